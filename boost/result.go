@@ -1,0 +1,77 @@
+package boost
+
+import (
+	"time"
+
+	"github.com/boostvi/boostvi/mixture"
+	"github.com/boostvi/boostvi/vi"
+)
+
+// Result is a finished fit.
+type Result struct {
+	// Mixture approximates the target, on the target's own scale.
+	Mixture *mixture.Mixture
+	// ELBO is the mixture's lower bound on LogZ, the log of the target's integral.
+	// Both are estimated on fresh draws, with the standard errors given.
+	ELBO, LogZ             float64
+	ELBOStdErr, LogZStdErr float64
+	// Verdict says whether to trust the fit.
+	Verdict vi.Verdict
+	// Sample holds the draws behind the verdict, as many as fit in 64 MB.
+	Sample *vi.Sample
+	// Stop says why the fit ended.
+	Stop StopReason
+	// Rounds has one record per round, from round 0.
+	Rounds []Round
+	// Counts covers the whole fit, the verdict included.
+	Counts Counts
+	// Backend names the kernels that ran.
+	Backend string
+	Elapsed time.Duration
+}
+
+// Counts tallies the points at which the target was evaluated.
+type Counts struct {
+	// Gradients and Values count the points with and without a gradient.
+	Gradients, Values int64
+	// Failed counts those that gave NaN or +Inf, and Outside those that gave -Inf.
+	Failed, Outside int64
+}
+
+// Round records one round of boosting.
+type Round struct {
+	// Index counts from 0, the fit of the first component.
+	Index int
+	// Components, ELBO and ELBOStdErr describe the mixture after the round.
+	Components       int
+	ELBO, ELBOStdErr float64
+	// KL is log Z less the ELBO, both estimated from the round's draws. It runs low.
+	KL float64
+	// Gap is the Frank-Wolfe duality gap of the round's proposal, 0 in round 0.
+	// The proposal is a local optimum, so the gap is an estimate and can be negative.
+	Gap float64
+	// Accepted is false if the round was undone because it lowered the ELBO.
+	Accepted bool
+	// OnBound reports that the published algorithm's component ended on its bounds.
+	OnBound bool
+	// Counts and Elapsed are totals since the fit began.
+	Counts  Counts
+	Elapsed time.Duration
+}
+
+// StopReason says why a fit ended.
+type StopReason string
+
+// The reasons to stop. Only Converged is success.
+const (
+	// Converged: the estimated KL divergence, or the duality gap, met its tolerance.
+	Converged StopReason = "converged"
+	// Stalled: more components stopped paying for themselves.
+	Stalled StopReason = "stalled"
+	// ComponentLimit, EvaluationLimit and TimeLimit: a budget ran out.
+	ComponentLimit  StopReason = "component limit"
+	EvaluationLimit StopReason = "evaluation limit"
+	TimeLimit       StopReason = "time limit"
+	// Canceled: the context ended.
+	Canceled StopReason = "canceled"
+)

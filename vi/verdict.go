@@ -1,0 +1,51 @@
+package vi
+
+import "gonum.org/v1/gonum/mat"
+
+// Grade says how far a fit can be trusted.
+type Grade string
+
+// The grades. No weight can see a mode that no draw reaches, so none of them
+// rules out a lost mode.
+const (
+	// Good: the mixture and the weighted summaries are both accurate.
+	Good Grade = "good"
+	// Fair: the weighted summaries are accurate, but the mixture alone is not.
+	Fair Grade = "fair"
+	// Unverified: importance weights cannot judge this fit.
+	Unverified Grade = "unverified"
+	// Poor: neither the mixture nor the weighted summaries should be used.
+	Poor Grade = "poor"
+)
+
+// Trustworthy reports whether the grade is Good or Fair.
+func (g Grade) Trustworthy() bool { return g == Good || g == Fair }
+
+// Verdict is the judgement of a fit by importance sampling.
+type Verdict struct {
+	Grade Grade
+	// Message is one plain sentence on whether to trust the fit and what to try next.
+	Message string
+	// KHat is the Pareto shape of the largest weights, and MomentKHat the worst
+	// such shape of the weights times a squared, standardised coordinate.
+	KHat, MomentKHat float64
+	// ESS is the effective size of the sample of Draws draws.
+	ESS   float64
+	Draws int
+	// WeightsReliable reports whether summaries should be corrected by the weights.
+	WeightsReliable bool
+}
+
+// Sample is a set of independent, importance-weighted draws on the target's own scale.
+type Sample struct {
+	// Draws has one draw per row. The first Unweighted come from the mixture, in
+	// random order. The rest come from a widened copy that guards its tails, and
+	// mean nothing without their weights.
+	Draws      *mat.Dense
+	Unweighted int
+	// LogP and LogQ are the target's and the mixture's log densities. LogP is
+	// -Inf where the target failed.
+	LogP, LogQ []float64
+	// Weights are Pareto-smoothed and sum to 1.
+	Weights []float64
+}
