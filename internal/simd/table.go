@@ -38,6 +38,7 @@ type Table struct {
 	// MixtureDensity evaluates m at each row of x. It sets logp; grad, shaped
 	// like x, unless its Data is nil; and parts, one row per component and one
 	// column per draw, to the weighted log densities, unless its Data is nil.
+	// Where logp is not finite the gradient is NaN. grad does not overlap x.
 	MixtureDensity func(logp []float64, grad, parts, x Matrix, m *Mixture)
 
 	// BernoulliLogit takes logits with one row per observation and one column per
@@ -46,6 +47,10 @@ type Table struct {
 	// weight means ones, and grad may be eta.
 	BernoulliLogit func(logp []float64, grad, eta Matrix, y, weight []float64)
 }
+
+// Negligible is the log ratio to a draw's best component below which another
+// component counts for nothing in the mixture's density and gradient.
+const Negligible = -50
 
 // Shape names the form of every component of a [Mixture].
 type Shape int
