@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/jsonfloat"
+	"github.com/boostvi/boostvi/internal/jsonform"
 )
 
 // The kinds of the built-in components in a saved mixture.
@@ -28,8 +28,8 @@ var builtInKinds = []string{kindNormal, kindDiagNormal, kindDiagLaplace, kindLow
 const maxNesting = 8
 
 type savedMixture struct {
-	Weights    jsonfloat.List   `json:"weights"`
-	Components []savedComponent `json:"components"`
+	Weights    jsonform.List                    `json:"weights"`
+	Components jsonform.Records[savedComponent] `json:"components"`
 }
 
 type savedComponent struct {
@@ -39,12 +39,12 @@ type savedComponent struct {
 
 // savedParameters serves every built-in family.
 type savedParameters struct {
-	Location jsonfloat.List `json:"location"`
-	Scale    jsonfloat.List `json:"scale,omitempty"`
+	Location jsonform.List `json:"location"`
+	Scale    jsonform.List `json:"scale,omitempty"`
 	// Cholesky is the lower triangle by rows, and Factor the Dim×Rank matrix by rows.
-	Cholesky jsonfloat.List   `json:"cholesky,omitempty"`
-	Factor   jsonfloat.List   `json:"factor,omitempty"`
-	Nu       jsonfloat.Number `json:"nu,omitempty"`
+	Cholesky jsonform.List   `json:"cholesky,omitempty"`
+	Factor   jsonform.List   `json:"factor,omitempty"`
+	Nu       jsonform.Number `json:"nu,omitempty"`
 }
 
 // Decoder rebuilds a user's component from what its MarshalJSON returned.
@@ -182,7 +182,7 @@ func unpackFrame(location, triangle []float64) (frame, error) {
 }
 
 func (f *frame) saved(nu float64) savedParameters {
-	p := savedParameters{Location: f.location, Nu: jsonfloat.Number(nu)}
+	p := savedParameters{Location: f.location, Nu: jsonform.Number(nu)}
 	for i := range f.location {
 		p.Cholesky = append(p.Cholesky, f.factorRow(i)...)
 	}

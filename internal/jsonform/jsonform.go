@@ -1,10 +1,13 @@
-// Package jsonfloat carries float64 values through JSON bit for bit. Finite values
-// are numbers, and the others are the strings "NaN", "Inf" and "-Inf". A null is an
-// error, where encoding/json would silently read zero.
-package jsonfloat
+// Package jsonform holds the building blocks of saved files.
+//
+// A float64 passes through JSON bit for bit: finite values are numbers, and the
+// others are the strings "NaN", "Inf" and "-Inf". A null is an error, where
+// encoding/json would silently read zero.
+package jsonform
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -59,6 +62,42 @@ func (l *List) UnmarshalJSON(data []byte) error {
 		values = append(values, v)
 	}
 	*l = values
+	return nil
+}
+
+// MaxRecords is the length of the longest [Records].
+const MaxRecords = 100_000
+
+var errTooManyRecords = fmt.Errorf("a list has more than %d records", MaxRecords)
+
+// Records is an array of objects. Its length is bounded, since a few bytes of input
+// can stand for a large struct.
+type Records[T any] []T
+
+// MarshalJSON implements json.Marshaler.
+func (r Records[T]) MarshalJSON() ([]byte, error) {
+	if len(r) > MaxRecords {
+		return nil, errTooManyRecords
+	}
+	return json.Marshal(append([]T{}, r...))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Records[T]) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if first, _ := decoder.Token(); first != json.Delim('[') {
+		return errors.New("expected a list of objects")
+	}
+	for *r = nil; decoder.More(); {
+		if len(*r) == MaxRecords {
+			return errTooManyRecords
+		}
+		var record T
+		if err := decoder.Decode(&record); err != nil {
+			return err
+		}
+		*r = append(*r, record)
+	}
 	return nil
 }
 

@@ -1,0 +1,184 @@
+package posterior
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/vi"
+)
+
+const (
+	// maxHeld bounds the numbers in one matrix of draws, to 64 MB.
+	maxHeld = 8 << 20
+	// minHeld is the number of draws held however wide they are.
+	minHeld = 8
+	// enoughDraws gives means to 0.016 sd. With fewer, the summary takes fresh draws.
+	enoughDraws = 4096
+)
+
+// fixedSource serves the package's own draws, which make a posterior a pure function of its fit.
+func fixedSource() rand.Source { return rand.NewPCG(0x706f7374, 0x6572696f72) }
+
+// scale takes points to named values. With no namer, the values are the points.
+type scale struct {
+	names []string
+	namer vi.Namer
+}
+
+func scaleOf(target vi.Target) scale {
+	if namer, ok := target.(vi.Namer); ok {
+		if names := namer.Names(); len(names) > 0 {
+			return scale{slices.Clone(names), namer}
+		}
+	}
+	names := make([]string, target.Dim())
+	for i := range names {
+		names[i] = "z[" + strconv.Itoa(i+1) + "]"
+	}
+	return scale{names: names}
+}
+
+// values returns the values at points, in the first rows of buffer unless that is nil.
+func (s scale) values(buffer, points *mat.Dense) (*mat.Dense, error) {
+	if s.namer == nil {
+		return points, nil
+	}
+	rows, _ := points.Dims()
+	if buffer == nil {
+		buffer = mat.NewDense(rows, len(s.names), nil)
+	}
+	const step = 2048 // bounds a namer's scratch memory
+	for first := 0; first < rows; first += step {
+		end := min(first+step, rows)
+		if err := s.namer.Values(rowRange(buffer, first, end), rowRange(points, first, end)); err != nil {
+			return nil, err
+		}
+	}
+	return rowRange(buffer, 0, rows), nil
+}
+
+// name fills in the names and values of draws that have only points.
+func (s scale) name(d *Draws) (err error) {
+	d.Names = slices.Clone(s.names)
+	d.Values, err = s.values(nil, d.Points)
+	return err
+}
+
+func sampleRows(s *vi.Sample) int {
+	if s == nil || s.Draws == nil {
+		return 0
+	}
+	return s.Draws.RawMatrix().Rows
+}
+
+// collect sets the draws and the summary.
+func (p *Posterior) collect(s *vi.Sample, scale scale) error {
+	limit := max(minHeld, maxHeld/max(len(scale.names), p.Mixture().Dim()))
+	// all and unweighted stay unnamed if their values would be too many to hold.
+	var all, unweighted *Draws
+	if sampleRows(s) > 0 {
+		all = &Draws{Values: s.Draws, Points: s.Draws, LogP: s.LogP, LogQ: s.LogQ, Weights: s.Weights}
+		if validWeights(s.Weights) {
+			p.weighted = all
+			if scale.namer != nil {
+				p.weighted = all.take(all.thin(limit))
+			}
+			if err := scale.name(p.weighted); err != nil {
+				return err
+			}
+		}
+		if s.Unweighted >= min(enoughDraws/2, limit/2) {
+			unweighted = all.head(s.Unweighted)
+		}
+	}
+	if unweighted != nil {
+		p.raw = unweighted.head(limit)
+	} else {
+		points := mat.NewDense(min(enoughDraws, limit), p.Mixture().Dim(), nil)
+		p.Mixture().Sample(points, fixedSource())
+		p.raw = &Draws{Points: points, LogQ: p.Mixture().LogProbs(nil, points)}
+	}
+	if p.raw.Names == nil {
+		if err := scale.name(p.raw); err != nil {
+			return err
+		}
+	}
+
+	var err error
+	switch useWeights := p.weighted != nil && weightsHelp(p.Verdict(), all.Len()); {
+	case useWeights && p.weighted == all:
+		p.summary = all.Summary(storedProbabilities...)
+	case useWeights:
+		p.summary, err = streamSummary(scale, p.weighted, heldTiles(all, min(limit, streamRows)))
+	case p.raw.Len() >= enoughDraws:
+		p.summary = p.raw.Summary(storedProbabilities...)
+	default:
+		p.summary, err = streamSummary(scale, p.raw, freshTiles(p.Mixture(), min(limit, streamRows)))
+	}
+	if err == nil && !p.summary.Weighted && !p.named {
+		p.useExactMoments()
+	}
+	return err
+}
+
+// weightsHelp reports whether a weighted summary of so many draws beats the mixture's
+// own. It does not when the mixture is accurate and memory held only a few of the draws.
+func weightsHelp(v vi.Verdict, held int) bool {
+	return v.WeightsReliable && (held >= min(v.Draws, enoughDraws) || v.Grade != vi.Good && held >= 256)
+}
+
+func (p *Posterior) useExactMoments() {
+	mean, variance := p.Mixture().Mean(nil), p.Mixture().Variance(nil)
+	for j := range p.summary.Estimates {
+		if e := &p.summary.Estimates[j]; !math.IsNaN(variance[j]) {
+			e.Mean, e.SD, e.MCSE = mean[j], math.Sqrt(variance[j]), 0
+		}
+	}
+}
+
+// DrawComponents attributes each row of [Posterior.Draws] to one of the mixture's
+// components, at random in proportion to their weighted densities there. Grouping
+// the draws by it splits the posterior into the components' shares.
+func (p *Posterior) DrawComponents() []int {
+	if p.components != nil {
+		return slices.Clone(p.components)
+	}
+	return p.attribute(p.Draws().Points)
+}
+
+func (p *Posterior) attribute(points *mat.Dense) []int {
+	rows, _ := points.Dims()
+	components := make([]int, rows)
+	if p.Mixture().Len() == 1 {
+		return components
+	}
+	rng := rand.New(fixedSource())
+	weights, shares := p.Mixture().Weights(nil), make([]float64, p.Mixture().Len())
+	logWeights := make([]float64, len(weights))
+	simd.Automatic.Log(logWeights, weights)
+	var parts mat.Dense
+	const step = 512
+	for first := 0; first < rows; first += step {
+		end := min(first+step, rows)
+		parts.Reset()
+		p.Mixture().ComponentLogProbs(&parts, rowRange(points, first, end))
+		for i := first; i < end; i++ {
+			for k := range shares {
+				shares[k] = logWeights[k] + parts.At(k, i-first)
+			}
+			total, u := simd.Automatic.LogSumExp(shares), rng.Float64()
+			for k, share := range shares {
+				if u -= math.Exp(share - total); u < 0 {
+					components[i] = k
+					break
+				}
+			}
+		}
+	}
+	return components
+}

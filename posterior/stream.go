@@ -1,0 +1,147 @@
+package posterior
+
+import (
+	"iter"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/mixture"
+)
+
+const (
+	// streamRows is the most draws in a tile of a streamed summary.
+	streamRows = 32
+	// sketchBuckets sets a streamed summary's memory, about 600 bytes a quantity.
+	sketchBuckets = 128
+)
+
+// tiles yields points with their weights, nil for ones. Each tile may overwrite the last.
+type tiles = iter.Seq2[*mat.Dense, []float64]
+
+func heldTiles(d *Draws, rows int) tiles {
+	return func(yield func(*mat.Dense, []float64) bool) {
+		for first := 0; first < d.Len(); first += rows {
+			end := min(first+rows, d.Len())
+			if !yield(rowRange(d.Points, first, end), d.Weights[first:end]) {
+				return
+			}
+		}
+	}
+}
+
+func freshTiles(m *mixture.Mixture, rows int) tiles {
+	return func(yield func(*mat.Dense, []float64) bool) {
+		points, src := mat.NewDense(rows, m.Dim(), nil), fixedSource()
+		for drawn := 0; drawn < enoughDraws; drawn += rows {
+			if m.Sample(points, src); !yield(points, nil) {
+				return
+			}
+		}
+	}
+}
+
+// streamSummary summarises more draws than memory could hold. Its quantiles are
+// interpolated in a histogram, which the pilot draws place.
+func streamSummary(scale scale, pilot *Draws, source tiles) (*Summary, error) {
+	sketches := make([]sketch, len(scale.names))
+	for j := range sketches {
+		sketches[j].start(bulk(pilot.Values.RawMatrix(), j, pilot.Weights))
+	}
+	s := newSummary(scale.names, storedProbabilities)
+	s.Weighted = pilot.Weights != nil
+	var total weightSums
+	var buffer *mat.Dense
+	for points, weights := range source {
+		values, err := scale.values(buffer, points)
+		if err != nil {
+			return nil, err
+		}
+		if buffer == nil {
+			buffer = values
+		}
+		weights = (&Draws{Values: values, Weights: weights}).explicitWeights()
+		total.add(weights)
+		raw := values.RawMatrix()
+		for j := range sketches {
+			sketches[j].add(raw.Data[j:], raw.Stride, weights)
+		}
+	}
+	s.ESS = total.ess()
+	for j := range sketches {
+		e := &s.Estimates[j]
+		sketches[j].finish(e, total)
+		for k, p := range s.Probabilities {
+			e.Quantiles[k] = sketches[j].quantile(p)
+		}
+	}
+	return s, nil
+}
+
+// sketch accumulates one quantity's moments, and a histogram of d/(spread+|d|), whose
+// buckets are fine near the origin and yet cover the whole line.
+type sketch struct {
+	moments
+	spread, least, greatest float64
+	mass                    [sketchBuckets]float32
+}
+
+func (s *sketch) start(low, middle, high float64) {
+	s.origin, s.spread, s.least, s.greatest = middle, high-low, math.Inf(1), math.Inf(-1)
+	if s.spread == 0 { // as for an indicator, whose rare value the pilot missed
+		s.spread = max(math.Abs(middle), 1)
+	}
+}
+
+func (s *sketch) add(x []float64, stride int, weights []float64) {
+	origin, spread, least, greatest := s.origin, s.spread, s.least, s.greatest
+	var sumWD, sumWDD, sumWWD, sumWWDD float64
+	for i, w := range weights {
+		if w == 0 {
+			continue
+		}
+		v := x[i*stride]
+		d := v - origin
+		wd := w * d
+		sumWD, sumWDD, sumWWD, sumWWDD = sumWD+wd, sumWDD+wd*d, sumWWD+wd*w, sumWWDD+wd*wd
+		if v < least {
+			least = v
+		}
+		if v > greatest {
+			greatest = v
+		}
+		position := (d/(spread+math.Abs(d)) + 1) * (sketchBuckets / 2)
+		if !(position < sketchBuckets) {
+			if position = 0; d > 0 {
+				position = sketchBuckets - 1
+			}
+		}
+		s.mass[int(position)%sketchBuckets] += float32(w)
+	}
+	s.wd, s.wdd, s.wwd, s.wwdd = s.wd+sumWD, s.wdd+sumWDD, s.wwd+sumWWD, s.wwdd+sumWWDD
+	s.least, s.greatest = least, greatest
+}
+
+func (s *sketch) quantile(p float64) float64 {
+	if math.IsNaN(s.wdd) {
+		return math.NaN()
+	}
+	goal := 0.0
+	for _, m := range s.mass {
+		goal += p * float64(m)
+	}
+	for b, m := range s.mass {
+		if m > 0 && goal <= float64(m) {
+			low, high := s.edge(b), s.edge(b+1)
+			return low + (high-low)*goal/float64(m)
+		}
+		goal -= float64(m)
+	}
+	return s.greatest
+}
+
+// edge returns the lower edge of a bucket, within the range of the draws.
+func (s *sketch) edge(bucket int) float64 {
+	t := float64(bucket)/(sketchBuckets/2) - 1
+	return min(max(s.origin+s.spread*t/(1-math.Abs(t)), s.least), s.greatest)
+}
