@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/blas"
@@ -30,7 +31,7 @@ type netlibKernels struct{ base *simd.Table }
 // suitsBLAS reports whether netlib takes m, which it does not if m is empty or
 // has a size beyond 32 bits.
 func suitsBLAS(m simd.Matrix) bool {
-	return m.Rows > 0 && m.Cols > 0 && m.Stride >= m.Cols && max(m.Rows, m.Stride) <= math.MaxInt32
+	return m.Rows > 0 && m.Cols > 0 && max(m.Rows, m.Stride) <= math.MaxInt32
 }
 
 func blasTranspose(trans bool) blas.Transpose {
@@ -53,6 +54,7 @@ func netlibLibrary() string {
 }
 
 func (k netlibKernels) matMul(transA, transB bool, alpha float64, a, b simd.Matrix, beta float64, c simd.Matrix) {
+	checkProduct(transA, transB, &a, &b, &c)
 	if !suitsBLAS(a) || !suitsBLAS(b) || !suitsBLAS(c) {
 		k.base.MatMul(transA, transB, alpha, a, b, beta, c)
 		return
@@ -61,6 +63,7 @@ func (k netlibKernels) matMul(transA, transB bool, alpha float64, a, b simd.Matr
 }
 
 func (k netlibKernels) triMul(trans bool, a, lower, c simd.Matrix) {
+	checkTriMul(&a, &lower, &c)
 	if !suitsBLAS(lower) || !suitsBLAS(c) {
 		k.base.TriMul(trans, a, lower, c)
 		return
@@ -84,22 +87,16 @@ type netlibTile struct {
 var netlibTiles = sync.Pool{New: func() any { return new(netlibTile) }}
 
 func (t *netlibTile) resize(draws, dim, components int) {
-	for _, b := range [...]struct {
-		slice *[]float64
-		size  int
-	}{{&t.x, draws * dim}, {&t.white, draws * dim}, {&t.parts, draws * components}} {
-		if cap(*b.slice) < b.size {
-			*b.slice = make([]float64, b.size)
-		}
-		*b.slice = (*b.slice)[:b.size]
-	}
+	sized := func(s []float64, n int) []float64 { return slices.Grow(s[:0], n)[:n] }
+	t.x, t.white, t.parts = sized(t.x, draws*dim), sized(t.white, draws*dim), sized(t.parts, draws*components)
 }
 
 func (k netlibKernels) mixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
-	if m.Shape != simd.FullNormal || m.Dim == 0 || len(m.Offset) == 0 {
+	if m.Shape != simd.FullNormal {
 		k.base.MixtureDensity(logp, grad, parts, x, m)
 		return
 	}
+	checkMixture(logp, &grad, &parts, &x, m)
 	t := netlibTiles.Get().(*netlibTile)
 	defer netlibTiles.Put(t)
 	dim, components := m.Dim, len(m.Offset)
