@@ -1,0 +1,19 @@
+data {
+  int<lower=0> J;
+  vector[J] y;
+  vector<lower=0>[J] sigma;
+}
+parameters {
+  vector[J] t;
+  real mu;
+  real<lower=0> tau;
+}
+transformed parameters {
+  vector[J] theta = mu + tau * t;
+}
+model {
+  t ~ std_normal();
+  mu ~ normal(0, 5);
+  tau ~ cauchy(0, 5);
+  y ~ normal(theta, sigma);
+}
