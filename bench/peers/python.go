@@ -36,6 +36,9 @@ func arrayOf(data []float64, shape ...int) array { return array{data, shape} }
 
 func startPython(c *config) (*python, error) {
 	cmd := exec.Command(filepath.Join(c.env, "bin", "python"), "-c", pythonProgram)
+	// glibc would hand each large temporary back to the system, and the page faults
+	// would make JAX up to four times slower.
+	cmd.Env = append(os.Environ(), "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=8589934592", "MALLOC_ARENA_MAX=1")
 	cmd.Stderr = os.Stderr
 	requests, err := cmd.StdinPipe()
 	if err != nil {

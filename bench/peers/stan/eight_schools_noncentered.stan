@@ -4,9 +4,9 @@ data {
   vector<lower=0>[J] sigma;
 }
 parameters {
-  vector[J] t;
   real mu;
   real<lower=0> tau;
+  vector[J] t;
 }
 transformed parameters {
   vector[J] theta = mu + tau * t;
