@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/boostvi/boostvi/internal/family"
+)
+
+// settled is a component with its ELBO.
+type settled struct {
+	component family.Component
+	score     Score
+	converged bool
+}
+
+// ImproperError says that a component grew without bound.
+type ImproperError struct{ Coordinate string }
+
+func (e ImproperError) Error() string {
+	return fmt.Sprintf("the fit keeps widening or moving in %s, so the target looks flat or improper there; "+
+		"give that parameter a proper prior, or set Scale if it really is that large", e.Coordinate)
+}
+
+// settle steps c until its ELBO stops rising. On an error it returns c as it then is.
+func (e *Engine) settle(c family.Component) (settled, error) {
+	const mostSteps, runaway = 600, 1e10
+	window := 4
+	if !c.Family().Dense() {
+		// These learn correlations slowly, if at all.
+		window = 12
+	}
+	limit := make([]float64, e.Dim)
+	for j, s := range c.Scale() {
+		limit[j] = runaway * max(s, e.scale[j])
+	}
+	m, stride := e.Single(c), Stride{Rate: 0.5, Trust: 1}
+	state := settled{component: c, score: Score{Mean: math.Inf(-1), Variance: math.Inf(1)}}
+	equal := make([]float64, window)
+	for i := range equal {
+		equal[i] = 1 / float64(window)
+	}
+	for steps := 0; steps < mostSteps && !state.converged; steps += window {
+		scores := make([]Score, window)
+		for i := range scores {
+			var err error
+			if m, scores[i], err = e.Refine(m, stride); err != nil {
+				return state, err
+			}
+			state.component = m.Components[0]
+			if scores[i].Variance < exact && scores[i].Valid == 1 {
+				state.score, state.converged = scores[i], true
+				return state, nil
+			}
+		}
+		for j, s := range state.component.Scale() {
+			if s > limit[j] || math.Abs(state.component.Location()[j]) > 1e15*s {
+				return state, ImproperError{e.Coordinate(j)}
+			}
+		}
+		before, now := state.score, pool(equal, scores)
+		gain := now.Mean - before.Mean
+		state.score = now
+		state.converged = now.Valid > 0 && gain < max(math.Hypot(now.StdErr(), before.StdErr()), 0.002) && now.Variance > 0.6*before.Variance
+		// Far from the mass the trust region is what limits progress.
+		if rising(scores) {
+			stride.Trust *= 4
+			state.converged = false
+		} else {
+			stride.Trust = max(stride.Trust/16, 1)
+		}
+	}
+	return state, nil
+}
+
+// rising reports whether every step gained, and all of them together by over a nat.
+func rising(scores []Score) bool {
+	for i, s := range scores[1:] {
+		if !(s.Mean > scores[i].Mean) {
+			return false
+		}
+	}
+	return scores[len(scores)-1].Mean-scores[0].Mean > 1
+}

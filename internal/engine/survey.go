@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/psis"
+	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/mixture"
+)
+
+const (
+	// guardEvery is how often a draw comes from the widened copy.
+	guardEvery = 4
+	// keptNumbers bounds the draws that a survey stores, to 64 MB.
+	keptNumbers = 8 << 20
+)
+
+// Survey is an importance sample of the target, on all its data. Three draws in four
+// come from the mixture. The rest come from a guard: a widened copy with more even
+// weights, which finds mass that the mixture's tails miss and bounds the weights there.
+type Survey struct {
+	// LogP, LogQ and LogRatio, the log of p over the pooled proposal, cover every draw.
+	LogP, LogQ, LogRatio []float64
+	// Guard says which draws came from the guard.
+	Guard []bool
+	// Draws holds the first of them, as many as its bound on memory allows.
+	Draws simd.Matrix
+
+	e        *Engine
+	q, guard *mixture.Mixture
+}
+
+// NewSurvey returns an empty survey of m. A Mix with only its Density gets no guard.
+func (e *Engine) NewSurvey(m Mix) *Survey {
+	s := &Survey{e: e, q: m.Density, Draws: simd.Matrix{Cols: e.Dim, Stride: e.Dim}}
+	// The factor shrinks with the dimension, so that the copy still overlaps the mixture.
+	factor := 1 + 1.5/math.Sqrt(float64(e.Dim))
+	var weights []float64
+	var widened []family.Component
+	for k, c := range m.Components {
+		if wide, err := family.Widen(c, c.Location(), factor); err == nil {
+			weights, widened = append(weights, math.Sqrt(m.Weights[k])), append(widened, wide)
+		}
+	}
+	if widened != nil {
+		s.guard = e.NewMix(weights, widened).Density
+	}
+	return s
+}
+
+// Len returns the number of draws.
+func (s *Survey) Len() int { return len(s.LogP) }
+
+// Grow adds draws until there are about n. On an error it keeps those that it finished.
+func (s *Survey) Grow(n int) error {
+	dim := s.e.Dim
+	n -= n % guardEvery
+	keep := min(n, max(keptNumbers/dim/guardEvery, 1)*guardEvery)
+	if cap(s.Draws.Data) < keep*dim {
+		s.Draws.Data = append(make([]float64, 0, keep*dim), s.Draws.Data...)
+	}
+	block := min(max(1<<20/dim/16, 1)*16, 4096)
+	if s.e.Tall() {
+		block = min(block, 256)
+	}
+	var spill dense.Buffer
+	for s.Len() < n {
+		size := min(block, n-s.Len())
+		kept := s.Len() < keep
+		var z simd.Matrix
+		if kept {
+			size = min(size, keep-s.Len())
+			z = dense.Of(size, dim, s.Draws.Data[s.Len()*dim:keep*dim])
+		} else {
+			z = spill.Matrix(size, dim)
+		}
+		if err := s.add(z); err != nil {
+			return err
+		}
+		if kept {
+			s.Draws = dense.Of(s.Len(), dim, s.Draws.Data[:s.Len()*dim])
+		}
+	}
+	return nil
+}
+
+// add fills z with draws and evaluates them.
+func (s *Survey) add(z simd.Matrix) error {
+	e, n := s.e, z.Rows
+	if err := e.Allow(n); err != nil {
+		return err
+	}
+	own := n
+	if s.guard != nil {
+		own -= n / guardEvery
+		s.guard.Sample(dense.Wrap(dense.Rows(z, own, n)), e.Rand)
+	}
+	s.q.Sample(dense.Wrap(dense.Rows(z, 0, own)), e.Rand)
+	w := e.workspaces.Get().(*workspace)
+	defer e.workspaces.Put(w)
+	logp, parts := w.f.Vector(n), w.logq.Matrix(3, n)
+	if err := e.Eval(logp, simd.Matrix{}, z); err != nil {
+		return err
+	}
+	logq, logGuard, proposal := dense.Row(parts, 0), dense.Row(parts, 1), dense.Row(parts, 2)
+	e.Density(s.q, logq, simd.Matrix{}, z)
+	s.LogP, s.LogQ = append(s.LogP, logp...), append(s.LogQ, logq...)
+	if s.guard == nil {
+		copy(proposal, logq)
+	} else {
+		e.Density(s.guard, logGuard, simd.Matrix{}, z)
+		ownShare, guardShare := math.Log(1-1.0/guardEvery), math.Log(1.0/guardEvery)
+		for i := range n {
+			logq[i] += ownShare
+			logGuard[i] += guardShare
+		}
+		e.Ops.LogSumExpColumns(proposal, dense.Rows(parts, 0, 2))
+	}
+	for i, v := range logp {
+		ratio := v - proposal[i]
+		if !dense.Finite(ratio) {
+			ratio = math.Inf(-1)
+		}
+		s.LogRatio, s.Guard = append(s.LogRatio, ratio), append(s.Guard, i >= own)
+	}
+	return nil
+}
+
+// Estimate is what a survey says of the ELBO and log Z.
+type Estimate struct {
+	// Score is of log p - log q under the mixture: its Mean is the ELBO.
+	Score            Score
+	LogZ, LogZStdErr float64
+	// KL is LogZ less the ELBO, from an identity in which their errors cancel.
+	KL float64
+	// Weights are smoothed and sum to 1. OwnWeights, which sum to 1 too, turn the
+	// same draws into a sample of the mixture.
+	Weights, OwnWeights []float64
+	KHat, ESS           float64
+}
+
+// Estimate sums up a survey that has draws.
+func (s *Survey) Estimate() Estimate {
+	n, ops := s.Len(), s.e.Ops
+	est := Estimate{Weights: make([]float64, n), OwnWeights: make([]float64, n)}
+	f := est.Weights[:0]
+	for i, guard := range s.Guard {
+		if !guard {
+			f = append(f, s.LogP[i]-s.LogQ[i])
+		}
+	}
+	est.Score = ScoreOf(f)
+	est.KHat = psis.Smooth(est.Weights, s.LogRatio)
+	if est.ESS = psis.ESS(est.Weights); est.ESS == 0 {
+		est.LogZ, est.LogZStdErr, est.KL = math.Inf(-1), math.Inf(1), math.Inf(1)
+		return est
+	}
+	own := est.OwnWeights
+	for i, ratio := range s.LogRatio {
+		if own[i] = ratio - (s.LogP[i] - s.LogQ[i]); !dense.Finite(ratio) {
+			own[i] = math.Inf(-1)
+		}
+	}
+	logOwn := ops.LogSumExp(own)
+	ops.Exp(own, own)
+	// The mixture's mass is known, so dividing by its estimate is a control variate:
+	// it makes log Z exact for an exact fit, whatever the guard does.
+	logRatio := ops.LogSumExp(s.LogRatio) - logOwn
+	est.LogZ = logRatio + math.Log(max(est.Score.Valid, 1/float64(n)))
+	norm, variance := math.Exp(-logOwn), 0.0
+	for i, w := range est.Weights {
+		if own[i] *= norm; own[i] > 0 {
+			est.KL += own[i] * (logRatio - (s.LogP[i] - s.LogQ[i]))
+		}
+		variance += (w - own[i]) * (w - own[i])
+	}
+	est.LogZStdErr = math.Sqrt(variance + (1-est.Score.Valid)/(est.Score.Valid*float64(est.Score.Independent)))
+	return est
+}

@@ -1,0 +1,166 @@
+// Package modes finds a target's modes and the normal approximation at each.
+package modes
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/eval"
+	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// Finder climbs a log density, and remembers the modes that it has located.
+type Finder struct {
+	Eval   *eval.Evaluator
+	Source eval.Source
+	Rand   *rand.Rand
+	// Dense asks for whole covariances. Without it, time and memory are linear in
+	// the dimension.
+	Dense bool
+	known []*Mode
+}
+
+// Mode is a peak with its normal approximation.
+type Mode struct {
+	LogP  float64
+	Guess family.Guess
+	// Frame is Guess as a component, for climbing in whitened coordinates.
+	Frame family.Component
+}
+
+// Peak is where a climb ended.
+type Peak struct {
+	Point []float64
+	LogP  float64
+}
+
+// Climb goes uphill from each row of starts, in coordinates whitened by frame, for
+// at most the given number of evaluations each, the first step being at most reach
+// long. It returns the ends, highest first,
+// leaving out the climbs that could not start and those that reached a known mode.
+func (f *Finder) Climb(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
+	n, dim := starts.Rows, f.Eval.Dim
+	climbers, active := make([]*climber, n), make([]int, n)
+	peaks := make([]Peak, n)
+	for i := range climbers {
+		climbers[i], active[i] = newClimber(f.Eval.Ops, dim, reach), i
+		peaks[i] = Peak{Point: make([]float64, dim), LogP: math.Inf(-1)}
+	}
+	whitened, points, grads, logp := dense.New(n, dim), dense.New(n, dim), dense.New(n, dim), make([]float64, n)
+	scale := frame.Scale()
+	if !f.Eval.HasGradient {
+		scale = conditionalScale(frame)
+	}
+	for ; evaluations > 0 && len(active) > 0; evaluations-- {
+		m := len(active)
+		y, z, grad := dense.Rows(whitened, 0, m), dense.Rows(points, 0, m), dense.Rows(grads, 0, m)
+		for row, i := range active {
+			copy(dense.Row(y, row), climbers[i].trial)
+		}
+		frame.Colour(z, y)
+		for row, i := range active {
+			f.Eval.Ops.Axpy(1, dense.Row(starts, i), dense.Row(z, row))
+		}
+		if err := f.Eval.Slopes(f.Source, logp[:m], grad, z, scale); err != nil {
+			return nil, err
+		}
+		frame.Whiten(y, grad)
+		still := active[:0]
+		for row, i := range active {
+			if logp[row] > peaks[i].LogP {
+				peaks[i].LogP = logp[row]
+				copy(peaks[i].Point, dense.Row(z, row))
+			}
+			if climbers[i].tell(logp[row], dense.Row(y, row)); f.Knows(peaks[i]) {
+				peaks[i].LogP = math.Inf(-1)
+			} else if !climbers[i].done {
+				still = append(still, i)
+			}
+		}
+		active = still
+	}
+	peaks = slices.DeleteFunc(peaks, func(p Peak) bool { return math.IsInf(p.LogP, -1) })
+	slices.SortStableFunc(peaks, func(a, b Peak) int { return cmp.Compare(b.LogP, a.LogP) })
+	return peaks, nil
+}
+
+// conditionalScale returns each coordinate's scale with the others held still,
+// estimated from the size of the frame's own gradient at a few of its draws.
+func conditionalScale(frame family.Component) []float64 {
+	const draws = 8
+	dim := len(frame.Location())
+	z, grad := dense.New(draws, dim), dense.New(draws, dim)
+	family.Draw(frame, z, grad, 1, 1)
+	frame.Density().LogDensity(make([]float64, draws), dense.Wrap(grad), dense.Wrap(z))
+	scale := make([]float64, dim)
+	for i, g := range grad.Data {
+		scale[i%dim] += g * g / draws
+	}
+	marginal := frame.Scale()
+	for j, square := range scale {
+		scale[j] = min(1/math.Sqrt(square), marginal[j])
+	}
+	return scale
+}
+
+// Knows reports whether p is on the top of a mode that was located before.
+func (f *Finder) Knows(p Peak) bool {
+	const nearby = 1 // nats below the top
+	for _, m := range f.known {
+		if math.Abs(p.LogP-m.LogP) > nearby {
+			continue
+		}
+		var logq [2]float64
+		pair := dense.Of(2, len(p.Point), slices.Concat(p.Point, m.Guess.Location))
+		m.Frame.Density().LogDensity(logq[:], nil, dense.Wrap(pair))
+		// A diagonal frame is too narrow along a ridge, and can only be roughly right.
+		if slack := 2.0 * nearby; logq[1]-logq[0] < slack || !f.Dense && logq[1]-logq[0] < float64(len(p.Point)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Locate finishes the climb that ended at p, measuring the curvature and climbing
+// in its coordinates by turns, which is what copes with raw scales. It starts from
+// the given scales, and returns nil if it finds no curvature or a known mode.
+func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
+	var mode *Mode
+	for range 6 {
+		guess, err := f.Curvature(p.Point, scale)
+		if err != nil {
+			return nil, err
+		}
+		if guess == nil {
+			break
+		}
+		var kind family.Family = family.Diagonal{}
+		if f.Dense {
+			kind = family.Normal{}
+		}
+		frame, err := kind.Start(f.Eval.Ops, *guess)
+		if err != nil {
+			break
+		}
+		peaks, err := f.Climb(frame, dense.Of(1, len(p.Point), p.Point), 60, 10*math.Sqrt(float64(len(p.Point))))
+		if err != nil || len(peaks) == 0 {
+			return nil, err
+		}
+		gain := peaks[0].LogP - p.LogP
+		p, scale, guess.Location = peaks[0], guess.Scale, peaks[0].Point
+		if frame, err = family.Widen(frame, p.Point, 1); err != nil {
+			break
+		}
+		if mode = (&Mode{LogP: p.LogP, Guess: *guess, Frame: frame}); gain < 0.1 {
+			break
+		}
+	}
+	if mode != nil {
+		f.known = append(f.known, mode)
+	}
+	return mode, nil
+}
