@@ -6,50 +6,64 @@ import (
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
+// A mixtureCall holds the arguments of MixtureDensity.
+type mixtureCall struct {
+	logp           []float64
+	grad, parts, x *simd.Matrix
+	m              *simd.Mixture
+}
+
 func goMixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
 	checkMixture(logp, &grad, &parts, &x, m)
 	w := getWorkspace()
-	defer w.release()
-	dim, terms := m.Dim, w.take(len(m.Offset))
+	goMixtureDraws(w, &mixtureCall{logp: logp, grad: &grad, parts: &parts, x: &x, m: m}, 0)
+	w.release()
+}
+
+// goMixtureDraws evaluates the draws from first on.
+func goMixtureDraws(w *workspace, c *mixtureCall, first int) {
+	m, dim, terms := c.m, c.m.Dim, w.take(len(c.m.Offset))
 	var centred, whitened []float64
 	if m.Shape == simd.FullNormal {
 		centred, whitened = w.take(dim), w.take(dim*len(terms))
 	}
-	for i := range logp {
-		draw := rowOf(&x, i)
+	for i := first; i < len(c.logp); i++ {
+		draw := rowOf(c.x, i)
 		switch m.Shape {
 		case simd.DiagNormal:
 			diagNormalTerms(terms, draw, m)
 		case simd.DiagLaplace:
 			diagLaplaceTerms(terms, draw, m)
 		default:
-			for k, offset := range m.Offset {
+			for k := range terms {
 				for d, mean := range m.Mean[k][:len(draw)] {
 					centred[d] = draw[d] - mean
 				}
-				terms[k] = offset - lowerTimes(whitened[k*dim:][:dim], m.Whiten[k], centred)/2
+				terms[k] = -lowerTimes(whitened[k*dim:][:dim], m.Whiten[k], centred) / 2
 			}
 		}
-		if parts.Data != nil {
-			for k, term := range terms {
-				parts.Data[k*parts.Stride+i] = term
-			}
-		}
-		var total float64
-		logp[i], total = relativeDensities(terms)
-		if grad.Data != nil {
-			mixtureGradient(rowOf(&grad, i), draw, terms, total, whitened, m)
+		c.finishDraw(i, terms)
+		if c.grad.Data != nil {
+			mixtureGradient(rowOf(c.grad, i), draw, terms, whitened, m)
 		}
 	}
 }
 
-// relativeDensities replaces weighted log densities by their densities relative to
-// the greatest, or 0 if negligible. It returns their log-sum-exp and the new sum.
-func relativeDensities(terms []float64) (logSum, total float64) {
-	top := terms[0]
-	for _, term := range terms[1:] {
-		top = max(top, term)
+// finishDraw takes the components' log densities at draw i, less their offsets, and
+// sets its logp and parts. If a gradient is wanted, it replaces each term by its
+// share of the density: 0 if negligible, and NaN if logp is not finite.
+func (c *mixtureCall) finishDraw(i int, terms []float64) {
+	top := math.Inf(-1)
+	for k, offset := range c.m.Offset[:len(terms)] {
+		terms[k] += offset
+		top = max(top, terms[k])
 	}
+	if c.parts.Data != nil {
+		for k, term := range terms {
+			c.parts.Data[k*c.parts.Stride+i] = term
+		}
+	}
+	var total float64
 	for k, term := range terms {
 		var relative float64
 		if d := term - top; d > simd.Negligible {
@@ -58,28 +72,26 @@ func relativeDensities(terms []float64) (logSum, total float64) {
 		terms[k] = relative
 		total += relative
 	}
-	if total <= 1 { // one term is all that counts, or top is not finite
-		return top, total
+	if total > 1 { // otherwise one term is all that counts, or top is not finite
+		top += logScalar(total)
 	}
-	return top + logScalar(total), total
+	c.logp[i] = top
+	if c.grad.Data != nil {
+		scale := 1 / total
+		for k := range terms {
+			terms[k] *= scale
+		}
+	}
 }
 
-// mixtureGradient averages the components' gradients with weights relative/total.
-func mixtureGradient(grad, draw, relative []float64, total float64, whitened []float64, m *simd.Mixture) {
-	if total == 0 {
-		for d := range grad {
-			grad[d] = math.NaN()
-		}
-		return
-	}
+// mixtureGradient averages the components' gradients, weighted by their shares.
+func mixtureGradient(grad, draw, shares, whitened []float64, m *simd.Mixture) {
 	clear(grad)
 	draw = draw[:len(grad)]
-	scale := 1 / total
-	for k, share := range relative {
+	for k, share := range shares {
 		if share == 0 {
 			continue
 		}
-		share *= scale
 		mean, whiten := m.Mean[k][:len(grad)], m.Whiten[k][:len(grad)]
 		switch m.Shape {
 		case simd.DiagNormal:
@@ -88,9 +100,11 @@ func mixtureGradient(grad, draw, relative []float64, total float64, whitened []f
 			}
 		case simd.DiagLaplace:
 			for d, w := range whiten {
-				if t := mean[d] - draw[d]; t != 0 {
-					grad[d] += math.Copysign(w*share, t)
+				var slope float64
+				if gap := mean[d] - draw[d]; gap != 0 {
+					slope = math.Copysign(w, gap)
 				}
+				grad[d] += slope * share
 			}
 		default:
 			addLowerTransposed(grad, -share, m.Whiten[k], whitened[k*m.Dim:][:m.Dim])
@@ -99,7 +113,7 @@ func mixtureGradient(grad, draw, relative []float64, total float64, whitened []f
 }
 
 func diagNormalTerms(terms, x []float64, m *simd.Mixture) {
-	for k, offset := range m.Offset {
+	for k := range terms {
 		mean, whiten := m.Mean[k][:len(x)], m.Whiten[k][:len(x)]
 		var even, odd float64
 		for d := 1; d < len(x); d += 2 {
@@ -111,18 +125,18 @@ func diagNormalTerms(terms, x []float64, m *simd.Mixture) {
 			u := (x[d] - mean[d]) * whiten[d]
 			even += u * u
 		}
-		terms[k] = offset - (even+odd)/2
+		terms[k] = -(even + odd) / 2
 	}
 }
 
 func diagLaplaceTerms(terms, x []float64, m *simd.Mixture) {
-	for k, offset := range m.Offset {
+	for k := range terms {
 		mean, whiten := m.Mean[k][:len(x)], m.Whiten[k][:len(x)]
 		var sum float64
 		for d, v := range x {
 			sum += math.Abs(v-mean[d]) * whiten[d]
 		}
-		terms[k] = offset - sum
+		terms[k] = -sum
 	}
 }
 

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 )
@@ -12,6 +13,9 @@ const cacheLine = 8
 type workspace struct {
 	memory []float64
 	used   int
+
+	indices   []int
+	generator [16]uint64
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -39,4 +43,10 @@ func (w *workspace) grow() {
 	memory := make([]float64, w.used+w.used/4+cacheLine)
 	misaligned := int(uintptr(unsafe.Pointer(&memory[0])) / 8 % cacheLine)
 	w.memory = memory[(cacheLine-misaligned)%cacheLine:]
+}
+
+// takeIndices returns n integers of arbitrary content. It may be called only once.
+func (w *workspace) takeIndices(n int) []int {
+	w.indices = slices.Grow(w.indices[:0], n)
+	return w.indices[:n]
 }

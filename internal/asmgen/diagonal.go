@@ -1,0 +1,203 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/boostvi/boostvi/internal/asmgen/vec"
+)
+
+// sliceBytes is the size of a slice header, by which a [][]float64 is walked.
+const sliceBytes = 24
+
+// A diagonal is a family whose log density is factor·Σ cost(mean - x, whiten). The
+// difference is always taken first, so a mean far from 0 loses no accuracy.
+type diagonal struct {
+	name   string
+	factor float64
+	// addCost adds one dimension's cost to sum. It may overwrite gap.
+	addCost func(gap, whiten, sum vector)
+	// steepness turns whiten into what slope needs.
+	steepness func(whiten vector)
+	// slope turns gap into the derivative of the log density.
+	slope func(gap, steepness vector)
+}
+
+var diagonals = []diagonal{{
+	name:   "normal",
+	factor: -0.5,
+	addCost: func(gap, whiten, sum vector) {
+		build.VMULPD(whiten, gap, gap)
+		build.VFMADD231PD(gap, gap, sum)
+	},
+	steepness: func(whiten vector) { build.VMULPD(whiten, whiten, whiten) },
+	slope:     func(gap, precision vector) { build.VMULPD(precision, gap, gap) },
+}, {
+	name:   "laplace",
+	factor: -1,
+	addCost: func(gap, whiten, sum vector) {
+		build.VANDPD(vec.Bits(1<<63-1), gap, gap)
+		build.VFMADD231PD(gap, whiten, sum)
+	},
+	steepness: func(vector) {},
+	slope: func(gap, whiten vector) {
+		offPeak := vec.Compare(gap, vec.NotEqual, vec.Const(0))
+		build.VANDPD(vec.SignBit(), gap, gap)
+		build.VXORPD(whiten, gap, gap)
+		build.VANDPD(offPeak, gap, gap)
+	},
+}}
+
+func mixtureTiles() {
+	for _, d := range diagonals {
+		routine(d.name+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)",
+			"sets a row of terms to each diagonal component's weighted log density at the tile x.", d.tile)
+		routine(d.name+"GradientTile", "func(grad, x *float64, dim int, shares *float64, active []int, mean, whiten *[]float64)",
+			"adds to the tile grad each active component's gradient times its row of shares.", d.gradientTile)
+	}
+	fullTiles()
+}
+
+func mixtureRows() {
+	for _, d := range diagonals {
+		routine(d.name+"Row", "func(x []float64, mean, whiten *float64) float64",
+			"returns a diagonal component's log density at one draw, less its offset.", d.row)
+		routine(d.name+"GradientRow", "func(grad []float64, x, mean, whiten *float64, share float64)",
+			"adds to grad a diagonal component's gradient at one draw, times share.", d.gradientRow)
+	}
+}
+
+// tile takes two components at a time, which gives eight independent sums.
+func (d diagonal) tile() {
+	terms, offsets, means, whitens := integer("terms"), base("offset"), integer("mean"), integer("whiten")
+	left := length("offset")
+	for _, group := range []int{2, 1} {
+		vec.While(left, group, func() {
+			var mean, whiten []reg.Register
+			var sums [][]vector
+			for k := range group {
+				mean = append(mean, copyOf(at(means, 0).Offset(k*sliceBytes)))
+				whiten = append(whiten, copyOf(at(whitens, 0).Offset(k*sliceBytes)))
+				sums = append(sums, vec.Zeros(tileVectors))
+			}
+			x := integer("x")
+			overDimensions([]reg.Register{x}, func(j reg.Register) {
+				draws := loadTileRow(at(x, 0))
+				for k := range group {
+					m, w := vec.Broadcast(indexed(mean[k], j, 8)), vec.Broadcast(indexed(whiten[k], j, 8))
+					for v, draw := range draws {
+						d.addCost(vec.Apply(build.VSUBPD, draw, m), w, sums[k][v])
+					}
+				}
+			})
+			for k := range group {
+				storeTerms(sums[k], d.factor, offsets, terms)
+			}
+			advance(group*sliceBytes, means, whitens)
+		})
+	}
+}
+
+// overDimensions emits body for each dimension j, moving down the given tiles.
+func overDimensions(tiles []reg.Register, body func(j reg.Register)) {
+	j, loop := build.GP64(), vec.NewLabel("dimension")
+	build.XORQ(j, j)
+	build.Label(string(loop))
+	body(j)
+	advance(tileBytes, tiles...)
+	build.INCQ(j)
+	build.CMPQ(j, argument("dim"))
+	build.JLT(loop)
+}
+
+// storeTerms writes offset + factor·sums, and moves on to the next component.
+func storeTerms(sums []vector, factor float64, offsets, terms reg.Register) {
+	offset := vec.Broadcast(at(offsets, 0))
+	for _, sum := range sums {
+		build.VFMADD132PD(vec.Const(factor), offset, sum)
+	}
+	storeTileRow(sums, at(terms, 0))
+	advance(8, offsets)
+	advance(tileBytes, terms)
+}
+
+// componentData returns the address of the kth slice of a [][]float64 argument.
+func componentData(name string, k operand.Mem) reg.Register {
+	p := build.GP64()
+	build.IMUL3Q(operand.U8(sliceBytes), k, p)
+	build.ADDQ(argument(name), p)
+	build.MOVQ(at(p, 0), p)
+	return p
+}
+
+// componentRow returns the address of the kth row of a tile argument.
+func componentRow(name string, k operand.Mem) reg.Register {
+	p := build.GP64()
+	build.IMUL3Q(operand.U32(tileBytes), k, p)
+	build.ADDQ(argument(name), p)
+	return p
+}
+
+// gradientTile takes two components at a time, which halves the traffic to grad.
+func (d diagonal) gradientTile() {
+	active, left := base("active"), length("active")
+	for _, group := range []int{2, 1} {
+		vec.While(left, group, func() {
+			var mean, whiten []reg.Register
+			var shares [][]vector
+			for k := range group {
+				index := at(active, 0).Offset(8 * k)
+				mean, whiten = append(mean, componentData("mean", index)), append(whiten, componentData("whiten", index))
+				shares = append(shares, loadTileRow(at(componentRow("shares", index), 0)))
+			}
+			x, grad := integer("x"), integer("grad")
+			overDimensions([]reg.Register{x, grad}, func(j reg.Register) {
+				ms := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(mean[k], j, 8)) })
+				ws := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(whiten[k], j, 8)) })
+				for _, w := range ws {
+					d.steepness(w)
+				}
+				for v := range tileVectors {
+					sum := vec.Load(at(grad, v))
+					for k := range group {
+						gap := vec.Apply(build.VSUBPD, at(x, v), ms[k])
+						d.slope(gap, ws[k])
+						build.VFMADD231PD(gap, shares[k][v], sum)
+					}
+					build.VMOVUPD(sum, at(grad, v))
+				}
+			})
+			advance(8*group, active)
+		})
+	}
+}
+
+func (d diagonal) row() {
+	x, mean, whiten, sums := base("x"), integer("mean"), integer("whiten"), vec.Zeros(4)
+	overSlices(length("x"), len(sums), []reg.Register{x, mean, whiten}, func(s step) {
+		for i, gap := range s.loadAll(mean, 0) {
+			build.VSUBPD(s.load(at(x, i)), gap, gap)
+			d.addCost(gap, s.load(at(whiten, i)), sums[i])
+		}
+	})
+	for _, sum := range sums {
+		build.VMULPD(vec.Const(d.factor), sum, sum)
+	}
+	returnReduced(build.VADDPD, sums)
+}
+
+func (d diagonal) gradientRow() {
+	grad, x, mean, whiten := base("grad"), integer("x"), integer("mean"), integer("whiten")
+	share := vec.Broadcast(argument("share"))
+	overSlices(length("grad"), 4, []reg.Register{grad, x, mean, whiten}, func(s step) {
+		for i, gap := range s.loadAll(mean, 0) {
+			build.VSUBPD(s.load(at(x, i)), gap, gap)
+			w := s.load(at(whiten, i))
+			d.steepness(w)
+			d.slope(gap, w)
+			build.VFMADD213PD(s.load(at(grad, i)), share, gap)
+			s.store(gap, at(grad, i))
+		}
+	})
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/boostvi/boostvi/internal/asmgen/vec"
+)
+
+// band is how many rows or columns of a triangular factor are taken at once. With a
+// tile's four vectors that makes 12 sums, and no product with a zero is computed.
+const band = 3
+
+func fullTiles() {
+	routine("fullTile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64, whitenedStride int)",
+		"sets a row of terms to each full component's weighted log density at the tile x.\nIt leaves the tiles whiten·(x - mean) in whitened, and uses centred as scratch.", fullTile)
+	routine("fullGradientTile", "func(grad, whitened *float64, dim int, shares *float64, active []int, whiten *[]float64)",
+		"adds to the tile grad each active component's gradient times its row of shares.", fullGradientTile)
+}
+
+// addOuter adds to each row of sums its coefficient times a row of a tile. A nil row
+// of sums is started instead.
+func addOuter(sums [][]vector, coefficient func(i int) operand.Mem, row operand.Mem) {
+	cs := vec.Each(len(sums), func(i int) vector { return vec.Broadcast(coefficient(i)) })
+	for v := range tileVectors {
+		x := vec.Load(row.Offset(v * vec.Bytes))
+		for i, c := range cs {
+			if len(sums[i]) == v {
+				sums[i] = append(sums[i], vec.Apply(build.VMULPD, c, x))
+			} else {
+				build.VFMADD231PD(c, x, sums[i][v])
+			}
+		}
+	}
+}
+
+// overBands emits body for each band of a triangle, from its tip. The first band
+// takes the 1 to 3 lines that whole bands leave over, where they are shortest. The
+// register done counts the lines before a band, and is nil for the first.
+func overBands(tip reg.Register, body func(lines int, done reg.Register)) {
+	for lines := 1; lines <= band; lines++ {
+		ifEqual(tip, lines, func() { body(lines, nil) })
+	}
+	done, loop, end := copyOf(tip), vec.NewLabel("band"), vec.NewLabel("done")
+	build.CMPQ(done, argument("dim"))
+	build.JGE(end)
+	build.Label(string(loop))
+	body(band, done)
+	build.ADDQ(operand.I32(band), done)
+	build.CMPQ(done, argument("dim"))
+	build.JLT(loop)
+	build.Label(string(end))
+}
+
+// tipLines returns (dim-1)%3 + 1.
+func tipLines() reg.Register {
+	tip, thirds := integer("dim"), build.GP64()
+	build.DECQ(tip)
+	build.MOVQ(operand.U64(0xaaaaaaab), thirds) // 2^33/3, rounded up
+	build.IMULQ(tip, thirds)
+	build.SHRQ(operand.U8(33), thirds)
+	build.LEAQ(indexed(thirds, thirds, 2), thirds)
+	build.SUBQ(thirds, tip)
+	build.INCQ(tip)
+	return tip
+}
+
+func fullTile() {
+	// The pointers that move once a component stay in the arguments' stack slots.
+	tip, rows := tipLines(), stride{one: byteStride("dim")}
+	offsets, terms := base("offset"), integer("terms")
+	vec.Repeat(length("offset"), func() {
+		centre(copyOf(at(integer("mean"), 0)))
+		factor, whitened := copyOf(at(integer("whiten"), 0)), integer("whitened")
+		overBands(tip, func(lines int, done reg.Register) {
+			sums := whitenBand(lines, done, factor, rows)
+			for i, row := range sums {
+				storeTileRow(row, at(whitened, i*tileVectors))
+			}
+			// The squared norm gathers in the component's row of terms.
+			for v := range tileVectors {
+				norm := sums[0][v]
+				if done == nil {
+					build.VMULPD(norm, norm, norm)
+				} else {
+					build.VFMADD213PD(at(terms, v), norm, norm)
+				}
+				for _, row := range sums[1:] {
+					build.VFMADD231PD(row[v], row[v], norm)
+				}
+				build.VMOVUPD(norm, at(terms, v))
+			}
+			advance(lines*tileBytes, whitened)
+			for range lines {
+				rows.skip(factor, 1)
+			}
+		})
+		storeTerms(loadTileRow(at(terms, 0)), -0.5, offsets, terms)
+		build.ADDQ(operand.I32(sliceBytes), argument("mean"))
+		build.ADDQ(operand.I32(sliceBytes), argument("whiten"))
+		build.ADDQ(byteStride("whitenedStride"), argument("whitened"))
+	})
+}
+
+// centre sets the tile centred to x - mean.
+func centre(mean reg.Register) {
+	x, centred := integer("x"), integer("centred")
+	overDimensions([]reg.Register{x, centred}, func(j reg.Register) {
+		m, draws := vec.Broadcast(indexed(mean, j, 8)), loadTileRow(at(x, 0))
+		for _, draw := range draws {
+			build.VSUBPD(m, draw, draw)
+		}
+		storeTileRow(draws, at(centred, 0))
+	})
+}
+
+// whitenBand returns the products of some rows of the factor with the centred tile.
+func whitenBand(lines int, done, factor reg.Register, rows stride) [][]vector {
+	sums := make([][]vector, lines)
+	column, centred := copyOf(factor), integer("centred")
+	// Column j reaches only the rows from first on.
+	add := func(j, first int) {
+		addOuter(sums[first:], func(i int) operand.Mem { return rows.row(column, first+i).Offset(8 * j) }, at(centred, j*tileVectors))
+	}
+	add(0, 0)
+	if done != nil {
+		vec.Repeat(done, func() {
+			advance(8, column)
+			advance(tileBytes, centred)
+			add(0, 0)
+		})
+	}
+	for j := 1; j < lines; j++ {
+		add(j, j)
+	}
+	return sums
+}
+
+// fullGradientTile subtracts share·whitenᵀ·whitened, from the last columns back.
+func fullGradientTile() {
+	tip, rows := tipLines(), stride{one: byteStride("dim")}
+	up := copyOf(rows.one)
+	build.NEGQ(up)
+	active := base("active")
+	vec.Repeat(length("active"), func() {
+		shares := componentRow("shares", at(active, 0))
+		// These start just past the ends of the factor and of the two tiles.
+		lastRow, whitenedEnd, grad := integer("dim"), copyOf(at(active, 0)), integer("dim")
+		build.IMULQ(rows.one, lastRow)
+		build.ADDQ(componentData("whiten", at(active, 0)), lastRow)
+		build.IMUL3Q(operand.U32(tileBytes), grad, grad)
+		build.INCQ(whitenedEnd)
+		build.IMULQ(grad, whitenedEnd)
+		build.ADDQ(argument("whitened"), whitenedEnd)
+		build.ADDQ(argument("grad"), grad)
+		overBands(tip, func(lines int, done reg.Register) {
+			advance(-8*lines, lastRow)
+			advance(-tileBytes*lines, grad)
+			for j, column := range transposedBand(lines, done, lastRow, whitenedEnd, up) {
+				for v, sum := range column {
+					build.VFNMADD213PD(at(grad, j*tileVectors+v), vec.Load(at(shares, v)), sum)
+				}
+				storeTileRow(column, at(grad, j*tileVectors))
+			}
+		})
+		advance(8, active)
+	})
+}
+
+// transposedBand returns the products of some columns of the factor with the
+// whitened tile, climbing from the last row to the diagonal.
+func transposedBand(lines int, done, lastRow, whitenedEnd, up reg.Register) [][]vector {
+	sums := make([][]vector, lines)
+	row, whitened := copyOf(lastRow), copyOf(whitenedEnd)
+	add := func(columns int) {
+		advance(-tileBytes, whitened)
+		addOuter(sums[:columns], func(j int) operand.Mem { return at(row, 0).Offset(8 * j) }, at(whitened, 0))
+		build.ADDQ(up, row)
+	}
+	add(lines)
+	if done != nil {
+		vec.Repeat(done, func() { add(lines) })
+	}
+	for columns := lines - 1; columns > 0; columns-- {
+		add(columns)
+	}
+	return sums
+}

@@ -1,0 +1,133 @@
+// Command asmgen writes the root package's kernels_amd64.s and its stubs. Run it
+// with go generate, in this directory.
+//
+// The routines check nothing: package kernels validates shapes, cuts the work into
+// bounded pieces, and calls them. Strides are counted in values, not bytes.
+package main
+
+//go:generate go run . -out ../../kernels_amd64.s -stubs ../../kernels_amd64.go -pkg boostvi
+
+import (
+	"strings"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/boostvi/boostvi/internal/asmgen/vec"
+)
+
+func main() {
+	vectorRoutines()
+	normals()
+	transposes()
+	products()
+	logSumExpTiles()
+	mixtureTiles()
+	mixtureRows()
+	bernoulliRoutines()
+	vec.Generate()
+}
+
+// vector is a register of four lanes.
+type vector = reg.VecVirtual
+
+// routine emits a function with the given body.
+func routine(name, signature, doc string, body func()) {
+	build.TEXT(name, build.NOSPLIT, signature)
+	build.Pragma("noescape")
+	build.Doc(strings.Split(name+" "+doc, "\n")...)
+	body()
+	build.VZEROUPPER()
+	build.RET()
+}
+
+// base loads the address of a slice argument.
+func base(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
+
+// length loads the length of a slice argument.
+func length(name string) reg.Register { return build.Load(build.Param(name).Len(), build.GP64()) }
+
+// integer loads an integer or pointer argument.
+func integer(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
+
+// byteStride loads an argument that counts values, as a number of bytes.
+func byteStride(name string) reg.Register {
+	r := integer(name)
+	build.SHLQ(operand.U8(3), r)
+	return r
+}
+
+// argument returns the place of a scalar argument on the stack.
+func argument(name string) operand.Mem {
+	resolved, err := build.Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return resolved.Addr
+}
+
+// copyOf returns a new general register that holds src.
+func copyOf(src operand.Op) reg.Register {
+	r := build.GP64()
+	build.MOVQ(src, r)
+	return r
+}
+
+// at addresses the ith vector from p.
+func at(p reg.Register, i int) operand.Mem { return operand.Mem{Base: p, Disp: i * vec.Bytes} }
+
+// indexed addresses p + scale·index.
+func indexed(p, index reg.Register, scale int) operand.Mem {
+	return operand.Mem{Base: p, Index: index, Scale: uint8(scale)}
+}
+
+// advance adds a number of bytes to each pointer.
+func advance(bytes int, pointers ...reg.Register) {
+	for _, p := range pointers {
+		build.ADDQ(operand.I32(bytes), p)
+	}
+}
+
+// A stride addresses up to four consecutive rows of a matrix from one pointer.
+type stride struct{ one, three reg.Register }
+
+func newStride(name string) stride {
+	s := stride{byteStride(name), build.GP64()}
+	build.LEAQ(indexed(s.one, s.one, 2), s.three)
+	return s
+}
+
+// row addresses the ith row from p.
+func (s stride) row(p reg.Register, i int) operand.Mem {
+	switch i {
+	case 0:
+		return at(p, 0)
+	case 3:
+		return indexed(p, s.three, 1)
+	}
+	return indexed(p, s.one, i)
+}
+
+// skip moves p down by one to four rows.
+func (s stride) skip(p reg.Register, rows int) { build.LEAQ(s.row(p, rows), p) }
+
+// branch emits one of two alternatives, the first if jump is not taken.
+func branch(jump func(operand.Op), notTaken, taken func()) {
+	other, done := vec.NewLabel("else"), vec.NewLabel("end")
+	jump(other)
+	notTaken()
+	build.JMP(done)
+	build.Label(string(other))
+	taken()
+	build.Label(string(done))
+}
+
+// ifEqual emits body for when r holds value.
+func ifEqual(r reg.Register, value int, body func()) {
+	skip := vec.NewLabel("skip")
+	build.CMPQ(r, operand.I32(value))
+	build.JNE(skip)
+	body()
+	build.Label(string(skip))
+}

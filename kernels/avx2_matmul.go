@@ -1,0 +1,252 @@
+package kernels
+
+import "github.com/boostvi/boostvi/internal/simd"
+
+// A triangle says which part of the right factor of a product can be other than 0.
+type triangle int
+
+const (
+	whole triangle = iota
+	lowerPart
+	upperPart
+)
+
+// A product is c = alpha·op(a)·op(b) + beta·c, with no empty dimension.
+type product struct {
+	transA, transB bool
+	alpha, beta    float64
+	a, b, c        *simd.Matrix
+	inner          int
+	part           triangle
+}
+
+const (
+	// A panel of b, at most panelWidth by blockDepth, stays in the L1 cache, while
+	// blockRows rows of a stay in L2.
+	panelWidth = 12
+	blockDepth = 256
+	blockRows  = 64
+	// blockPanels is how many panels are packed at once.
+	blockPanels = 40
+	// cachedValues is the span of memory that the L1 cache holds with room to spare.
+	cachedValues = 3072
+)
+
+func avx2MatMul(transA, transB bool, alpha float64, a, b simd.Matrix, beta float64, c simd.Matrix) {
+	inner := checkProduct(transA, transB, &a, &b, &c)
+	if inner == 0 || c.Rows == 0 || c.Cols == 0 {
+		scaleMatrix(&c, beta)
+		return
+	}
+	p := product{transA: transA, transB: transB, alpha: alpha, beta: beta, a: &a, b: &b, c: &c, inner: inner}
+	switch {
+	case c.Cols == 1 && c.Rows > 1 && (transA || inner >= 2*lanes):
+		p.timesVector()
+	case transB && !transA && inner >= 8*c.Rows:
+		p.byDots()
+	default:
+		p.byPanels()
+	}
+}
+
+func avx2TriMul(trans bool, a, lower, c simd.Matrix) {
+	checkTriMul(&a, &lower, &c)
+	if c.Rows == 0 || c.Cols == 0 {
+		return
+	}
+	p := product{transB: trans, alpha: 1, a: &a, b: &lower, c: &c, inner: c.Cols, part: lowerPart}
+	if trans {
+		p.part = upperPart
+	}
+	if trans && c.Rows <= 2 && c.Cols >= 16 {
+		p.byDots()
+		return
+	}
+	p.byPanels()
+}
+
+// timesVector computes a single column as the row cᵀ = op(b)ᵀ·op(a)ᵀ, which fills the lanes.
+func (p *product) timesVector() {
+	b, c := packed(p.b.Data, 1, p.inner), packed(p.c.Data, 1, p.c.Rows)
+	gather, scatter := !p.transB && p.b.Stride != 1, p.c.Stride != 1
+	if gather || scatter {
+		w := getWorkspace()
+		defer w.release()
+		if gather {
+			b.Data = w.take(p.inner)
+			transposeBlock(b.Data, 1, p.b.Data, p.b.Stride, p.inner, 1)
+		}
+		if scatter {
+			c.Data = w.take(c.Cols)
+			transposeBlock(c.Data, 1, p.c.Data, p.c.Stride, c.Cols, 1)
+		}
+	}
+	row := product{transB: !p.transA, alpha: p.alpha, beta: p.beta, a: &b, b: p.a, c: &c, inner: p.inner}
+	if row.transB {
+		row.byDots()
+	} else {
+		row.byPanels()
+	}
+	if scatter {
+		transposeBlock(p.c.Data, p.c.Stride, c.Data, 1, 1, c.Cols)
+	}
+}
+
+// byDots computes a·bᵀ from dot products of rows, which needs no packing.
+func (p *product) byDots() {
+	const maxDepth, maxRows = 1024, 3
+	a, b, c, beta := p.a, p.b, p.c, p.beta
+	width := max(lanes, piece/min(p.inner, maxDepth)&^(lanes-1))
+	if p.part == upperPart {
+		width = 4 * lanes
+	}
+	vectorCols := c.Cols &^ (lanes - 1)
+	for k := 0; k < p.inner; k, beta = k+maxDepth, 1 {
+		depth := min(maxDepth, p.inner-k)
+		for j := 0; j < vectorCols; j += width {
+			cols, depth := min(width, vectorCols-j), depth
+			if p.part == upperPart {
+				depth = min(depth, j+cols-k)
+			}
+			for i := 0; i < c.Rows && depth > 0; i += maxRows {
+				asm.RowDots[min(maxRows, c.Rows-i)](&c.Data[i*c.Stride+j], c.Stride, &a.Data[i*a.Stride+k], a.Stride,
+					&b.Data[j*b.Stride+k], b.Stride, cols, depth, p.alpha, beta)
+			}
+		}
+		for i := range c.Rows {
+			for j := vectorCols; j < c.Cols; j++ {
+				sum := p.alpha * asm.Dot(a.Data[i*a.Stride+k:][:depth], b.Data[j*b.Stride+k:])
+				if beta != 0 {
+					sum += beta * c.Data[i*c.Stride+j]
+				}
+				c.Data[i*c.Stride+j] = sum
+			}
+		}
+	}
+}
+
+// nextPanel returns the width of the next panel when left columns remain. It never
+// leaves a last panel of a single vector, which would run at half speed.
+func nextPanel(left int) int {
+	if left > panelWidth && left <= panelWidth+lanes {
+		return 2 * lanes
+	}
+	return min(left, panelWidth)
+}
+
+// byPanels cuts the product into blocks that suit the caches. An operand is copied
+// only if it must be transposed, or if it is scattered and used often enough.
+func (p *product) byPanels() {
+	rows, cols := p.c.Rows, p.c.Cols
+	depth := p.inner
+	if limit := p.depthLimit(); depth > limit {
+		blocks := (depth + limit - 1) / limit
+		depth = (depth + blocks - 1) / blocks
+	}
+	var aStore, bStore []float64
+	packA := p.transA && cols >= 8*panelWidth && depth*p.a.Stride > 8*cachedValues
+	packB := p.transB || rows >= 24 && cols > panelWidth && depth*p.b.Stride > cachedValues
+	if packA || packB {
+		w := getWorkspace()
+		defer w.release()
+		if packA {
+			aStore = w.take(depth * packedStride)
+		}
+		if packB {
+			bStore = w.take(depth * min(cols+panelWidth, (blockPanels+2)*panelWidth))
+		}
+	}
+	height := blockRows
+	if depth < blockDepth/2 {
+		height = 2 * blockRows
+	}
+	for j := 0; j < cols; {
+		end := j + blockPanels*panelWidth
+		if end+panelWidth >= cols {
+			end = cols
+		}
+		for k := 0; k < p.inner; k += depth {
+			block := productBlock{firstCol: j, endCol: end, firstInner: k, endInner: min(k+depth, p.inner)}
+			for i := 0; i < rows; i += height {
+				p.multiplyBlock(&block, i, min(height, rows-i), aStore, bStore)
+			}
+		}
+		j = end
+	}
+}
+
+// depthLimit returns the most of the inner dimension that one block may take.
+func (p *product) depthLimit() int {
+	switch {
+	case p.c.Rows < 24 && !p.transB && p.c.Cols > 4*panelWidth:
+		return 16 // b is read once, in place, and so must stream along few rows at a time
+	case p.transA && p.c.Cols < 8*panelWidth:
+		return min(max(cachedValues/p.a.Stride, 64), blockDepth)
+	}
+	return blockDepth
+}
+
+// packedStride is the stride of a copied block of aᵀ. The padding spreads its rows
+// over the sets of the cache.
+const packedStride = 2*blockRows + cacheLine
+
+// A productBlock is a range of the columns and of the inner dimension.
+type productBlock struct{ firstCol, endCol, firstInner, endInner int }
+
+// multiplyBlock adds a block's part to rows i to i+rows of c. A store that is not
+// nil receives a copy of its operand; b's is made for the first rows and then reused.
+func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore []float64) {
+	k := block.firstInner
+	var a []float64
+	aRowStride, aColStride := 1, p.a.Stride
+	switch {
+	case !p.transA:
+		a, aRowStride, aColStride = p.a.Data[i*p.a.Stride+k:], p.a.Stride, 1
+	case aStore == nil:
+		a = p.a.Data[k*p.a.Stride+i:]
+	default:
+		a, aColStride = aStore, packedStride
+		for l := k; l < block.endInner; l++ {
+			copy(a[(l-k)*packedStride:][:rows], p.a.Data[l*p.a.Stride+i:])
+		}
+	}
+	for j, width := block.firstCol, 0; j < block.endCol; j += width {
+		width = nextPanel(block.endCol - j)
+		from, to, start := k, block.endInner, 0
+		switch p.part {
+		case lowerPart:
+			from, start = max(from, j), j
+		case upperPart:
+			to = min(to, j+width)
+		}
+		if from >= to {
+			continue
+		}
+		beta := 1.0
+		if from == start {
+			beta = p.beta
+		}
+		var b []float64
+		bStride := p.b.Stride
+		if bStore == nil {
+			b = p.b.Data[from*bStride+j:]
+		} else {
+			b, bStride = bStore, (width+lanes-1)&^(lanes-1)
+			bStore = bStore[(to-from)*bStride:]
+			if i == 0 {
+				p.packPanel(b, bStride, from, j, to-from, width)
+			}
+		}
+		asm.Panel[width](&p.c.Data[i*p.c.Stride+j], p.c.Stride, &a[(from-k)*aColStride], aRowStride, aColStride,
+			&b[0], bStride, rows, width, to-from, p.alpha, beta)
+	}
+}
+
+// packPanel copies the depth×width part of op(b) whose corner is (k, j).
+func (p *product) packPanel(dst []float64, stride, k, j, depth, width int) {
+	if p.transB {
+		transposeBlock(dst, stride, p.b.Data[j*p.b.Stride+k:], p.b.Stride, width, depth)
+	} else {
+		asm.CopyPanel(&dst[0], stride, &p.b.Data[k*p.b.Stride+j], p.b.Stride, depth, width)
+	}
+}

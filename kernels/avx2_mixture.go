@@ -1,0 +1,243 @@
+package kernels
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+const tile = simd.TileDraws
+
+// leastShare is the share of a draw's density below which a component is negligible.
+var leastShare = math.Exp(simd.Negligible)
+
+// avx2MixtureDensity puts draws across the lanes, a tile at a time. It takes them
+// one by one, with dimensions across the lanes, where a tile would be mostly empty
+// or would cost more to transpose than to use.
+func avx2MixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
+	checkMixture(logp, &grad, &parts, &x, m)
+	w := getWorkspace()
+	defer w.release()
+	call := mixtureCall{logp: logp, grad: &grad, parts: &parts, x: &x, m: m}
+	tiled := tiledDraws(len(logp), m)
+	if tiled > 0 {
+		call.byTiles(w, tiled)
+	}
+	switch {
+	case tiled == len(logp):
+	case m.Dim < rowDim(m.Shape):
+		goMixtureDraws(w, &call, tiled)
+	case m.Shape == simd.FullNormal:
+		call.fullByRows(w, tiled)
+	default:
+		call.diagonalByRows(w, tiled)
+	}
+}
+
+// rowDim returns the dimension from which assembly beats Go on a single draw.
+func rowDim(shape simd.Shape) int {
+	if shape == simd.FullNormal {
+		return 24
+	}
+	return 12
+}
+
+// tiledDraws returns how many of n draws are best taken in tiles.
+func tiledDraws(n int, m *simd.Mixture) int {
+	fewest := 3 // the draws that repay a tile
+	if m.Shape != simd.FullNormal {
+		if m.Dim > 1024 || m.Dim >= 48*len(m.Offset) {
+			return 0
+		}
+		fewest = min(3+m.Dim/16, 10)
+	}
+	if n%tile < fewest {
+		return n - n%tile
+	}
+	return n
+}
+
+// tileScratch holds one tile's worth of each intermediate result.
+type tileScratch struct {
+	x, grad, centred []float64 // a row for each dimension
+	terms            []float64 // a row for each component
+	whitened         []float64 // a tile like x for each component, or one for all
+	logp             []float64
+	// lanes has a bit for each draw to which a component contributes, and active
+	// lists the components that have any.
+	lanes, active []int
+}
+
+// byTiles evaluates the first n draws.
+func (c *mixtureCall) byTiles(w *workspace, n int) {
+	dim, components, wantGrad := c.m.Dim, len(c.m.Offset), c.grad.Data != nil
+	s := tileScratch{x: w.take(dim * tile), terms: w.take(components * tile), logp: w.take(tile)}
+	stored := 1
+	if wantGrad {
+		indices := w.takeIndices(2 * components)
+		s.grad, s.lanes, s.active, stored = w.take(dim*tile), indices[:components], indices[components:], components
+	}
+	if c.m.Shape == simd.FullNormal {
+		s.centred, s.whitened = w.take(dim*tile), w.take(stored*dim*tile)
+	}
+	for i := 0; i < n; i += tile {
+		draws, logp := min(tile, n-i), c.logp[i:]
+		if draws < tile {
+			clear(s.x)
+			logp = s.logp
+		}
+		transposeBlock(s.x, tile, c.x.Data[i*c.x.Stride:], c.x.Stride, draws, dim)
+		c.tileTerms(&s)
+		if c.parts.Data != nil {
+			c.saveParts(s.terms, i, draws)
+		}
+		switch {
+		case wantGrad:
+			asm.ShareTile(&logp[0], &s.terms[0], components, &s.lanes[0], leastShare)
+			c.tileGradient(&s, i, draws)
+		case components == 1:
+			copy(logp, s.terms)
+		default:
+			asm.LogSumExpTile(&logp[0], &s.terms[0], tile, components)
+		}
+		if draws < tile {
+			copy(c.logp[i:n], logp)
+		}
+	}
+}
+
+// componentsPerCall bounds the work of one call to the assembly.
+func componentsPerCall(m *simd.Mixture) int {
+	if len(m.Whiten[0])*len(m.Offset) <= 4*piece {
+		return len(m.Offset)
+	}
+	return 1 + 4*piece/len(m.Whiten[0])
+}
+
+func (c *mixtureCall) tileTerms(s *tileScratch) {
+	m, step := c.m, componentsPerCall(c.m)
+	for k := 0; k < len(m.Offset); k += step {
+		offset := m.Offset[k:min(k+step, len(m.Offset))]
+		if m.Shape != simd.FullNormal {
+			asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, offset, &m.Mean[k], &m.Whiten[k])
+			continue
+		}
+		stride := len(s.grad) // 0 if there is no gradient to keep them for
+		asm.FullTile(&s.terms[k*tile], &s.x[0], m.Dim, offset, &m.Mean[k], &m.Whiten[k], &s.centred[0], &s.whitened[k*stride], stride)
+	}
+}
+
+func (c *mixtureCall) saveParts(terms []float64, i, draws int) {
+	parts := c.parts
+	if draws < tile {
+		for k := range parts.Rows {
+			copy(parts.Data[k*parts.Stride+i:][:draws], terms[k*tile:])
+		}
+		return
+	}
+	for j := 0; j < tile; j += tile / 2 {
+		asm.CopyPanel(&parts.Data[i+j], parts.Stride, &terms[j], tile, parts.Rows, tile/2)
+	}
+}
+
+// tileGradient sets the gradients of the draws from i on, given their shares in s.terms.
+func (c *mixtureCall) tileGradient(s *tileScratch, i, draws int) {
+	m, count, pairs := c.m, 0, 0
+	for k, drawSet := range s.lanes {
+		drawSet &= 1<<draws - 1
+		s.lanes[k], s.active[count] = drawSet, k
+		count += min(drawSet, 1)
+		pairs += bits.OnesCount16(uint16(drawSet))
+	}
+	// The costs are in cycles. Rows win when each draw has few components that count.
+	if m.Shape != simd.FullNormal && pairs*(m.Dim/2+24) < (5*count+8)*m.Dim {
+		c.sparseGradient(s, s.active[:count], i, draws)
+		return
+	}
+	clear(s.grad)
+	for first, step := 0, componentsPerCall(m); first < count; first += step {
+		active := s.active[first:min(first+step, count)]
+		if m.Shape == simd.FullNormal {
+			asm.FullGradientTile(&s.grad[0], &s.whitened[0], m.Dim, &s.terms[0], active, &m.Whiten[0])
+		} else {
+			asm.Diagonal[m.Shape].GradientTile(&s.grad[0], &s.x[0], m.Dim, &s.terms[0], active, &m.Mean[0], &m.Whiten[0])
+		}
+	}
+	transposeBlock(c.grad.Data[i*c.grad.Stride:], c.grad.Stride, s.grad, tile, m.Dim, draws)
+}
+
+// sparseGradient visits only the pairs of a draw and a diagonal component that count.
+func (c *mixtureCall) sparseGradient(s *tileScratch, active []int, i, draws int) {
+	for lane := range draws {
+		clear(rowOf(c.grad, i+lane))
+	}
+	add := asm.Diagonal[c.m.Shape].GradientRow
+	for _, k := range active {
+		for drawSet := s.lanes[k]; drawSet != 0; drawSet &= drawSet - 1 {
+			lane := bits.TrailingZeros(uint(drawSet))
+			add(rowOf(c.grad, i+lane), &c.x.Data[(i+lane)*c.x.Stride], &c.m.Mean[k][0], &c.m.Whiten[k][0], s.terms[k*tile+lane])
+		}
+	}
+}
+
+// diagonalByRows evaluates the draws from first on. It takes a few draws through
+// each stretch of dimensions, so that the components are fetched once for them all.
+func (c *mixtureCall) diagonalByRows(w *workspace, first int) {
+	const stretch, group = 4096, 8
+	m, routines, components := c.m, &asm.Diagonal[c.m.Shape], len(c.m.Offset)
+	store := w.take(group * components)
+	for ; first < len(c.logp); first += group {
+		terms := packed(store, min(group, len(c.logp)-first), components)
+		clear(terms.Data)
+		for d := 0; d < m.Dim; d += stretch {
+			for i := range terms.Rows {
+				draw, sums := rowOf(c.x, first+i)[d:min(d+stretch, m.Dim)], rowOf(&terms, i)
+				for k := range sums {
+					sums[k] += routines.Row(draw, &m.Mean[k][d], &m.Whiten[k][d])
+				}
+			}
+		}
+		for i := range terms.Rows {
+			c.finishDraw(first+i, rowOf(&terms, i))
+		}
+		for d := 0; d < m.Dim && c.grad.Data != nil; d += stretch {
+			for i := range terms.Rows {
+				grad := rowOf(c.grad, first+i)[d:min(d+stretch, m.Dim)]
+				clear(grad)
+				for k, share := range rowOf(&terms, i) {
+					if share != 0 {
+						routines.GradientRow(grad, &rowOf(c.x, first+i)[d], &m.Mean[k][d], &m.Whiten[k][d], share)
+					}
+				}
+			}
+		}
+	}
+}
+
+// fullByRows evaluates the draws from first on, by matrix-vector products.
+func (c *mixtureCall) fullByRows(w *workspace, first int) {
+	m, dim := c.m, c.m.Dim
+	terms, centred, whitened := w.take(len(m.Offset)), packed(w.take(dim), 1, dim), w.take(len(m.Offset)*dim)
+	for i := first; i < len(c.logp); i++ {
+		for k := range terms {
+			y := packed(whitened[k*dim:], 1, dim)
+			copy(centred.Data, rowOf(c.x, i))
+			asm.Axpy(-1, m.Mean[k], centred.Data)
+			avx2TriMul(true, centred, packed(m.Whiten[k], dim, dim), y)
+			terms[k] = -asm.Dot(y.Data, y.Data) / 2
+		}
+		c.finishDraw(i, terms)
+		if c.grad.Data == nil {
+			continue
+		}
+		grad := rowOf(c.grad, i)
+		clear(grad)
+		for k, share := range terms {
+			if share != 0 {
+				avx2TriMul(false, packed(whitened[k*dim:], 1, dim), packed(m.Whiten[k], dim, dim), centred)
+				asm.Axpy(-share, centred.Data, grad)
+			}
+		}
+	}
+}
