@@ -9,11 +9,9 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
-	"strconv"
 
+	"github.com/boostvi/boostvi/internal/atomicfile"
 	"github.com/boostvi/boostvi/mixture"
 )
 
@@ -51,7 +49,7 @@ func (p *Posterior) Save(w io.Writer) error {
 func (p *Posterior) SaveFile(path string) error {
 	data, err := p.marshal()
 	if err == nil {
-		err = replaceFile(path, data)
+		err = atomicfile.Write(path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("posterior: saving %s: %w", path, withoutPath(err))
@@ -75,38 +73,6 @@ func (p *Posterior) marshal() ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return data, nil
-}
-
-// replaceFile follows links, and keeps an existing file's permissions.
-func replaceFile(path string, data []byte) error {
-	old, statErr := os.Stat(path)
-	if statErr == nil && !old.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o666) // a device or a pipe must not be renamed over
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	temporary := filepath.Join(filepath.Dir(path), ".boostvi-"+strconv.FormatUint(rand.Uint64(), 36)+".tmp")
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if statErr == nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions to keep
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.Sync()
-	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		os.Remove(temporary)
-	}
-	return err
 }
 
 // withoutPath drops the path of a file error, which the caller's message already gives.

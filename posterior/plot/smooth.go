@@ -1,0 +1,173 @@
+package plot
+
+import (
+	"math"
+	"slices"
+)
+
+// Densities are kernel estimates, made for each component's draws apart and then added.
+// A component is roughly normal, so the normal reference bandwidth suits it, where one
+// bandwidth for all would blur narrow modes and curved ridges.
+
+const (
+	curveCells   = 256
+	surfaceCells = 72
+)
+
+// position returns where draw i lies on a grid of the given number of cells across the view.
+func (q *quantity) position(i, cells int) float64 {
+	return (q.values[i] - q.view.low) / q.view.width() * float64(cells)
+}
+
+// cloud is the weighted draws of one component that lie in view, in units of cells.
+type cloud struct {
+	x, y, weights []float64
+}
+
+// newCloud takes the rows that are in view on both axes.
+func (s *sample) newCloud(rows []int, x, y *quantity, cells int) (c cloud) {
+	for _, i := range rows {
+		if x.view.contains(x.values[i]) && y.view.contains(y.values[i]) {
+			c.x, c.y, c.weights = append(c.x, x.position(i, cells)), append(c.y, y.position(i, cells)), append(c.weights, s.weights[i])
+		}
+	}
+	return c
+}
+
+// spread returns the cloud's covariance and its effective number of draws.
+func (c cloud) spread() (xx, xy, yy, count float64) {
+	var sum, squares, meanX, meanY float64
+	for i, w := range c.weights {
+		sum, squares, meanX, meanY = sum+w, squares+w*w, meanX+w*c.x[i], meanY+w*c.y[i]
+	}
+	for i, w := range c.weights {
+		dx, dy, share := c.x[i]-meanX/sum, c.y[i]-meanY/sum, w/sum
+		xx, xy, yy = xx+share*dx*dx, xy+share*dx*dy, yy+share*dy*dy
+	}
+	if squares == 0 {
+		return xx, xy, yy, 1
+	}
+	return xx, xy, yy, sum * sum / squares
+}
+
+func cellOf(position float64, cells int) int { return min(int(position), cells-1) }
+
+// mirror folds a cell beyond the grid back into it, so that a density keeps its
+// height up to a bound such as zero.
+func mirror(cell, cells int) int {
+	if cell < 0 {
+		return -1 - cell
+	}
+	return min(cell, 2*cells-1-cell)
+}
+
+// curve returns the mass that the given rows put in each cell of q's view.
+func (s *sample) curve(rows []int, q *quantity) []float64 {
+	c := s.newCloud(rows, q, q, curveCells)
+	binned, smooth := make([]float64, curveCells), make([]float64, curveCells)
+	for i, w := range c.weights {
+		binned[cellOf(c.x[i], curveCells)] += w
+	}
+	variance, _, _, count := c.spread()
+	variance = variance*math.Pow(count, -0.4) + 0.5
+	reach := min(curveCells, int(4*math.Sqrt(variance))+1)
+	kernel := normalised(2*reach+1, func(k int) float64 { return float64((k-reach)*(k-reach)) / variance })
+	for cell, mass := range binned {
+		for k, share := range kernel {
+			smooth[mirror(cell+k-reach, curveCells)] += mass * share
+		}
+	}
+	return smooth
+}
+
+// normalised returns n values in proportion to exp(-square(k)/2) that sum to 1.
+func normalised(n int, square func(k int) float64) []float64 {
+	kernel, sum := make([]float64, n), 0.0
+	for k := range kernel {
+		kernel[k] = math.Exp(-square(k) / 2)
+		sum += kernel[k]
+	}
+	for k := range kernel {
+		kernel[k] /= sum
+	}
+	return kernel
+}
+
+// surface is the mass in each cell of a square grid, indexed by x and then y.
+type surface [surfaceCells][surfaceCells]float64
+
+func (s *sample) surface(x, y *quantity) *surface {
+	smooth := new(surface)
+	for _, rows := range s.groups {
+		c := s.newCloud(rows, x, y, surfaceCells)
+		var binned surface
+		for i, w := range c.weights {
+			binned[cellOf(c.x[i], surfaceCells)][cellOf(c.y[i], surfaceCells)] += w
+		}
+		xx, xy, yy, count := c.spread()
+		shrink := math.Pow(count, -1.0/3)
+		smooth.addBlurred(&binned, shrink*xx+0.7, shrink*xy, shrink*yy+0.7)
+	}
+	return smooth
+}
+
+// addBlurred adds the convolution of binned with a normal kernel of the given covariance.
+func (s *surface) addBlurred(binned *surface, xx, xy, yy float64) {
+	reach := min(surfaceCells/4, int(3*math.Sqrt(max(xx, yy)))+1)
+	side := 2*reach + 1
+	kernel := normalised(side*side, func(k int) float64 {
+		dx, dy := float64(k/side-reach), float64(k%side-reach)
+		return (yy*dx*dx - 2*xy*dx*dy + xx*dy*dy) / (xx*yy - xy*xy)
+	})
+	for i := range binned {
+		for j, mass := range &binned[i] {
+			for di := 0; di < side && mass > 0; di++ {
+				to := &s[mirror(i+di-reach, surfaceCells)]
+				for dj, share := range kernel[di*side:][:side] {
+					to[mirror(j+dj-reach, surfaceCells)] += mass * share
+				}
+			}
+		}
+	}
+}
+
+// level returns the height above which the surface holds the given mass. It is 0 if
+// so much is not in view.
+func (s *surface) level(mass float64) float64 {
+	var heights []float64
+	for i := range s {
+		heights = append(heights, s[i][:]...)
+	}
+	slices.Sort(heights)
+	for _, h := range slices.Backward(heights) {
+		if mass -= h; mass <= 0 {
+			return h
+		}
+	}
+	return 0
+}
+
+// contour calls segment for each piece of the level's contour, by marching squares.
+// Coordinates run from 0 to 1 across the grid.
+func (s *surface) contour(level float64, segment func(from, to [2]float64)) {
+	corners := [5][2]int{{0, 0}, {1, 0}, {1, 1}, {0, 1}, {0, 0}}
+	for i := range surfaceCells - 1 {
+		for j := range surfaceCells - 1 {
+			var crossings [][2]float64
+			for side := range 4 {
+				a, b := corners[side], corners[side+1]
+				from, to := s[i+a[0]][j+a[1]], s[i+b[0]][j+b[1]]
+				if (from > level) != (to > level) {
+					t := (level - from) / (to - from)
+					crossings = append(crossings, [2]float64{
+						(float64(i+a[0]) + 0.5 + t*float64(b[0]-a[0])) / surfaceCells,
+						(float64(j+a[1]) + 0.5 + t*float64(b[1]-a[1])) / surfaceCells,
+					})
+				}
+			}
+			for k := 0; k < len(crossings); k += 2 {
+				segment(crossings[k], crossings[k+1])
+			}
+		}
+	}
+}
