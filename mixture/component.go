@@ -14,8 +14,10 @@ package mixture
 
 import (
 	"encoding/json"
+	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/simd"
@@ -138,6 +140,20 @@ func (s *single) set(shape simd.Shape, offset float64, mean, whiten []float64) {
 
 func (s *single) density(t *simd.Table, logp []float64, grad, x simd.Matrix) {
 	t.MixtureDensity(logp, grad, simd.Matrix{}, x, &s.packed)
+	settleOverflow(t, logp, x)
+}
+
+// settleOverflow gives density zero to points so far away that their distance came
+// out as Inf - Inf. Only a point with a NaN keeps a NaN.
+func settleOverflow(t *simd.Table, logp []float64, x simd.Matrix) {
+	if !math.IsNaN(t.Sum(logp)) {
+		return
+	}
+	for i, v := range logp {
+		if math.IsNaN(v) && !floats.HasNaN(row(x, i)) {
+			logp[i] = math.Inf(-1)
+		}
+	}
 }
 
 // singleOf returns c's kernel form, or nil if it has no fused kernel.

@@ -68,6 +68,9 @@ func (m *Mixture) ComponentLogProbs(dst, x *mat.Dense) *mat.Dense {
 		some := tile(points, first, step)
 		columns := simd.Matrix{Rows: parts.Rows, Cols: some.Rows, Stride: parts.Stride, Data: parts.Data[first:]}
 		t.MixtureDensity(w.vector(0, some.Rows), simd.Matrix{}, columns, some, &m.unweighted)
+		for k := range columns.Rows {
+			settleOverflow(t, row(columns, k), some)
+		}
 	}
 	return dst
 }
@@ -76,6 +79,7 @@ func (m *Mixture) density(t *simd.Table, logp []float64, grad, x simd.Matrix) {
 	switch {
 	case m.fused:
 		t.MixtureDensity(logp, grad, simd.Matrix{}, x, &m.weighted)
+		settleOverflow(t, logp, x)
 	case len(m.live) == 1:
 		m.live[0].density(t, logp, grad, x)
 	default:

@@ -6,7 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/simd"
@@ -156,9 +155,6 @@ func (n *LowRankNormal) density(t *simd.Table, logp []float64, grad, x simd.Matr
 		for i := range points.Rows {
 			r := row(residual, i)
 			logp[first+i] = n.logNormaliser - t.Dot(r, r)/2
-			if math.IsNaN(logp[first+i]) && !floats.HasNaN(row(points, i)) {
-				logp[first+i] = math.Inf(-1) // the distance overflowed
-			}
 			if grad.Data != nil {
 				to, from := row(grad, first+i)[:dim], r[:dim]
 				for j, v := range inverse {
@@ -167,6 +163,7 @@ func (n *LowRankNormal) density(t *simd.Table, logp []float64, grad, x simd.Matr
 			}
 		}
 	}
+	settleOverflow(t, logp, x)
 }
 
 func (n *LowRankNormal) draw(t *simd.Table, dst simd.Matrix, src rand.Source) {
