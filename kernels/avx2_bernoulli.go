@@ -9,7 +9,7 @@ import (
 // A bernoulliCall holds the arguments of BernoulliLogit, and the running totals.
 type bernoulliCall struct {
 	routines       *simd.BernoulliAssembly
-	grad, eta      *simd.Matrix
+	grad, eta      simd.Matrix
 	y, weight      []float64
 	sums, products []float64
 }
@@ -24,7 +24,7 @@ func avx2BernoulliLogit(logp []float64, grad, eta simd.Matrix, y, weight []float
 	const width = piece / bernoulliRows
 	w := getWorkspace()
 	defer w.release()
-	c := bernoulliCall{routines: &asm.Bernoulli, grad: &grad, eta: &eta, y: y, weight: weight, sums: w.take(width), products: w.take(width)}
+	c := bernoulliCall{routines: &asm.Bernoulli, grad: grad, eta: eta, y: y, weight: weight, sums: w.take(width), products: w.take(width)}
 	if weight != nil {
 		c.routines = &asm.WeightedBernoulli
 	}

@@ -19,7 +19,7 @@ func avx2MixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixt
 	checkMixture(logp, &grad, &parts, &x, m)
 	w := getWorkspace()
 	defer w.release()
-	call := mixtureCall{logp: logp, grad: &grad, parts: &parts, x: &x, m: m}
+	call := mixtureCall{logp: logp, grad: grad, parts: parts, x: x, m: m}
 	tiled := tiledDraws(len(logp), m)
 	if tiled > 0 {
 		call.byTiles(w, tiled)
@@ -129,7 +129,7 @@ func (c *mixtureCall) tileTerms(s *tileScratch) {
 }
 
 func (c *mixtureCall) saveParts(terms []float64, i, draws int) {
-	parts := c.parts
+	parts := &c.parts
 	if draws < tile {
 		for k := range parts.Rows {
 			copy(parts.Data[k*parts.Stride+i:][:draws], terms[k*tile:])
@@ -170,13 +170,13 @@ func (c *mixtureCall) tileGradient(s *tileScratch, i, draws int) {
 // sparseGradient visits only the pairs of a draw and a diagonal component that count.
 func (c *mixtureCall) sparseGradient(s *tileScratch, active []int, i, draws int) {
 	for lane := range draws {
-		clear(rowOf(c.grad, i+lane))
+		clear(rowOf(&c.grad, i+lane))
 	}
 	add := asm.Diagonal[c.m.Shape].GradientRow
 	for _, k := range active {
 		for drawSet := s.lanes[k]; drawSet != 0; drawSet &= drawSet - 1 {
 			lane := bits.TrailingZeros(uint(drawSet))
-			add(rowOf(c.grad, i+lane), &c.x.Data[(i+lane)*c.x.Stride], &c.m.Mean[k][0], &c.m.Whiten[k][0], s.terms[k*tile+lane])
+			add(rowOf(&c.grad, i+lane), &c.x.Data[(i+lane)*c.x.Stride], &c.m.Mean[k][0], &c.m.Whiten[k][0], s.terms[k*tile+lane])
 		}
 	}
 }
@@ -192,7 +192,7 @@ func (c *mixtureCall) diagonalByRows(w *workspace, first int) {
 		clear(terms.Data)
 		for d := 0; d < m.Dim; d += stretch {
 			for i := range terms.Rows {
-				draw, sums := rowOf(c.x, first+i)[d:min(d+stretch, m.Dim)], rowOf(&terms, i)
+				draw, sums := rowOf(&c.x, first+i)[d:min(d+stretch, m.Dim)], rowOf(&terms, i)
 				for k := range sums {
 					sums[k] += routines.Row(draw, &m.Mean[k][d], &m.Whiten[k][d])
 				}
@@ -203,11 +203,11 @@ func (c *mixtureCall) diagonalByRows(w *workspace, first int) {
 		}
 		for d := 0; d < m.Dim && c.grad.Data != nil; d += stretch {
 			for i := range terms.Rows {
-				grad := rowOf(c.grad, first+i)[d:min(d+stretch, m.Dim)]
+				grad := rowOf(&c.grad, first+i)[d:min(d+stretch, m.Dim)]
 				clear(grad)
 				for k, share := range rowOf(&terms, i) {
 					if share != 0 {
-						routines.GradientRow(grad, &rowOf(c.x, first+i)[d], &m.Mean[k][d], &m.Whiten[k][d], share)
+						routines.GradientRow(grad, &rowOf(&c.x, first+i)[d], &m.Mean[k][d], &m.Whiten[k][d], share)
 					}
 				}
 			}
@@ -222,7 +222,7 @@ func (c *mixtureCall) fullByRows(w *workspace, first int) {
 	for i := first; i < len(c.logp); i++ {
 		for k := range terms {
 			y := packed(whitened[k*dim:], 1, dim)
-			copy(centred.Data, rowOf(c.x, i))
+			copy(centred.Data, rowOf(&c.x, i))
 			asm.Axpy(-1, m.Mean[k], centred.Data)
 			avx2TriMul(true, centred, packed(m.Whiten[k], dim, dim), y)
 			terms[k] = -asm.Dot(y.Data, y.Data) / 2
@@ -231,7 +231,7 @@ func (c *mixtureCall) fullByRows(w *workspace, first int) {
 		if c.grad.Data == nil {
 			continue
 		}
-		grad := rowOf(c.grad, i)
+		grad := rowOf(&c.grad, i)
 		clear(grad)
 		for k, share := range terms {
 			if share != 0 {

@@ -20,7 +20,12 @@ func (b Backend) table() *simd.Table { return simd.Backend(b).Table() }
 
 // Name returns "go", "avx2" or "netlib". An automatic choice that sends some
 // shapes to a BLAS is "go+netlib" or "avx2+netlib".
-func (b Backend) Name() string { return b.table().Name }
+func (b Backend) Name() string {
+	if b == (Backend{}) {
+		return automatic.name()
+	}
+	return b.table().Name
+}
 
 // String returns the backend's name.
 func (b Backend) String() string { return b.Name() }

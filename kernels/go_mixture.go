@@ -9,14 +9,14 @@ import (
 // A mixtureCall holds the arguments of MixtureDensity.
 type mixtureCall struct {
 	logp           []float64
-	grad, parts, x *simd.Matrix
+	grad, parts, x simd.Matrix
 	m              *simd.Mixture
 }
 
 func goMixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
 	checkMixture(logp, &grad, &parts, &x, m)
 	w := getWorkspace()
-	goMixtureDraws(w, &mixtureCall{logp: logp, grad: &grad, parts: &parts, x: &x, m: m}, 0)
+	goMixtureDraws(w, &mixtureCall{logp: logp, grad: grad, parts: parts, x: x, m: m}, 0)
 	w.release()
 }
 
@@ -28,7 +28,7 @@ func goMixtureDraws(w *workspace, c *mixtureCall, first int) {
 		centred, whitened = w.take(dim), w.take(dim*len(terms))
 	}
 	for i := first; i < len(c.logp); i++ {
-		draw := rowOf(c.x, i)
+		draw := rowOf(&c.x, i)
 		switch m.Shape {
 		case simd.DiagNormal:
 			diagNormalTerms(terms, draw, m)
@@ -44,7 +44,7 @@ func goMixtureDraws(w *workspace, c *mixtureCall, first int) {
 		}
 		c.finishDraw(i, terms)
 		if c.grad.Data != nil {
-			mixtureGradient(rowOf(c.grad, i), draw, terms, whitened, m)
+			mixtureGradient(rowOf(&c.grad, i), draw, terms, whitened, m)
 		}
 	}
 }

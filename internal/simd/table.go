@@ -38,7 +38,7 @@ type Table struct {
 	// MixtureDensity evaluates m at each row of x. It sets logp; grad, shaped
 	// like x, unless its Data is nil; and parts, one row per component and one
 	// column per draw, to the weighted log densities, unless its Data is nil.
-	// Where logp is not finite the gradient is NaN. grad does not overlap x.
+	// Where logp is not finite the gradient means nothing. grad does not overlap x.
 	MixtureDensity func(logp []float64, grad, parts, x Matrix, m *Mixture)
 
 	// BernoulliLogit takes logits with one row per observation and one column per

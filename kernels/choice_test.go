@@ -1,0 +1,85 @@
+package kernels
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+var wantBackend = flag.String("backend", "", "the `name` that the automatic choice must have on this machine")
+
+func TestAutomaticChoice(t *testing.T) {
+	b, err := Default()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if *wantBackend != "" && b.Name() != *wantBackend {
+		t.Errorf("the backend is %s, want %s\n%s", b, *wantBackend, Explain())
+	}
+	if os.Getenv(kernelsVariable) == "" && strings.HasPrefix(b.Name(), "avx2") != (simd.AVX2 != nil) {
+		t.Errorf("the backend is %s\n%s", b, Explain())
+	}
+	if named, err := Lookup(b.Name()); err != nil || named.Name() != b.Name() {
+		t.Errorf("Lookup(%q) gives %v, %v", b, named, err)
+	}
+	if first, _, _ := strings.Cut(Explain(), "\n"); !strings.HasSuffix(first, " "+b.Name()) {
+		t.Errorf("Explain starts with %q", first)
+	}
+}
+
+func TestLookup(t *testing.T) {
+	var listed []string
+	for _, b := range Backends() {
+		listed = append(listed, b.Name())
+	}
+	for _, name := range []string{"go", "avx2", "netlib", "go+netlib", "avx2+netlib", "avx512", "", "Go"} {
+		available := !slices.ContainsFunc(strings.Split(name, "+"), func(part string) bool { return !slices.Contains(listed, part) })
+		b, err := Lookup(name)
+		if available != (err == nil) || available && b.Name() != name || !available && !strings.Contains(err.Error(), name) {
+			t.Errorf("Lookup(%q) gives %v, %v, with %v listed", name, b, err, listed)
+		}
+	}
+}
+
+func TestBadRequestFallsBackToGo(t *testing.T) {
+	if c := choose("sse9"); c.table != goTable || c.err == nil || !strings.Contains(c.err.Error(), kernelsVariable) {
+		t.Errorf("got %s, %v", c.name(), c.err)
+	}
+}
+
+// The environment is read at start-up, so each case needs a process of its own.
+func TestEnvironment(t *testing.T) {
+	const child = "BOOSTVI_TEST_CHILD"
+	if os.Getenv(child) != "" {
+		b, err := Default()
+		fmt.Printf("backend %s, error %v, result %v\n", b, err, LogSumExp([]float64{2}))
+		return
+	}
+	if testing.Short() {
+		t.Skip("an emulator cannot start the test binary again")
+	}
+	base := fastestBase().Name
+	outcomes := map[string]string{
+		kernelsVariable + "=go":      "backend go, error <nil>, result 2",
+		kernelsVariable + "=" + base: "backend " + base + ", error <nil>, result 2",
+		kernelsVariable + "=sse9":    `backend go, error kernels: unknown backend "sse9"`,
+		blasVariable + "=off":        "backend " + base + ", error <nil>, result 2",
+	}
+	if _, err := loadNetlib(); err == nil {
+		outcomes[kernelsVariable+"=netlib"] = "backend netlib, error <nil>, result 2"
+		outcomes[blasVariable+"=/no/such/library"] = "backend " + base + ", error cblas: "
+	}
+	for setting, want := range outcomes {
+		command := exec.Command(os.Args[0], "-test.run=^TestEnvironment$")
+		command.Env = append(os.Environ(), child+"=1", kernelsVariable+"=", setting)
+		if got, err := command.CombinedOutput(); err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("with %s: got %q, %v; want %q", setting, got, err, want)
+		}
+	}
+}

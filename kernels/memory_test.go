@@ -1,0 +1,113 @@
+package kernels
+
+import (
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// everyRoutine returns a call to each routine in each of its forms. The sizes are n
+// by m, and every slice comes from alloc.
+func everyRoutine(k *simd.Table, rng *rand.Rand, n, m int, alloc func(n int) []float64) map[string]func() {
+	slice := func(values []float64) []float64 { return append(alloc(len(values))[:0], values...) }
+	matrix := func(rows, cols int) simd.Matrix {
+		return simd.Matrix{Rows: rows, Cols: cols, Stride: max(1, cols), Data: slice(randomSlice(rng, rows*cols))}
+	}
+	x, y, short := matrix(1, n).Data, matrix(1, n).Data, matrix(1, m).Data
+	tall, tallOut, wide, square := matrix(n, m), matrix(n, m), matrix(m, n), matrix(m, m)
+	calls := map[string]func(){
+		"Exp":       func() { k.Exp(y, x) },
+		"Log":       func() { k.Log(y, x) },
+		"LogSumExp": func() { k.LogSumExp(x); k.LogSumExpColumns(y, wide); k.LogSumExpColumns(short, tall) },
+		"Sum":       func() { k.Sum(x) },
+		"Dot":       func() { k.Dot(x, y) },
+		"Axpy":      func() { k.Axpy(2, x, y) },
+		"Normals":   func() { k.Normals(y, 1) },
+		"Transpose": func() { k.Transpose(wide, tall); k.Transpose(tallOut, wide) },
+		"TriMul":    func() { k.TriMul(false, tall, square, tallOut); k.TriMul(true, tall, square, tallOut) },
+		"MatMul": func() {
+			k.MatMul(false, false, 1, tall, square, 1, tallOut)
+			k.MatMul(false, true, 1, square, tall, 0, wide)
+			k.MatMul(false, true, 1, wide, wide, 0, square)
+			k.MatMul(true, false, 1, tall, tall, 0, square)
+			k.MatMul(true, true, 1, square, tall, 0, wide)
+		},
+		"BernoulliLogit": func() {
+			k.BernoulliLogit(short, tallOut, tall, x, nil)
+			k.BernoulliLogit(short, simd.Matrix{}, tall, x, y)
+		},
+	}
+	parts := matrix(3, n)
+	for i, name := range []string{"DiagNormal", "DiagLaplace", "FullNormal"} {
+		mix := drawMixture(rng, mixtureShapes[i], m, parts.Rows, 3)
+		mix.Offset = slice(mix.Offset)
+		for c := range mix.Mean {
+			mix.Mean[c], mix.Whiten[c] = slice(mix.Mean[c]), slice(mix.Whiten[c])
+		}
+		calls[name] = func() {
+			k.MixtureDensity(y, tallOut, parts, tall, mix)
+			k.MixtureDensity(y, simd.Matrix{}, simd.Matrix{}, tall, mix)
+		}
+	}
+	return calls
+}
+
+func TestNoAllocationOnceWarm(t *testing.T) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector makes sync.Pool drop its contents")
+	}
+	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
+		sizes := [][2]int{{1, 1}, {18, 26}, {130, 101}}
+		if testing.Short() {
+			sizes = sizes[:2]
+		}
+		for _, size := range sizes {
+			for name, call := range everyRoutine(k, rng, size[0], size[1], func(n int) []float64 { return make([]float64, n) }) {
+				if allocations := testing.AllocsPerRun(5, call); allocations != 0 {
+					t.Errorf("%s at %v allocates %v times", name, size, allocations)
+				}
+			}
+		}
+	})
+}
+
+func TestWrongShapesPanic(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
+		three, four := make([]float64, 3), make([]float64, 4)
+		square, tall, cut := randomMatrix(rng, 3, 3), randomMatrix(rng, 4, 3), randomMatrix(rng, 3, 3)
+		cut.Data = cut.Data[:len(cut.Data)-1]
+		mix, cutMix := drawMixture(rng, simd.FullNormal, 3, 2, 1), drawMixture(rng, simd.FullNormal, 3, 2, 1)
+		cutMix.Whiten[1] = cutMix.Whiten[1][:8]
+		var none simd.Matrix
+		for i, call := range []func(){
+			func() { k.Exp(three, four) },
+			func() { k.Log(four, three) },
+			func() { k.Dot(four, three) },
+			func() { k.Axpy(1, four, three) },
+			func() { k.LogSumExpColumns(four, square) },
+			func() { k.Transpose(tall, tall) },
+			func() { k.MatMul(false, false, 1, square, tall, 0, square) },
+			func() { k.MatMul(false, false, 1, square, square, 0, cut) },
+			func() { k.TriMul(false, tall, tall, tall) },
+			func() { k.MixtureDensity(three, none, none, tall, mix) },
+			func() { k.MixtureDensity(four, square, none, tall, mix) },
+			func() { k.MixtureDensity(four, none, square, tall, mix) },
+			func() { k.MixtureDensity(four, none, none, tall, cutMix) },
+			func() { k.BernoulliLogit(three, none, tall, three, nil) },
+			func() { k.BernoulliLogit(three, none, tall, four, three) },
+		} {
+			func() {
+				defer func() {
+					if message, _ := recover().(string); !strings.HasPrefix(message, "kernels: ") {
+						t.Errorf("call %d: the panic is %q", i, message)
+					}
+				}()
+				call()
+			}()
+		}
+	})
+}
