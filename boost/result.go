@@ -12,30 +12,26 @@ type Result struct {
 	// Mixture approximates the target, on the target's own scale.
 	Mixture *mixture.Mixture
 	// ELBO is the mixture's lower bound on LogZ, the log of the target's integral.
-	// Both are estimated on fresh draws, with the standard errors given.
+	// Both are estimated on fresh draws, with the standard errors given. After a
+	// cancellation they are the last round's, or NaN if there was none.
 	ELBO, LogZ             float64
 	ELBOStdErr, LogZStdErr float64
 	// Verdict says whether to trust the fit.
 	Verdict vi.Verdict
-	// Sample holds the draws behind the verdict, as many as fit in 64 MB.
+	// Sample holds the draws behind the verdict, as many as fit in 64 MB. It is nil
+	// if the fit was stopped before any.
 	Sample *vi.Sample
 	// Stop says why the fit ended.
 	Stop StopReason
 	// Rounds has one record per round, from round 0.
 	Rounds []Round
 	// Counts covers the whole fit, the verdict included.
-	Counts Counts
+	Counts vi.Counts
+	// Family is the kind of component that was fitted.
+	Family vi.Family
 	// Backend names the kernels that ran.
 	Backend string
 	Elapsed time.Duration
-}
-
-// Counts tallies the points at which the target was evaluated.
-type Counts struct {
-	// Gradients and Values count the points with and without a gradient.
-	Gradients, Values int64
-	// Failed counts those that gave NaN or +Inf, and Outside those that gave -Inf.
-	Failed, Outside int64
 }
 
 // Round records one round of boosting.
@@ -55,7 +51,7 @@ type Round struct {
 	// OnBound reports that the published algorithm's component ended on its bounds.
 	OnBound bool
 	// Counts and Elapsed are totals since the fit began.
-	Counts  Counts
+	Counts  vi.Counts
 	Elapsed time.Duration
 }
 

@@ -85,13 +85,13 @@ func (s *savedRecord) result(m *mixture.Mixture) (boost.Result, error) {
 			ESS: float64(v.ESS), Draws: v.Draws, WeightsReliable: v.WeightsReliable,
 		},
 		ELBO: float64(s.ELBO), ELBOStdErr: float64(s.ELBOStdErr), LogZ: float64(s.LogZ), LogZStdErr: float64(s.LogZStdErr),
-		Stop: s.Stop, Counts: boost.Counts(s.Counts), Backend: s.Backend, Elapsed: s.Elapsed,
+		Stop: s.Stop, Counts: vi.Counts(s.Counts), Backend: s.Backend, Elapsed: s.Elapsed,
 	}
 	for _, round := range s.Rounds {
 		r.Rounds = append(r.Rounds, boost.Round{
 			Index: round.Index, Components: round.Components, ELBO: float64(round.ELBO), ELBOStdErr: float64(round.ELBOStdErr),
 			KL: float64(round.KL), Gap: float64(round.Gap), Accepted: round.Accepted, OnBound: round.OnBound,
-			Counts: boost.Counts(round.Counts), Elapsed: round.Elapsed,
+			Counts: vi.Counts(round.Counts), Elapsed: round.Elapsed,
 		})
 	}
 	return r, nil

@@ -97,3 +97,6 @@ func (e *Engine) UseAllRows() bool {
 	e.batchRows = 0
 	return true
 }
+
+// Minibatched reports whether steps use minibatches.
+func (e *Engine) Minibatched() bool { return e.batchRows > 0 }

@@ -118,3 +118,17 @@ func (e *Engine) Polish(m Mix, steps int) (Mix, error) {
 	}
 	return m, nil
 }
+
+// Resume returns q as a Mix to go on from. New components will be of its family.
+func (e *Engine) Resume(q *mixture.Mixture) (Mix, error) {
+	m, err := e.Adopt(q)
+	if err != nil {
+		return Mix{}, fmt.Errorf("cannot resume: %w", err)
+	}
+	earlier := m.Components[0].Family()
+	if asked := e.options.Family.Family(); asked != nil && asked.String() != earlier.String() {
+		return Mix{}, fmt.Errorf("cannot resume a fit of the %v family with the %v family", earlier, asked)
+	}
+	e.Family, e.Finder.Dense = earlier, earlier.Dense()
+	return m, e.searchNear(m.Components[0])
+}

@@ -14,10 +14,10 @@ type settled struct {
 	converged bool
 }
 
-// ImproperError says that a component grew without bound.
-type ImproperError struct{ Coordinate string }
+// improperError says that a component grew without bound.
+type improperError struct{ Coordinate string }
 
-func (e ImproperError) Error() string {
+func (e improperError) Error() string {
 	return fmt.Sprintf("the fit keeps widening or moving in %s, so the target looks flat or improper there; "+
 		"give that parameter a proper prior, or set Scale if it really is that large", e.Coordinate)
 }
@@ -55,7 +55,7 @@ func (e *Engine) settle(c family.Component) (settled, error) {
 		}
 		for j, s := range state.component.Scale() {
 			if s > limit[j] || math.Abs(state.component.Location()[j]) > 1e15*s {
-				return state, ImproperError{e.Coordinate(j)}
+				return state, improperError{e.Coordinate(j)}
 			}
 		}
 		before, now := state.score, pool(equal, scores)

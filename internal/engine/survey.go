@@ -50,6 +50,9 @@ func (e *Engine) NewSurvey(m Mix) *Survey {
 	return s
 }
 
+// MostKept returns how many draws a survey can store.
+func MostKept(dim int) int { return max(keptNumbers/dim/guardEvery, 1) * guardEvery }
+
 // Len returns the number of draws.
 func (s *Survey) Len() int { return len(s.LogP) }
 
@@ -57,7 +60,7 @@ func (s *Survey) Len() int { return len(s.LogP) }
 func (s *Survey) Grow(n int) error {
 	dim := s.e.Dim
 	n -= n % guardEvery
-	keep := min(n, max(keptNumbers/dim/guardEvery, 1)*guardEvery)
+	keep := min(n, MostKept(dim))
 	if cap(s.Draws.Data) < keep*dim {
 		s.Draws.Data = append(make([]float64, 0, keep*dim), s.Draws.Data...)
 	}
@@ -135,25 +138,25 @@ type Estimate struct {
 	LogZ, LogZStdErr float64
 	// KL is LogZ less the ELBO, from an identity in which their errors cancel.
 	KL float64
-	// Weights are smoothed and sum to 1. OwnWeights, which sum to 1 too, turn the
+	// TargetWeights are smoothed and sum to 1. OwnWeights, which sum to 1 too, turn the
 	// same draws into a sample of the mixture.
-	Weights, OwnWeights []float64
-	KHat, ESS           float64
+	TargetWeights, OwnWeights []float64
+	KHat, ESS                 float64
 }
 
 // Estimate sums up a survey that has draws.
 func (s *Survey) Estimate() Estimate {
 	n, ops := s.Len(), s.e.Ops
-	est := Estimate{Weights: make([]float64, n), OwnWeights: make([]float64, n)}
-	f := est.Weights[:0]
+	est := Estimate{TargetWeights: make([]float64, n), OwnWeights: make([]float64, n)}
+	f := est.TargetWeights[:0]
 	for i, guard := range s.Guard {
 		if !guard {
 			f = append(f, s.LogP[i]-s.LogQ[i])
 		}
 	}
 	est.Score = ScoreOf(f)
-	est.KHat = psis.Smooth(est.Weights, s.LogRatio)
-	if est.ESS = psis.ESS(est.Weights); est.ESS == 0 {
+	est.KHat = psis.Smooth(est.TargetWeights, s.LogRatio)
+	if est.ESS = psis.ESS(est.TargetWeights); est.ESS == 0 {
 		est.LogZ, est.LogZStdErr, est.KL = math.Inf(-1), math.Inf(1), math.Inf(1)
 		return est
 	}
@@ -170,7 +173,7 @@ func (s *Survey) Estimate() Estimate {
 	logRatio := ops.LogSumExp(s.LogRatio) - logOwn
 	est.LogZ = logRatio + math.Log(max(est.Score.Valid, 1/float64(n)))
 	norm, variance := math.Exp(-logOwn), 0.0
-	for i, w := range est.Weights {
+	for i, w := range est.TargetWeights {
 		if own[i] *= norm; own[i] > 0 {
 			est.KL += own[i] * (logRatio - (s.LogP[i] - s.LogQ[i]))
 		}

@@ -37,7 +37,7 @@ func Interrupted(err error) bool {
 	return err == ErrEvaluations || err == ErrTime || err == ErrCanceled
 }
 
-// Counts tallies evaluated points. It converts to boost.Counts.
+// Counts tallies evaluated points. It converts to vi.Counts.
 type Counts struct{ Gradients, Values, Failed, Outside int64 }
 
 // Source is a log density that a fit can evaluate: the target or a stand-in for it.

@@ -1,0 +1,152 @@
+package boost
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/engine"
+	"github.com/boostvi/boostvi/internal/family"
+)
+
+// Published selects the algorithm of Locatello et al. (2018). The zero value works.
+//
+// Round 0 is plain variational inference. Each later round t finds the component s
+// that maximises the residual ELBO, E_s[log p] + λ·H(s) - E_s[log q], and mixes it
+// into q. There is one round for each of Settings.MaxComponents, with no search for
+// modes and no refinement, and no round is undone.
+type Published struct {
+	// Step is how the new component is weighted.
+	Step StepRule
+	// Lambda returns the positive weight λ of the entropy in round t, from 1. Nil
+	// means 1/√(t+1).
+	Lambda func(t int) float64
+	// GapTolerance, unless zero, stops the fit when the duality gap falls under it.
+	GapTolerance float64
+
+	// The residual ELBO often has no maximum, so components are bounded, coordinate by
+	// coordinate, in units of the first component's scale. The location stays within
+	// Radius of the first's, and the scale between MinScale and MaxScale. Zeros mean
+	// 2, 0.2 and 1. Round.OnBound reports a component that ended on these bounds.
+	Radius, MinScale, MaxScale float64
+}
+
+// StepRule is how the published algorithm weights a new component.
+type StepRule int
+
+const (
+	// FullyCorrective refits all the weights, and drops those that reach zero.
+	FullyCorrective StepRule = iota
+	// LineSearch gives the new component the weight that minimises the KL divergence.
+	LineSearch
+	// FixedStep gives it the weight 2/(t+2) in round t.
+	FixedStep
+)
+
+// String names the rule.
+func (s StepRule) String() string {
+	if s < FullyCorrective || s > FixedStep {
+		return fmt.Sprintf("StepRule(%d)", int(s))
+	}
+	return [...]string{"fully corrective", "line search", "fixed step"}[s]
+}
+
+func (p *Published) bounds() (radius, minScale, maxScale float64) {
+	return cmp.Or(p.Radius, 2), cmp.Or(p.MinScale, 0.2), cmp.Or(p.MaxScale, 1)
+}
+
+func (p *Published) check() error {
+	if p.Step < FullyCorrective || p.Step > FixedStep {
+		return fmt.Errorf("the setting Published.Step is %d, which is no step rule", int(p.Step))
+	}
+	if _, least, most := p.bounds(); least > most {
+		return fmt.Errorf("the setting Published.MinScale, %v, is above MaxScale, %v", least, most)
+	}
+	return nil
+}
+
+// boostAsPublished runs the published algorithm from round 1.
+func (r *run) boostAsPublished() (StopReason, error) {
+	p, first := r.settings.Published, r.current.Components[0]
+	drawsEach := max(r.current.survey.Len()/4, 16)
+	for range r.limit - len(r.current.Components) {
+		t := len(r.rounds)
+		lambda := 1 / math.Sqrt(float64(t+1))
+		if p.Lambda != nil {
+			if lambda = p.Lambda(t); !(lambda > 0 && dense.Finite(lambda)) {
+				return "", fmt.Errorf("the setting Published.Lambda gave %v in round %d; it must be positive and finite", lambda, t)
+			}
+		}
+		c, onBound, err := r.maximiseRELBO(first, lambda)
+		if err != nil {
+			return "", err
+		}
+		gap, err := r.gap(c)
+		if err != nil {
+			return "", err
+		}
+		if p.GapTolerance > 0 && gap < p.GapTolerance {
+			r.record(Round{Gap: gap, OnBound: onBound})
+			return Converged, nil
+		}
+		step := 2 / float64(t+2)
+		if p.Step == LineSearch {
+			if step, err = r.searchLine(r.current.Mix, c, drawsEach); err != nil {
+				return "", err
+			}
+		}
+		m := r.With(r.current.Mix, c, step)
+		if p.Step == FullyCorrective {
+			if m, err = r.correctWeights(m, drawsEach); err != nil {
+				return "", err
+			}
+		}
+		next, err := r.assess(m)
+		if err != nil {
+			return "", err
+		}
+		r.current = next
+		r.record(Round{Gap: gap, Accepted: true, OnBound: onBound})
+	}
+	return ComponentLimit, nil
+}
+
+// maximiseRELBO is the Frank-Wolfe oracle: projected natural-gradient ascent of the
+// residual ELBO, within bounds around the first component.
+func (r *run) maximiseRELBO(first family.Component, lambda float64) (c family.Component, onBound bool, err error) {
+	const steps = 40
+	if c, _, err = r.seed(); err != nil {
+		return nil, false, err
+	}
+	objective := engine.Objective{Reference: r.current.Density, Lambda: lambda}
+	for i := 0; ; i++ {
+		if c, onBound, err = r.settings.Published.project(c, first); err != nil || i == steps {
+			return c, onBound, err
+		}
+		moved, _, err := r.Step([]family.Component{c}, objective, engine.Stride{Rate: min(0.5, 6/float64(i+1))})
+		if err != nil {
+			return nil, false, err
+		}
+		c = moved[0]
+	}
+}
+
+// project returns c within its bounds around first, and whether it had left them.
+func (p *Published) project(c, first family.Component) (family.Component, bool, error) {
+	radius, minScale, maxScale := p.bounds()
+	centre, unit := first.Location(), first.Scale()
+	location, stretch := slices.Clone(c.Location()), slices.Clone(c.Scale())
+	outside := false
+	for j, scale := range stretch {
+		location[j] = min(max(location[j], centre[j]-radius*unit[j]), centre[j]+radius*unit[j])
+		stretch[j] = min(max(scale, minScale*unit[j]), maxScale*unit[j]) / scale
+		outside = outside || stretch[j] != 1 || location[j] != c.Location()[j]
+	}
+	if !outside {
+		return c, false, nil
+	}
+	c, err := c.Moved(location, stretch)
+	return c, true, err
+}

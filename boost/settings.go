@@ -1,0 +1,104 @@
+package boost
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/boostvi/boostvi/kernels"
+	"github.com/boostvi/boostvi/vi"
+)
+
+// Settings adjust a fit. The zero value works.
+type Settings struct {
+	// Seed fixes the result, on one machine and backend, for any number of workers.
+	Seed uint64
+	// MaxComponents bounds the size of the mixture. Zero means 64 up to 32 dimensions,
+	// falling to 4 from 512, and 10 for the published algorithm.
+	MaxComponents int
+	// Workers is how many goroutines may call the target. Zero means GOMAXPROCS.
+	Workers int
+	// MaxEvaluations bounds the points at which the target is evaluated, and MaxTime
+	// the duration. Part of each is kept for the verdict. Zero means no bound.
+	MaxEvaluations int64
+	MaxTime        time.Duration
+	// MaxMemory, in bytes, refuses a family that would need more. Zero means 2 GiB.
+	MaxMemory int64
+	// Tolerance is the estimated KL divergence, in nats, at which the fit may stop.
+	// Zero means 0.01. A smaller one also makes the fit slower to give up.
+	Tolerance float64
+
+	// Family is the kind of component.
+	Family vi.Family
+	// Published selects the published algorithm in place of the default one.
+	Published *Published
+
+	// Starts are points to start from, on the target's own scale, such as one near
+	// each suspected mode. The default is the origin.
+	Starts [][]float64
+	// Scale is roughly how far from there the mass may lie: one value, or one for
+	// each coordinate. The default is 1, and may be wrong by many powers of ten,
+	// but a right one helps to find distant modes.
+	Scale []float64
+	// Resume continues an earlier fit of the same target, of which it reads the
+	// Mixture and the Rounds. MaxComponents counts that mixture's components too.
+	Resume *Result
+
+	// BatchSize is the number of rows in a minibatch of a [vi.Subsampler]. Zero uses
+	// minibatches where the data are long enough to repay it, and a negative value never.
+	BatchSize int
+	// Draws is the size of the sample behind the verdict. Zero takes as many as
+	// accurate summaries need, up to 65,536.
+	Draws int
+	// Backend runs the kernels.
+	Backend kernels.Backend
+	// OnRound is called after each round, on the goroutine that called Fit.
+	OnRound func(Round)
+}
+
+func (s *Settings) check() error {
+	type setting struct {
+		name  string
+		value float64
+	}
+	amounts := []setting{
+		{"MaxComponents", float64(s.MaxComponents)}, {"MaxEvaluations", float64(s.MaxEvaluations)},
+		{"MaxTime", s.MaxTime.Seconds()}, {"Tolerance", s.Tolerance}, {"Draws", float64(s.Draws)},
+	}
+	if p := s.Published; p != nil {
+		amounts = append(amounts, setting{"Published.GapTolerance", p.GapTolerance}, setting{"Published.Radius", p.Radius},
+			setting{"Published.MinScale", p.MinScale}, setting{"Published.MaxScale", p.MaxScale})
+	}
+	for _, a := range amounts {
+		if !(a.value >= 0) || math.IsInf(a.value, 1) {
+			return fmt.Errorf("the setting %s is %v; it must be finite and not negative", a.name, a.value)
+		}
+	}
+	if s.Resume != nil {
+		if q := s.Resume.Mixture; q == nil {
+			return fmt.Errorf("the setting Resume has no mixture")
+		} else if s.MaxComponents > 0 && q.Len() > s.MaxComponents {
+			return fmt.Errorf("the fit to resume has %d components, more than the MaxComponents of %d", q.Len(), s.MaxComponents)
+		}
+	}
+	if s.Published != nil {
+		return s.Published.check()
+	}
+	return nil
+}
+
+// componentLimit returns the most components that a fit in dim dimensions may have.
+// The default falls with the dimension since each costs more there, and gains less.
+func (s *Settings) componentLimit(dim int) int {
+	if s.MaxComponents > 0 {
+		return s.MaxComponents
+	}
+	limit := min(max(2048/max(dim, 1), 4), 64)
+	if s.Published != nil {
+		limit = 10
+	}
+	if s.Resume != nil {
+		limit += s.Resume.Mixture.Len()
+	}
+	return limit
+}

@@ -1,0 +1,121 @@
+// Package vi defines what a fit approximates, the [Target], and does plain black-box
+// variational inference: [Fit] fits one component by natural gradients, and
+// [Diagnose] judges any mixture by importance sampling.
+//
+// [Func] and [ValueFunc] make targets of hand-written densities, [Constrain] gives
+// them named and constrained parameters, and [CheckGradient] checks their gradients.
+// Package boost grows a mixture where one component is not enough.
+package vi
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/boostvi/boostvi/internal/engine"
+	"github.com/boostvi/boostvi/internal/eval"
+	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/kernels"
+	"github.com/boostvi/boostvi/mixture"
+)
+
+// Settings adjust [Fit] and [Diagnose]. The zero value works.
+type Settings struct {
+	// Seed fixes the result, on one machine and backend, for any number of workers.
+	Seed uint64
+	// Workers is how many goroutines may call the target. Zero means GOMAXPROCS.
+	Workers int
+	// Family is the kind of component.
+	Family Family
+	// Starts are points to start from, on the target's own scale. The default is the origin.
+	Starts [][]float64
+	// Scale is roughly how far from there the mass may lie: one value, or one for
+	// each coordinate. The default is 1, and may be wrong by many powers of ten.
+	Scale []float64
+	// BatchSize is the number of rows in a minibatch of a [Subsampler]. Zero uses
+	// minibatches where the data are long enough to repay it, and a negative value never.
+	BatchSize int
+	// Draws is the size of the sample behind the verdict. Zero takes as many as
+	// accurate summaries need, up to 65,536.
+	Draws int
+	// MaxMemory, in bytes, refuses a family that would need more. Zero means 2 GiB.
+	MaxMemory int64
+	// Backend runs the kernels.
+	Backend kernels.Backend
+}
+
+// Result is a mixture with its diagnostics.
+type Result struct {
+	// Mixture approximates the target, on the target's own scale.
+	Mixture *mixture.Mixture
+	// ELBO is the mixture's lower bound on LogZ, the log of the target's integral.
+	// Both are estimated on fresh draws, with the standard errors given. They are
+	// NaN if the context ended before any draw.
+	ELBO, LogZ             float64
+	ELBOStdErr, LogZStdErr float64
+	// Verdict says whether to trust the mixture.
+	Verdict Verdict
+	// Sample holds the draws behind the verdict, as many as fit in 64 MB. It is nil
+	// if there are none.
+	Sample *Sample
+	// Counts covers the whole call.
+	Counts Counts
+	// Backend names the kernels that ran.
+	Backend string
+}
+
+// Counts tallies the points at which the target was evaluated.
+type Counts struct {
+	// Gradients and Values count the points with and without a gradient.
+	Gradients, Values int64
+	// Failed counts those that gave NaN or +Inf, and Outside those that gave -Inf.
+	// Searches for modes go far afield, so a few of each are no cause for alarm.
+	Failed, Outside int64
+}
+
+// Fit returns the one component that maximises the ELBO, as a mixture. It looks for
+// no other modes than those near the starting points. If the context ends, it
+// returns the fit so far, graded Unverified. Nil settings work.
+func Fit(ctx context.Context, target Target, settings *Settings) (*Result, error) {
+	e, draws, err := newEngine(ctx, target, settings)
+	if err != nil {
+		return nil, err
+	}
+	m, err := e.First()
+	if err == nil {
+		m, err = e.Polish(m, 24)
+	}
+	if err != nil && !eval.Interrupted(err) {
+		return nil, fmt.Errorf("vi: %w", e.Blame(err, checkAt(target)))
+	}
+	result, err := diagnose(e, m, draws)
+	if err != nil {
+		return nil, fmt.Errorf("vi: %w", err)
+	}
+	if result.Verdict.Grade != Good {
+		if wrong := e.WrongGradient(m, checkAt(target)); wrong != nil {
+			result.Verdict.Grade, result.Verdict.Message = Poor, "Do not trust this fit: "+wrong.Error()+"."
+		}
+	}
+	return result, nil
+}
+
+func checkAt(target Target) func([]float64) error {
+	return func(z []float64) error { return CheckGradient(target, z) }
+}
+
+func newEngine(ctx context.Context, target Target, s *Settings) (e *engine.Engine, draws int, err error) {
+	if s == nil {
+		s = new(Settings)
+	}
+	if s.Draws < 0 {
+		return nil, 0, fmt.Errorf("vi: the setting Draws is %d; it cannot be negative", s.Draws)
+	}
+	e, err = engine.New(ctx, target, engine.Options{
+		Seed: s.Seed, Workers: s.Workers, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
+		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend,
+	}, ErrNoGradient)
+	if err != nil {
+		return nil, 0, fmt.Errorf("vi: %w", err)
+	}
+	return e, s.Draws, nil
+}

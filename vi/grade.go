@@ -1,0 +1,123 @@
+package vi
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/engine"
+)
+
+// The thresholds of the verdict. docs/verdict.md has their calibration.
+const (
+	leastESS  = 400
+	worstKHat = 0.7
+	// worstStdErr and worstShift keep the errors of means and sds under 0.1 sd.
+	worstStdErr, worstShift = 0.035, 0.05
+	// A sample this precise is believed whatever its k-hat, which misleads near an
+	// exact fit: it measures the shape of the weights' tail, however slight.
+	safeStdErr = 0.0125
+	// worstOutside and worstFailed are shares of the mixture's own draws.
+	worstOutside, worstFailed = 0.002, 0.002
+	// From highDimension up, weights can collapse although every marginal is right.
+	highDimension = 50
+)
+
+// evidence is what the verdict rests on.
+type evidence struct {
+	engine.Estimate
+	dim, draws, kept int
+	moments          momentCheck
+	// chiSquare estimates the χ² divergence of the target from the mixture. Its root
+	// bounds the error of any mean, in sds.
+	chiSquare       float64
+	outside, failed float64
+}
+
+func weigh(e *engine.Engine, s *engine.Survey) evidence {
+	v := evidence{Estimate: s.Estimate(), dim: e.Dim, draws: s.Len(), kept: s.Draws.Rows}
+	perOwn := 1 / float64(v.Score.Independent)
+	for i, logp := range s.LogP {
+		if w, own := v.TargetWeights[i], v.OwnWeights[i]; w > 0 {
+			v.chiSquare += (w - own) * (w - own) / own
+		}
+		switch {
+		case s.Guard[i]:
+		case math.IsNaN(logp):
+			v.failed += perOwn
+		case math.IsInf(logp, -1):
+			v.outside += perOwn
+		}
+	}
+	weights, own := v.TargetWeights, v.OwnWeights
+	if v.kept < v.draws {
+		weights, own = normalised(e, weights[:v.kept]), normalised(e, own[:v.kept])
+	}
+	v.moments = checkMoments(e.Ops, s.Draws, weights, own, s.LogRatio)
+	return v
+}
+
+func normalised(e *engine.Engine, weights []float64) []float64 {
+	weights = slices.Clone(weights)
+	total := e.Ops.Sum(weights)
+	for i := range weights {
+		weights[i] /= total
+	}
+	return weights
+}
+
+// nearExact reports whether the mixture is so close that weights have nothing to correct.
+func (v evidence) nearExact() bool {
+	return v.chiSquare < 0.01 && v.ESS >= leastESS && v.moments.heavy < 0
+}
+
+// reliable reports whether the weighted means and sds can be believed.
+func (v evidence) reliable() bool {
+	if v.ESS < leastESS || !(v.moments.stdErr <= worstStdErr) {
+		return false
+	}
+	return max(v.KHat, v.moments.kHat) <= worstKHat || v.moments.stdErr <= safeStdErr || v.nearExact()
+}
+
+func (v evidence) verdict(coordinate func(int) string) Verdict {
+	// A small sample would add more noise to a near-exact fit than it takes bias away.
+	const enoughToCorrect = 8000
+	out := Verdict{
+		KHat: v.KHat, MomentKHat: v.moments.kHat, ESS: v.ESS, Draws: v.draws,
+		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact()),
+	}
+	caveat := ""
+	if v.moments.heavy >= 0 {
+		caveat = fmt.Sprintf(", but read the quantiles of %s, whose tails are too heavy for a stable mean and sd", coordinate(v.moments.heavy))
+	}
+	weights := fmt.Sprintf("k-hat %.2f, effective sample size %.0f of %d", max(v.KHat, v.moments.kHat), v.ESS, v.draws)
+	switch {
+	case v.outside > worstOutside:
+		out.Grade = Poor
+		out.Message = fmt.Sprintf("Do not trust this fit: %.2g%% of its draws lie outside the target's support, "+
+			"so give the bounded parameters a transform (vi.Constrain).", 100*v.outside)
+	case v.failed > worstFailed:
+		out.Grade = Poor
+		out.Message = fmt.Sprintf("Do not trust this fit: the target returned NaN at %.2g%% of its draws, "+
+			"so fix the density, or give any bounded parameters a transform (vi.Constrain).", 100*v.failed)
+	case v.nearExact() || v.reliable() && v.moments.shift <= worstShift:
+		out.Grade = Good
+		out.Message = "The mixture and the summaries can be trusted" + caveat + "."
+	case v.reliable():
+		out.Grade = Fair
+		out.Message = fmt.Sprintf("The weighted summaries can be trusted%s; the mixture alone is off by %.2f sd in %s, which more components would reduce.",
+			caveat, v.moments.shift, coordinate(v.moments.shifted))
+	case v.draws < 1000:
+		out.Grade = Unverified
+		out.Message = fmt.Sprintf("This fit is unverified, because %d draws are too few to check it; allow more evaluations.", v.draws)
+	case v.dim >= highDimension:
+		out.Grade = Unverified
+		out.Message = fmt.Sprintf("This fit is unverified, because importance weights cannot judge it in %d dimensions (%s); "+
+			"check it on held-out data, or against MCMC on a smaller problem.", v.dim, weights)
+	default:
+		out.Grade = Poor
+		out.Message = fmt.Sprintf("Do not trust this fit: it misses too much of the target for importance weights to correct (%s; worst in %s), "+
+			"so allow more components, or reparameterise.", weights, coordinate(v.moments.unsure))
+	}
+	return out
+}
