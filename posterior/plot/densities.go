@@ -111,6 +111,14 @@ func Pairs(p *posterior.Posterior, names ...string) (*Figure, error) {
 			}
 			panels[i][j] = panel
 		}
+		for j, panel := range panels[i][:i+1] { // the outer panels' scales serve their rows and columns
+			if i < n-1 {
+				panel.X.Tick.Marker = unlabelled{panel.X.Tick.Marker}
+			}
+			if j > 0 {
+				panel.Y.Tick.Marker = unlabelled{panel.Y.Tick.Marker}
+			}
+		}
 		if i > 0 {
 			panels[i][0].Y.Label.Text = quantities[i].name
 		}
@@ -136,7 +144,7 @@ func scatter(d *posterior.Draws, xColumn, yColumn int) layer {
 	}
 }
 
-func contours(s *surface, x, y span) layer {
+func contours(s surface, x, y span) layer {
 	return func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		place := func(p [2]float64) vg.Point { return at(x.low+p[0]*x.width(), y.low+p[1]*y.width()) }
 		for k, mass := range contourMasses {

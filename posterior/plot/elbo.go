@@ -74,8 +74,8 @@ func roundMarks(rounds []boost.Round) layer {
 			c.DrawGlyph(mark, at(x, r.ELBO))
 			label := strconv.Itoa(r.Components)
 			if half := style.Width(label) / 2; low.X-half >= free {
-				c.FillText(style, vg.Point{X: low.X, Y: low.Y - 4}, label)
-				free = low.X + half + 3
+				c.FillText(style, vg.Point{X: low.X + half + 1, Y: low.Y - 3}, label)
+				free = low.X + half + 4
 			}
 		}
 	}

@@ -78,7 +78,7 @@ func (r intervalRows) Plot(c draw.Canvas, panel *gonumplot.Plot) {
 	for i, q := range r {
 		y := toY(-float64(i))
 		c.StrokeLine2(lineStyle(0.5, faint), c.Min.X, y, c.Max.X, y)
-		c.FillText(captionStyle(), vg.Point{X: c.Max.X, Y: y}, r.caption(i))
+		c.FillText(captionStyle(), vg.Point{X: c.Max.X, Y: y + 1.5}, r.caption(i))
 		if drawable(q[0]) && drawable(q[4]) {
 			c.StrokeLine2(lineStyle(1, blue), toX(q[0]), y, toX(q[4]), y)
 			c.StrokeLine2(lineStyle(3.5, blue), toX(q[1]), y, toX(q[3]), y)

@@ -3,11 +3,14 @@ package plot
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 )
 
 // Densities are kernel estimates, made for each component's draws apart and then added.
-// A component is roughly normal, so the normal reference bandwidth suits it, where one
-// bandwidth for all would blur narrow modes and curved ridges.
+// A component is roughly normal, so a bandwidth in proportion to its spread suits it,
+// where one for all would blur narrow modes and curved ridges.
 
 const (
 	curveCells   = 256
@@ -61,23 +64,57 @@ func mirror(cell, cells int) int {
 	return min(cell, 2*cells-1-cell)
 }
 
+// skewness returns the standardised third moment of x, one of the cloud's coordinates.
+func (c cloud) skewness(x []float64) float64 {
+	variance := stat.Moment(2, x, c.weights)
+	if !(variance > 1) {
+		return 0
+	}
+	return stat.Moment(3, x, c.weights) / math.Pow(variance, 1.5)
+}
+
+// narrowing shrinks the bandwidth for a skewed component, whose peak is sharper than
+// its variance suggests.
+func narrowing(skewness float64) float64 { return 1 / (1 + min(skewness*skewness, 10)/2) }
+
+// estimate returns a smooth version of binned. It blurs, and then multiplies by the
+// blurred ratio of the data to that first estimate (Jones, Linton and Nielsen's
+// correction). This undoes most of the blur's widening, so the kernel can be wide
+// enough to leave no spurious bumps.
+func estimate(binned []float64, blur func([]float64) []float64) []float64 {
+	first, ratio := blur(binned), make([]float64, len(binned))
+	for i, mass := range binned {
+		if first[i] > 0 {
+			ratio[i] = mass / first[i]
+		}
+	}
+	floats.Mul(first, blur(ratio))
+	if total := floats.Sum(first); total > 1e-200 {
+		floats.Scale(floats.Sum(binned)/total, first)
+	}
+	return first
+}
+
 // curve returns the mass that the given rows put in each cell of q's view.
 func (s *sample) curve(rows []int, q *quantity) []float64 {
 	c := s.newCloud(rows, q, q, curveCells)
-	binned, smooth := make([]float64, curveCells), make([]float64, curveCells)
+	binned := make([]float64, curveCells)
 	for i, w := range c.weights {
 		binned[cellOf(c.x[i], curveCells)] += w
 	}
 	variance, _, _, count := c.spread()
-	variance = variance*math.Pow(count, -0.4) + 0.5
+	variance = 1.5*variance*math.Pow(count, -2.0/9)*math.Pow(narrowing(c.skewness(c.x)), 2) + 0.5
 	reach := min(curveCells, int(4*math.Sqrt(variance))+1)
 	kernel := normalised(2*reach+1, func(k int) float64 { return float64((k-reach)*(k-reach)) / variance })
-	for cell, mass := range binned {
-		for k, share := range kernel {
-			smooth[mirror(cell+k-reach, curveCells)] += mass * share
+	return estimate(binned, func(masses []float64) []float64 {
+		blurred := make([]float64, curveCells)
+		for cell, mass := range masses {
+			for k, share := range kernel {
+				blurred[mirror(cell+k-reach, curveCells)] += mass * share
+			}
 		}
-	}
-	return smooth
+		return blurred
+	})
 }
 
 // normalised returns n values in proportion to exp(-square(k)/2) that sum to 1.
@@ -93,53 +130,54 @@ func normalised(n int, square func(k int) float64) []float64 {
 	return kernel
 }
 
-// surface is the mass in each cell of a square grid, indexed by x and then y.
-type surface [surfaceCells][surfaceCells]float64
+// surface is the mass in each cell of a square grid, with y varying fastest.
+type surface []float64
 
-func (s *sample) surface(x, y *quantity) *surface {
-	smooth := new(surface)
+func (s surface) at(i, j int) float64 { return s[i*surfaceCells+j] }
+
+func (s *sample) surface(x, y *quantity) surface {
+	smooth := make(surface, surfaceCells*surfaceCells)
 	for _, rows := range s.groups {
 		c := s.newCloud(rows, x, y, surfaceCells)
-		var binned surface
+		binned := make(surface, len(smooth))
 		for i, w := range c.weights {
-			binned[cellOf(c.x[i], surfaceCells)][cellOf(c.y[i], surfaceCells)] += w
+			binned[cellOf(c.x[i], surfaceCells)*surfaceCells+cellOf(c.y[i], surfaceCells)] += w
 		}
 		xx, xy, yy, count := c.spread()
-		shrink := math.Pow(count, -1.0/3)
-		smooth.addBlurred(&binned, shrink*xx+0.7, shrink*xy, shrink*yy+0.7)
+		width := 1.1 * math.Pow(count, -0.1)
+		a, b := width*narrowing(c.skewness(c.x)), width*narrowing(c.skewness(c.y))
+		floats.Add(smooth, estimate(binned, surfaceBlur(a*a*xx+1, a*b*xy, b*b*yy+1)))
 	}
 	return smooth
 }
 
-// addBlurred adds the convolution of binned with a normal kernel of the given covariance.
-func (s *surface) addBlurred(binned *surface, xx, xy, yy float64) {
-	reach := min(surfaceCells/4, int(3*math.Sqrt(max(xx, yy)))+1)
+// surfaceBlur returns convolution with a normal kernel of the given covariance.
+func surfaceBlur(xx, xy, yy float64) func([]float64) []float64 {
+	reach := min(surfaceCells/3, int(3*math.Sqrt(max(xx, yy)))+1)
 	side := 2*reach + 1
 	kernel := normalised(side*side, func(k int) float64 {
 		dx, dy := float64(k/side-reach), float64(k%side-reach)
 		return (yy*dx*dx - 2*xy*dx*dy + xx*dy*dy) / (xx*yy - xy*xy)
 	})
-	for i := range binned {
-		for j, mass := range &binned[i] {
+	return func(masses []float64) []float64 {
+		blurred := make([]float64, len(masses))
+		for cell, mass := range masses {
+			i, j := cell/surfaceCells, cell%surfaceCells
 			for di := 0; di < side && mass > 0; di++ {
-				to := &s[mirror(i+di-reach, surfaceCells)]
+				to := blurred[mirror(i+di-reach, surfaceCells)*surfaceCells:]
 				for dj, share := range kernel[di*side:][:side] {
 					to[mirror(j+dj-reach, surfaceCells)] += mass * share
 				}
 			}
 		}
+		return blurred
 	}
 }
 
 // level returns the height above which the surface holds the given mass. It is 0 if
 // so much is not in view.
-func (s *surface) level(mass float64) float64 {
-	var heights []float64
-	for i := range s {
-		heights = append(heights, s[i][:]...)
-	}
-	slices.Sort(heights)
-	for _, h := range slices.Backward(heights) {
+func (s surface) level(mass float64) float64 {
+	for _, h := range slices.Backward(slices.Sorted(slices.Values(s))) {
 		if mass -= h; mass <= 0 {
 			return h
 		}
@@ -149,14 +187,14 @@ func (s *surface) level(mass float64) float64 {
 
 // contour calls segment for each piece of the level's contour, by marching squares.
 // Coordinates run from 0 to 1 across the grid.
-func (s *surface) contour(level float64, segment func(from, to [2]float64)) {
+func (s surface) contour(level float64, segment func(from, to [2]float64)) {
 	corners := [5][2]int{{0, 0}, {1, 0}, {1, 1}, {0, 1}, {0, 0}}
 	for i := range surfaceCells - 1 {
 		for j := range surfaceCells - 1 {
 			var crossings [][2]float64
 			for side := range 4 {
 				a, b := corners[side], corners[side+1]
-				from, to := s[i+a[0]][j+a[1]], s[i+b[0]][j+b[1]]
+				from, to := s.at(i+a[0], j+a[1]), s.at(i+b[0], j+b[1])
 				if (from > level) != (to > level) {
 					t := (level - from) / (to - from)
 					crossings = append(crossings, [2]float64{

@@ -128,6 +128,17 @@ func (t roundTicks) spaced(low, high, count float64) (ticks []gonumplot.Tick) {
 	return ticks
 }
 
+// unlabelled keeps a ticker's marks and drops its labels.
+type unlabelled struct{ gonumplot.Ticker }
+
+func (u unlabelled) Ticks(low, high float64) []gonumplot.Tick {
+	ticks := u.Ticker.Ticks(low, high)
+	for i := range ticks {
+		ticks[i].Label = ""
+	}
+	return ticks
+}
+
 // roundedTo formats v down to the leading digit of step.
 func roundedTo(v, step float64) string {
 	if !drawable(v) || !(step > 0) || !drawable(step) {
