@@ -33,6 +33,11 @@ static int searched, found;
 static void *library;
 static char problem[1024];
 
+// A statically linked program can call dlopen, but crashes in what it loads.
+static int linked_statically(void) {
+	return dlsym(RTLD_DEFAULT, "malloc") == NULL;
+}
+
 static void *open_library(const char *path) {
 	return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
@@ -61,7 +66,7 @@ static void set_problem(const char *text) {
 // and goes on, since the program's own calls to netlib still need a library.
 static void search(void) {
 	searched = 1;
-	if (dlsym(RTLD_DEFAULT, "malloc") == NULL) {
+	if (linked_statically()) {
 		set_problem("a statically linked program cannot load a library");
 		return;
 	}
@@ -147,7 +152,7 @@ void *boostvi_blas_resolve(void **slot, const char *name) {
 	pthread_mutex_unlock(&lock);
 
 	void *routine = boostvi_blas_symbol(name);
-	if (routine == NULL) {
+	if (routine == NULL && !linked_statically()) {
 		void *handle = first_with_symbol(last_resorts, name);
 		routine = handle != NULL ? dlsym(handle, name) : NULL;
 	}
