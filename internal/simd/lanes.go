@@ -1,0 +1,52 @@
+package simd
+
+// LaneBlock is the number of values that the lane kernels take in one step.
+const LaneBlock = 16
+
+// Lanes holds the kernels behind package model. They work on arrays of elements
+// by lanes: row-major, one column per draw, width columns wide.
+type Lanes struct {
+	// The elementwise kernels fill dst, which may be an operand. An operand that
+	// is shorter than dst repeats; its length is a power of two, LaneBlock or more.
+	// Max passes NaN on. Less gives 1 where a < b, and otherwise 0.
+	Add, Sub, Mul, Div, Max, Less func(dst, a, b []float64)
+	// MulAdd gives a·b + c.
+	MulAdd func(dst, a, b, c []float64)
+	Sqrt   func(dst, a []float64)
+
+	// Spread fills row i of dst with values[i].
+	Spread func(dst, values []float64, width int)
+	// Gather sets row i of dst to row index[i] of src.
+	Gather func(dst, src []float64, index []int, width int)
+	// Scatter adds row i of src to row index[i] of dst.
+	Scatter func(dst, src []float64, index []int, width int)
+
+	// Contract runs a matrix-vector product in each lane.
+	Contract func(c *Contraction)
+
+	// PairDot sets row i of dst to Σ_k u[p.Left[i]][k]·v[p.Right[i]][k].
+	PairDot func(dst, u, v []float64, p *Pairs)
+	// PairAxpy adds row i of scale, times v[p.Right[i]][k], to u[p.Left[i]][k] for each k.
+	PairAxpy func(scale, u, v []float64, p *Pairs)
+}
+
+// Contraction describes, for each of Width lanes and each i below Rows,
+//
+//	Y[i·YStride] = Alpha · Σ_k A[i·ARow + k·ATerm] · X[k·XStride]
+//
+// over k below Terms, with strides counted in values. With Keep, the result is
+// added to Y. Row i of Y may be one of the terms of row i.
+type Contraction struct {
+	Y, A, X                       []float64
+	Rows, Terms, Width            int
+	YStride, ARow, ATerm, XStride int
+	Alpha                         float64
+	Keep                          bool
+}
+
+// Pairs picks pairs of rows from two matrices of Rank columns, each entry of
+// which is Width lanes wide.
+type Pairs struct {
+	Left, Right []int
+	Rank, Width int
+}

@@ -1,0 +1,183 @@
+package kernels
+
+import (
+	"math"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// goLanes returns the Go reference of the lane kernels.
+func goLanes() simd.Lanes {
+	return simd.Lanes{
+		Add: repeating(laneAdd), Sub: repeating(laneSub), Mul: repeating(laneMul),
+		Div: repeating(laneDiv), Max: repeating(laneMax), Less: repeating(laneLess),
+		MulAdd: laneMulAdd, Sqrt: laneSqrt,
+		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
+		Contract: laneContract, PairDot: lanePairDot, PairAxpy: lanePairAxpy,
+	}
+}
+
+// from returns the part of operand x that lines up with position i of n.
+func from(x []float64, i, n int) []float64 {
+	if len(x) < n {
+		return x[i&(len(x)-1):]
+	}
+	return x[i:]
+}
+
+// repeating turns a loop over operands at least as long as dst into a kernel whose
+// operands may repeat.
+func repeating(loop func(dst, a, b []float64)) func(dst, a, b []float64) {
+	return func(dst, a, b []float64) {
+		n := len(dst)
+		for i, step := 0, min(n, len(a), len(b)); i < n; i += step {
+			loop(dst[i:min(i+step, n)], from(a, i, n), from(b, i, n))
+		}
+	}
+}
+
+func laneAdd(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i] + b[i]
+	}
+}
+
+func laneSub(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i] - b[i]
+	}
+}
+
+func laneMul(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+func laneDiv(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i] / b[i]
+	}
+}
+
+func laneMax(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = max(a[i], b[i])
+	}
+}
+
+func laneLess(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		if a[i] < b[i] {
+			dst[i] = 1
+		} else {
+			dst[i] = 0
+		}
+	}
+}
+
+func laneMulAdd(dst, a, b, c []float64) {
+	n := len(dst)
+	for i, step := 0, min(n, len(a), len(b), len(c)); i < n; i += step {
+		dst := dst[i:min(i+step, n)]
+		a, b, c := from(a, i, n)[:len(dst)], from(b, i, n)[:len(dst)], from(c, i, n)[:len(dst)]
+		for j := range dst {
+			dst[j] = a[j]*b[j] + c[j]
+		}
+	}
+}
+
+func laneSqrt(dst, a []float64) {
+	n := len(dst)
+	for i, step := 0, min(n, len(a)); i < n; i += step {
+		dst := dst[i:min(i+step, n)]
+		for j, x := range from(a, i, n)[:len(dst)] {
+			dst[j] = math.Sqrt(x)
+		}
+	}
+}
+
+func laneSpread(dst, values []float64, width int) {
+	for i, v := range values {
+		row := dst[i*width:][:width]
+		for j := range row {
+			row[j] = v
+		}
+	}
+}
+
+func laneGather(dst, src []float64, index []int, width int) {
+	if width == 1 {
+		for i, k := range index {
+			dst[i] = src[k]
+		}
+		return
+	}
+	for i, k := range index {
+		copy(dst[i*width:][:width], src[k*width:])
+	}
+}
+
+func laneScatter(dst, src []float64, index []int, width int) {
+	for i, k := range index {
+		row := dst[k*width:][:width]
+		laneAdd(row, row, src[i*width:])
+	}
+}
+
+func laneContract(c *simd.Contraction) {
+	for i := range c.Rows {
+		y := c.Y[i*c.YStride:][:c.Width]
+		j := 0
+		for ; j+4 <= len(y); j += 4 {
+			var s0, s1, s2, s3 float64
+			for k, p, q := 0, i*c.ARow+j, j; k < c.Terms; k, p, q = k+1, p+c.ATerm, q+c.XStride {
+				a, x := c.A[p:p+4:p+4], c.X[q:q+4:q+4]
+				s0, s1, s2, s3 = s0+a[0]*x[0], s1+a[1]*x[1], s2+a[2]*x[2], s3+a[3]*x[3]
+			}
+			y := y[j : j+4]
+			if !c.Keep {
+				y[0], y[1], y[2], y[3] = 0, 0, 0, 0
+			}
+			y[0], y[1], y[2], y[3] = y[0]+c.Alpha*s0, y[1]+c.Alpha*s1, y[2]+c.Alpha*s2, y[3]+c.Alpha*s3
+		}
+		for ; j < len(y); j++ {
+			var s float64
+			for k := range c.Terms {
+				s += c.A[i*c.ARow+k*c.ATerm+j] * c.X[k*c.XStride+j]
+			}
+			if !c.Keep {
+				y[j] = 0
+			}
+			y[j] += c.Alpha * s
+		}
+	}
+}
+
+func lanePairDot(dst, u, v []float64, p *simd.Pairs) {
+	size := p.Rank * p.Width
+	c := simd.Contraction{Rows: 1, Terms: p.Rank, Width: p.Width, ATerm: p.Width, XStride: p.Width, Alpha: 1}
+	for i, left := range p.Left {
+		c.Y, c.A, c.X = dst[i*p.Width:], u[left*size:], v[p.Right[i]*size:]
+		laneContract(&c)
+	}
+}
+
+func lanePairAxpy(scale, u, v []float64, p *simd.Pairs) {
+	size := p.Rank * p.Width
+	for i, left := range p.Left {
+		s, y, x := scale[i*p.Width:][:p.Width], u[left*size:][:size], v[p.Right[i]*size:][:size]
+		for k := 0; k < size; k += len(s) {
+			y, x := y[k:][:len(s)], x[k:][:len(s)]
+			for j := range s {
+				y[j] += s[j] * x[j]
+			}
+		}
+	}
+}

@@ -1,0 +1,308 @@
+package graph
+
+import (
+	"math"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// binder turns a plan into steps: kernel calls on a workspace's memory.
+type binder struct {
+	*workspace
+	steps []func()
+	// loop is set while a loop's body is bound.
+	loop *runningLoop
+}
+
+// value is where an instruction's result lies.
+type value struct {
+	node *Node
+	data []float64
+}
+
+func (b *binder) do(step func()) { b.steps = append(b.steps, step) }
+
+// bind adds the steps of p, and returns where each result lies. In a loop, given
+// finds the nodes from outside it.
+func (b *binder) bind(p *plan, given func(*Node) []float64) []value {
+	buffers := each(p.buffers, func(n int) []float64 {
+		if b.loop != nil {
+			n = b.loop.tileRows
+		}
+		return b.allocate(n * b.width)
+	})
+	values := make([]value, len(p.instructions))
+	for i, in := range p.instructions {
+		x := in.node
+		var dst []float64
+		switch {
+		case x.IsConst():
+			dst = b.constant(x)
+		case given != nil && x.n == 1:
+			dst = given(x)
+		case x.kind == opInput:
+			dst = b.elements(b.input, x.offset, x.n)
+		case x.kind == opSlice:
+			dst = b.elements(values[in.args[0]].data, x.offset, x.n)
+		case x.kind == opMul && in.args == nil: // fused into its sum
+		default:
+			if in.buffer != noBuffer {
+				dst = buffers[in.buffer]
+			}
+			b.emit(x, dst, each(in.args, func(arg int) value { return values[arg] }))
+		}
+		values[i] = value{x, dst}
+	}
+	return values
+}
+
+// elements returns the lanes of n elements of data, from offset.
+func (b *binder) elements(data []float64, offset, n int) []float64 {
+	return data[offset*b.width:][:n*b.width]
+}
+
+// period returns the length of an operand that repeats.
+func (b *binder) period() int { return max(b.width, simd.LaneBlock) }
+
+// number returns an operand that repeats c.
+func (b *binder) number(c float64) []float64 {
+	bits := math.Float64bits(c)
+	if b.numbers == nil {
+		b.numbers = map[uint64][]float64{}
+	}
+	if b.numbers[bits] == nil {
+		data := b.allocate(b.period())
+		for i := range data {
+			data[i] = c
+		}
+		b.numbers[bits] = data
+	}
+	return b.numbers[bits]
+}
+
+func (b *binder) constant(x *Node) []float64 {
+	if c, ok := x.Number(); ok {
+		return b.number(c)[:b.width]
+	}
+	if b.width == 1 {
+		return x.Values()
+	}
+	data := b.allocate(x.n * b.width)
+	b.table.Lanes.Spread(data, x.Values(), b.width)
+	return data
+}
+
+// operand returns v as an elementwise kernel reads it for a result of n elements.
+func (b *binder) operand(v value, n int) []float64 {
+	if c, ok := v.node.Number(); ok {
+		return b.number(c)
+	}
+	if v.node.n == n || b.width >= simd.LaneBlock {
+		return v.data
+	}
+	repeated, data := b.allocate(simd.LaneBlock), v.data
+	fill := func() {
+		for i := range repeated {
+			repeated[i] = data[i&(len(data)-1)]
+		}
+	}
+	if b.loop != nil {
+		b.loop.before = append(b.loop.before, fill)
+	} else {
+		b.do(fill)
+	}
+	return repeated
+}
+
+func (b *binder) emit(x *Node, dst []float64, args []value) {
+	switch {
+	case x.kind.elementwise():
+		b.emitElementwise(x, dst, each(args, func(v value) []float64 { return b.operand(v, x.n) }))
+	case x.kind >= opRowData:
+		b.emitRows(x, dst, args)
+	case x.kind == opLoop:
+		b.emitLoop(x.attr.(*loop), dst, args)
+	case x.kind == opCustom || x.kind == opCustomAdjoint:
+		b.emitCustom(x, dst, args)
+	case x.kind >= opMatMul:
+		b.emitLinear(x, dst, args[0].data, args[len(args)-1].data)
+	default:
+		b.emitStructure(x, dst, args)
+	}
+}
+
+func (b *binder) emitElementwise(x *Node, dst []float64, operands [][]float64) {
+	size := new(int)
+	if *size = len(dst); b.loop != nil {
+		size = &b.loop.size
+	}
+	lanes := &b.table.Lanes
+	first, last := operands[0], operands[len(operands)-1]
+	unary := func(kernel func(dst, a []float64)) { b.do(func() { kernel(dst[:*size], first[:*size]) }) }
+	binary := func(kernel func(dst, a, b []float64)) { b.do(func() { kernel(dst[:*size], first, last) }) }
+	switch x.kind {
+	case opAdd:
+		binary(lanes.Add)
+	case opSub:
+		binary(lanes.Sub)
+	case opMul:
+		binary(lanes.Mul)
+	case opDiv:
+		binary(lanes.Div)
+	case opMax:
+		binary(lanes.Max)
+	case opLess:
+		binary(lanes.Less)
+	case opMulAdd:
+		kernel, second := lanes.MulAdd, operands[1]
+		b.do(func() { kernel(dst[:*size], first, second, last) })
+	case opSqrt:
+		unary(lanes.Sqrt)
+	case opExp:
+		unary(b.table.Exp)
+	case opLog:
+		unary(b.table.Log)
+	case opApply:
+		f := x.attr.(*Function).Value
+		binary(func(dst, a, b []float64) {
+			maskA, maskB := repeatMask(a, dst), repeatMask(b, dst)
+			for i := range dst {
+				dst[i] = f(a[i&maskA], b[i&maskB])
+			}
+		})
+	}
+}
+
+func repeatMask(operand, dst []float64) int {
+	if len(operand) < len(dst) {
+		return len(operand) - 1
+	}
+	return -1
+}
+
+func (b *binder) emitStructure(x *Node, dst []float64, args []value) {
+	lanes, width, src := &b.table.Lanes, b.width, args[0].data
+	switch x.kind {
+	case opGather:
+		b.do(func() { lanes.Gather(dst, src, x.index, width) })
+	case opConcat:
+		b.do(func() {
+			rest := dst
+			for _, part := range args {
+				rest = rest[copy(rest, part.data):]
+			}
+		})
+	case opScatter:
+		b.do(func() { clear(dst) })
+		for i, p := range x.attr.([]piece) {
+			src := args[i].data
+			if p.index != nil {
+				b.do(func() { lanes.Scatter(dst, src, p.index, width) })
+			} else {
+				part := b.elements(dst, p.offset, p.value.n)
+				b.do(func() { lanes.Add(part, part, src) })
+			}
+		}
+	case opReduce:
+		sum := b.newAccumulator(dst, args)
+		b.do(func() {
+			clear(sum.Y)
+			sum.add(len(src))
+			sum.finish()
+		})
+	case opCumSum:
+		b.do(func() {
+			copy(dst, src[:width])
+			for i := width; i < len(dst); i += width {
+				lanes.Add(dst[i:i+width], dst[i-width:], src[i:])
+			}
+		})
+	case opCumSumBack:
+		b.do(func() {
+			last := len(dst) - width
+			copy(dst[last:], src[last:])
+			for i := last - width; i >= 0; i -= width {
+				lanes.Add(dst[i:i+width], dst[i+width:], src[i:])
+			}
+		})
+	case opLogSumExp:
+		table, columns := b.table, b.lanesOf(src, width)
+		if width == 1 {
+			b.do(func() { dst[0] = table.LogSumExp(src) })
+		} else {
+			b.do(func() { table.LogSumExpColumns(dst, columns) })
+		}
+	}
+}
+
+// accumulator sums one operand, or the product of two, over their elements. Where
+// there are few lanes it keeps a block of partial sums, so that it still runs on vectors.
+type accumulator struct {
+	simd.Contraction
+	contract func(*simd.Contraction)
+	result   []float64
+}
+
+func (b *binder) newAccumulator(result []float64, args []value) *accumulator {
+	period := b.period()
+	a := &accumulator{contract: b.table.Lanes.Contract, result: result, Contraction: simd.Contraction{
+		Y: result, A: args[0].data, X: b.number(1), Rows: 1, Width: period, ATerm: period, Alpha: 1, Keep: true,
+	}}
+	if len(args) > 1 {
+		a.X, a.XStride = args[1].data, period
+	}
+	if b.width < period {
+		a.Y = b.allocate(period)
+	}
+	return a
+}
+
+// add adds the first size values of the operands.
+func (a *accumulator) add(size int) {
+	tail := size & (a.Width - 1)
+	a.Terms = int(uint32(size) / uint32(a.Width))
+	a.contract(&a.Contraction)
+	for i := range tail {
+		a.Y[i] += a.A[size-tail+i] * a.X[a.Terms*a.XStride+i]
+	}
+}
+
+// finish sets the result.
+func (a *accumulator) finish() {
+	if width := len(a.result); width < len(a.Y) {
+		copy(a.result, a.Y)
+		for i := width; i < len(a.Y); i++ {
+			a.result[i&(width-1)] += a.Y[i]
+		}
+	}
+}
+
+// emitCustom runs a user's operation lane by lane, on copies.
+func (b *binder) emitCustom(x *Node, dst []float64, args []value) {
+	custom, width := x.attr.(*Custom), b.width
+	in := each(args, func(v value) []float64 { return b.allocate(v.node.n) })
+	out := b.allocate(x.n)
+	call := func() { custom.Forward(out, in) }
+	if x.kind == opCustomAdjoint {
+		rest := out
+		grads := each(in[2:], func(arg []float64) (grad []float64) {
+			grad, rest = rest[:len(arg):len(arg)], rest[len(arg):]
+			return grad
+		})
+		call = func() { custom.Backward(grads, in[0], in[1], in[2:]) }
+	}
+	b.do(func() {
+		for lane := range width {
+			for k, arg := range in {
+				for i := range arg {
+					arg[i] = args[k].data[i*width+lane]
+				}
+			}
+			clear(out)
+			call()
+			for i, y := range out {
+				dst[i*width+lane] = y
+			}
+		}
+	})
+}

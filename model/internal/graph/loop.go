@@ -1,0 +1,251 @@
+package graph
+
+import "github.com/boostvi/boostvi/internal/simd"
+
+const (
+	// tileValues is the size of a tile's buffers: a few of them fit in the first cache.
+	tileValues = 768
+	// tileData bounds a tile of a data matrix, which the gradient reads a second time.
+	tileData = 1 << 14
+	// shortestTile keeps the products of wide data efficient.
+	shortestTile = 48
+)
+
+// loop runs a body over tiles of rows. Its output is what the body's sinks add up.
+type loop struct {
+	body         *plan
+	inputs       map[*Node]int // the argument that holds each outer node
+	rows         int
+	weights      []float64 // nil unless some are zero
+	sampled      bool
+	withGradient bool
+}
+
+// widestData returns the most columns in a data matrix that the body multiplies.
+func (l *loop) widestData() int {
+	cols := 0
+	for _, in := range l.body.instructions {
+		if in.node.kind == opRowMatMul {
+			cols = max(cols, in.node.source().args[0].n)
+		}
+	}
+	return cols
+}
+
+// lanes returns the most lanes that suit l.
+func (l *loop) lanes() int {
+	if l.widestData() > 0 {
+		return loopLanes
+	}
+	return 2 * loopLanes
+}
+
+// runningLoop is a loop bound to a workspace, with its current tile.
+type runningLoop struct {
+	*loop
+	tileRows      int
+	output        []float64
+	args          []value
+	before, after []func()
+	gathered      map[*Node]simd.Matrix
+
+	// The tile is count rows from first, or else those in picked, and size values.
+	first, count, size int
+	picked             []int
+}
+
+func (r *runningLoop) given(x *Node) []float64 { return r.args[r.inputs[x]].data }
+
+func (b *binder) emitLoop(l *loop, dst []float64, args []value) {
+	tileRows := tileValues / b.width
+	if cols := l.widestData(); cols > 0 {
+		tileRows = max(min(tileRows, tileData/cols/shortestTile*shortestTile), shortestTile)
+	}
+	r := &runningLoop{loop: l, tileRows: min(tileRows, l.rows), output: dst, args: args, gathered: map[*Node]simd.Matrix{}}
+	body := binder{workspace: b.workspace, loop: r}
+	body.bind(l.body, r.given)
+
+	w := b.workspace
+	tile := func(first, count int, picked []int) {
+		r.first, r.count, r.size, r.picked = first, count, count*w.width, picked
+		run(body.steps)
+	}
+	tiles := func() {
+		for first := 0; first < l.rows; first += r.tileRows {
+			tile(first, min(r.tileRows, l.rows-first), nil)
+		}
+	}
+	if l.picks() {
+		picked := make([]int, 0, r.tileRows)
+		tiles = func() { l.pick(picked, w.rows, tile) }
+	}
+	b.do(func() {
+		clear(dst)
+		run(r.before)
+		tiles()
+		run(r.after)
+		if l.sampled {
+			scale := float64(l.rows) / float64(len(w.rows))
+			for i := range dst {
+				dst[i] *= scale
+			}
+		}
+	})
+}
+
+// picks reports whether l's tiles are lists of rows.
+func (l *loop) picks() bool { return l.sampled || l.weights != nil }
+
+// pick calls tile on the rows that count, as many at a time as picked has room for.
+func (l *loop) pick(picked, sample []int, tile func(first, count int, picked []int)) {
+	n := l.rows
+	if l.sampled {
+		n = len(sample)
+	}
+	for i := range n {
+		row := i
+		if l.sampled {
+			row = sample[i]
+		}
+		if l.weights == nil || l.weights[row] != 0 {
+			picked = append(picked, row)
+		}
+		if len(picked) == cap(picked) || i == n-1 && len(picked) > 0 {
+			tile(0, len(picked), picked)
+			picked = picked[:0]
+		}
+	}
+}
+
+// tileOf returns a function that gives the current tile of a column of data, or nil
+// if there is no such column.
+func tileOf[T any](r *runningLoop, column []T) func() []T {
+	switch {
+	case column == nil:
+		return func() []T { return nil }
+	case !r.picks():
+		return func() []T { return column[r.first:][:r.count] }
+	}
+	tile := make([]T, r.tileRows)
+	return func() []T {
+		for i, row := range r.picked {
+			tile[i] = column[row]
+		}
+		return tile[:r.count]
+	}
+}
+
+// dataTile returns a function that gives the current tile of the data in the
+// product x. Picked rows are copied once a tile, by a step that the first call adds.
+func (b *binder) dataTile(x *Node) func() simd.Matrix {
+	r, data := b.loop, x.attr.(dataProduct).data
+	if !r.picks() {
+		return func() simd.Matrix { return rowRange(data, r.first, r.count) }
+	}
+	tile, ok := r.gathered[x]
+	if !ok {
+		tile = dense(b.allocate(r.tileRows*data.Cols), r.tileRows, data.Cols)
+		r.gathered[x] = tile
+		b.do(func() {
+			for i, row := range r.picked {
+				copy(tile.Data[i*tile.Cols:][:tile.Cols], data.Data[row*data.Stride:])
+			}
+		})
+	}
+	return func() simd.Matrix { return rowRange(tile, 0, r.count) }
+}
+
+// indexTile returns a function that gives the rows that the gather x reads in the
+// current tile, or nil if they are the tile's own.
+func (r *runningLoop) indexTile(x *Node) func() []int {
+	if x.index == nil {
+		return func() []int { return r.picked }
+	}
+	return tileOf(r, x.index)
+}
+
+// pairsTile returns a function that gives the current tile of the pairs of x.
+func (b *binder) pairsTile(x *Node, swapped bool) func() *simd.Pairs {
+	pairs := x.attr.(simd.Pairs)
+	left, right := tileOf(b.loop, pairs.Left), tileOf(b.loop, pairs.Right)
+	if swapped {
+		left, right = right, left
+	}
+	pairs.Width = b.width
+	return func() *simd.Pairs {
+		pairs.Left, pairs.Right = left(), right()
+		return &pairs
+	}
+}
+
+func (b *binder) emitRows(x *Node, dst []float64, args []value) {
+	if x.kind >= opSinkSum {
+		b.emitSink(x, dst, args)
+		return
+	}
+	r, table, width, source := b.loop, b.table, b.width, x.source()
+	switch x.kind {
+	case opRowData:
+		values := tileOf(r, source.values)
+		if width == 1 {
+			b.do(func() { copy(dst, values()) })
+		} else {
+			b.do(func() { table.Lanes.Spread(dst, values(), width) })
+		}
+	case opRowGather:
+		src, index := r.given(source.args[0]), r.indexTile(source)
+		b.do(func() {
+			if index := index(); index != nil {
+				table.Lanes.Gather(dst, src, index, width)
+			} else {
+				copy(dst[:r.size], src[r.first*width:])
+			}
+		})
+	case opRowMatMul:
+		data, coefficients := b.dataTile(source), b.lanesOf(r.given(source.args[0]), width)
+		b.do(func() { table.MatMul(false, false, 1, data(), coefficients, 0, dense(dst, r.count, width)) })
+	case opRowPairDot:
+		u, v, pairs := r.given(source.args[0]), r.given(source.args[1]), b.pairsTile(source, false)
+		b.do(func() { table.Lanes.PairDot(dst, u, v, pairs()) })
+	}
+}
+
+func (b *binder) emitSink(x *Node, dst []float64, args []value) {
+	r, table, width, source, tile := b.loop, b.table, b.width, x.source(), args[0].data
+	out := r.output[x.offset*width:]
+	switch x.kind {
+	case opSinkSum:
+		sum := b.newAccumulator(out[:width], args)
+		r.before, r.after = append(r.before, func() { clear(sum.Y) }), append(r.after, sum.finish)
+		b.do(func() { sum.add(r.size) })
+	case opSinkGather:
+		index := r.indexTile(source)
+		b.do(func() {
+			if index := index(); index != nil {
+				table.Lanes.Scatter(out, tile, index, width)
+			} else {
+				part := out[r.first*width:][:r.size]
+				table.Lanes.Add(part, part, tile)
+			}
+		})
+	case opSinkMatMul:
+		data, result := b.dataTile(source), dense(out, source.args[0].n, width)
+		b.do(func() { table.MatMul(true, false, 1, data(), dense(tile, r.count, width), 1, result) })
+	case opSinkPairLeft:
+		v, pairs := r.given(source.args[1]), b.pairsTile(source, false)
+		b.do(func() { table.Lanes.PairAxpy(tile, out, v, pairs()) })
+	case opSinkPairRight:
+		u, pairs := r.given(source.args[0]), b.pairsTile(source, true)
+		b.do(func() { table.Lanes.PairAxpy(tile, out, u, pairs()) })
+	case opHeadBernoulli:
+		data := x.attr.(outcomes)
+		y, weights := tileOf(r, data.y), tileOf(r, data.weights)
+		b.do(func() {
+			var slope simd.Matrix
+			if r.withGradient {
+				slope = dense(dst, r.count, width)
+			}
+			table.BernoulliLogit(out[:width], slope, dense(tile, r.count, width), y(), weights())
+		})
+	}
+}

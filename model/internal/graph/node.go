@@ -1,0 +1,222 @@
+// Package graph is the engine behind package model. It records a computation as
+// immutable nodes, differentiates it into more nodes, and compiles the result into
+// a list of kernel calls that run on many draws at once, one per lane.
+//
+// A node is a flat list of elements; shapes belong to the caller, who also checks
+// them. In an elementwise operation a node of one element is broadcast.
+// Constructors fold constants, so a constant is never an operation.
+package graph
+
+import (
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+type kind uint8
+
+const (
+	opConst kind = iota // values, or a strided simd.Matrix in attr
+	opInput             // columns of z from offset
+
+	// Elementwise, with a kernel.
+	opAdd
+	opSub
+	opMul
+	opDiv
+	opMax
+	opLess
+	opMulAdd
+	opSqrt
+	opExp
+	opLog
+	opApply // attr is a *Function
+	// Elementwise, and lowered to the kinds above before they run.
+	opDetach
+	opLog1p
+	opLogistic
+	opSoftplus
+	opLogAddExp
+	opBernoulli
+
+	opSlice   // a view from offset
+	opGather  // index
+	opConcat  // index holds where each argument starts
+	opScatter // attr is a []piece, one for each argument
+	opReduce  // the sum of one argument, or of the product of two
+	opCumSum
+	opCumSumBack
+	opLogSumExp
+	opMatMul  // attr is a dataProduct
+	opProduct // attr is a laneProduct
+	opPairDot // attr is a simd.Pairs
+	opPairAdjoint
+	opCholesky // attr is the order
+	opCholeskyAdjoint
+	opSolve  // attr is a triangularSystem
+	opCustom // attr is a *Custom
+	opCustomAdjoint
+	opTiledSum // attr is a *tiledSum
+	opLoop     // attr is a *loop
+
+	// Only in the body of a loop. These load a tile of rows from the node in attr.
+	opRowData
+	opRowGather
+	opRowMatMul
+	opRowPairDot
+	// These add a tile's share to the loop's output, at offset.
+	opSinkSum
+	opSinkGather
+	opSinkMatMul
+	opSinkPairLeft
+	opSinkPairRight
+	// These do so too, and leave a derivative in their own tile.
+	opHeadBernoulli
+)
+
+func (k kind) elementwise() bool { return opAdd <= k && k <= opBernoulli }
+
+// Node is a list of elements, each a function of the draw.
+type Node struct {
+	kind   kind
+	n      int
+	offset int
+	args   []*Node
+	values []float64
+	index  []int
+	attr   any
+}
+
+// Len returns the number of elements.
+func (x *Node) Len() int { return x.n }
+
+// Input returns the n columns of the draws that start at offset.
+func Input(offset, n int) *Node { return &Node{kind: opInput, n: n, offset: offset} }
+
+// Const returns a constant, which keeps values.
+func Const(values ...float64) *Node { return &Node{kind: opConst, n: len(values), values: values} }
+
+// ConstMatrix returns the constant of m's elements by rows, which keeps m's storage.
+func ConstMatrix(m simd.Matrix) *Node {
+	if m.Stride == m.Cols || m.Rows == 1 {
+		return Const(m.Data[:m.Rows*m.Cols]...)
+	}
+	return &Node{kind: opConst, n: m.Rows * m.Cols, attr: m}
+}
+
+// IsConst reports whether x is the same for every draw.
+func (x *Node) IsConst() bool { return x.kind == opConst }
+
+// Values returns the elements of a constant, not to be changed, and otherwise nil.
+func (x *Node) Values() []float64 {
+	m, strided := x.attr.(simd.Matrix)
+	if !strided {
+		return x.values
+	}
+	values := make([]float64, 0, x.n)
+	for i := range m.Rows {
+		values = append(values, m.Data[i*m.Stride:][:m.Cols]...)
+	}
+	return values
+}
+
+// matrix returns a constant as a matrix, without a copy if it can.
+func (x *Node) matrix(rows, cols int) simd.Matrix {
+	if m, strided := x.attr.(simd.Matrix); strided && m.Cols == cols {
+		return m
+	}
+	return dense(x.Values(), rows, cols)
+}
+
+func dense(data []float64, rows, cols int) simd.Matrix {
+	return simd.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: data[:rows*cols]}
+}
+
+// Number returns the value of a constant of one element.
+func (x *Node) Number() (value float64, ok bool) {
+	if x.kind != opConst || x.n != 1 {
+		return 0, false
+	}
+	return x.values[0], true
+}
+
+// Is reports whether x is the single constant c.
+func (x *Node) Is(c float64) bool {
+	value, ok := x.Number()
+	return ok && value == c
+}
+
+// with returns x's operation on other arguments, with no simplification.
+func (x *Node) with(args ...*Node) *Node {
+	y := *x
+	y.args = args
+	return &y
+}
+
+func allConst(nodes []*Node) bool {
+	return !slices.ContainsFunc(nodes, func(x *Node) bool { return !x.IsConst() })
+}
+
+// folded returns x, or its value if all its arguments are constant.
+func folded(x *Node) *Node {
+	if !allConst(x.args) {
+		return x
+	}
+	values := make([]float64, x.n)
+	Compile(0, x).Run(simd.Automatic, simd.Matrix{Rows: 1}, nil, dense(values, 1, x.n))
+	return Const(values...)
+}
+
+// postorder lists the nodes under roots, each after its arguments. It leaves out
+// those that skip picks, and does not look beneath them.
+func postorder(roots []*Node, skip func(*Node) bool) []*Node {
+	var order []*Node
+	seen := make(map[*Node]bool)
+	var visit func(x *Node)
+	visit = func(x *Node) {
+		if skip(x) || seen[x] {
+			return
+		}
+		seen[x] = true
+		for _, arg := range x.args {
+			visit(arg)
+		}
+		order = append(order, x)
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return order
+}
+
+// rewrite returns a memoised recursion: f maps one node, and calls again for others.
+func rewrite(f func(x *Node, again func(*Node) *Node) *Node) func(*Node) *Node {
+	done := make(map[*Node]*Node)
+	var again func(*Node) *Node
+	again = func(x *Node) *Node {
+		y, ok := done[x]
+		if !ok {
+			y = f(x, again)
+			done[x] = y
+		}
+		return y
+	}
+	return again
+}
+
+func each[S, T any](list []S, f func(S) T) []T {
+	mapped := make([]T, len(list))
+	for i, x := range list {
+		mapped[i] = f(x)
+	}
+	return mapped
+}
+
+// Indices returns f(0), ..., f(n-1).
+func Indices(n int, f func(i int) int) []int {
+	index := make([]int, n)
+	for i := range index {
+		index[i] = f(i)
+	}
+	return index
+}

@@ -1,0 +1,194 @@
+package graph
+
+import (
+	"math"
+	"slices"
+)
+
+// plan is a graph put in order, with its values assigned to reusable buffers. It
+// does not depend on the number of lanes.
+type plan struct {
+	instructions []instruction
+	buffers      []int // the elements in each
+	results      []int // the instruction of each root
+}
+
+type instruction struct {
+	node   *Node
+	args   []int // instructions
+	buffer int   // or noBuffer
+}
+
+const noBuffer = -1
+
+type planOptions struct {
+	// tiled marks the body of a loop, which treats nodes of one element as given.
+	tiled bool
+	// withGradient has tiled sums find their derivatives.
+	withGradient bool
+}
+
+func newPlan(roots []*Node, options planOptions) *plan {
+	s := scheduler{planOptions: options, placed: map[*Node]int{}, same: map[signature]int{}}
+	p := &plan{results: each(roots, s.place)}
+	p.instructions = s.instructions
+	uses := p.countUses()
+	p.fuseMulAdd(uses)
+	p.assignBuffers(uses, options.tiled)
+	return p
+}
+
+// scheduler lowers nodes, and lists them once each, after their arguments.
+type scheduler struct {
+	planOptions
+	instructions []instruction
+	placed       map[*Node]int
+	same         map[signature]int
+}
+
+// signature identifies the value of a simple operation.
+type signature struct {
+	kind      kind
+	a, b      int
+	n, offset int
+	bits      uint64
+}
+
+func (s *scheduler) place(x *Node) int {
+	i, ok := s.placed[x]
+	if !ok {
+		i = s.placeNew(x)
+		s.placed[x] = i
+	}
+	return i
+}
+
+func (s *scheduler) placeNew(x *Node) int {
+	in := instruction{node: x, buffer: noBuffer}
+	key := signature{kind: x.kind, n: x.n, offset: x.offset}
+	number, simple := x.Number()
+	key.bits = math.Float64bits(number)
+	if !s.tiled || x.n > 1 {
+		if y := x.lowered(s.withGradient); y != nil {
+			return s.place(y)
+		}
+		in.args = each(x.args, s.place)
+		if x.kind.elementwise() && x.kind != opApply || x.kind == opSlice || x.kind == opReduce {
+			simple, key.a, key.b, key.bits = true, in.args[0], in.args[len(in.args)-1], uint64(len(in.args))
+			if (x.kind == opAdd || x.kind == opMul) && key.a > key.b {
+				key.a, key.b = key.b, key.a
+			}
+		}
+	}
+	if simple {
+		if i, ok := s.same[key]; ok {
+			return i
+		}
+		s.same[key] = len(s.instructions)
+	}
+	s.instructions = append(s.instructions, in)
+	return len(s.instructions) - 1
+}
+
+func (p *plan) countUses() []int {
+	uses := make([]int, len(p.instructions))
+	for _, in := range p.instructions {
+		for _, arg := range in.args {
+			uses[arg]++
+		}
+	}
+	for _, result := range p.results {
+		uses[result]++
+	}
+	return uses
+}
+
+// fuseMulAdd moves each product into the sum that is its only use.
+func (p *plan) fuseMulAdd(uses []int) {
+	for i := range p.instructions {
+		sum := &p.instructions[i]
+		if sum.node.kind != opAdd {
+			continue
+		}
+		for side, arg := range sum.args {
+			mul := &p.instructions[arg]
+			if mul.node.kind != opMul || mul.args == nil || uses[arg] > 1 || mul.node.n != sum.node.n {
+				continue
+			}
+			sum.node = &Node{kind: opMulAdd, n: sum.node.n}
+			sum.args = []int{mul.args[0], mul.args[1], sum.args[1-side]}
+			mul.args, uses[arg] = nil, 0
+			break
+		}
+	}
+}
+
+// stored reports whether the instruction writes to a buffer of its own.
+func (in *instruction) stored() bool {
+	switch k := in.node.kind; {
+	case k == opSlice, opSinkSum <= k && k <= opSinkPairRight:
+		return false
+	case k == opLoop, opRowData <= k:
+		return true
+	}
+	return len(in.args) > 0
+}
+
+// assignBuffers gives each value a buffer, which is free again after its last use.
+func (p *plan) assignBuffers(uses []int, tiled bool) {
+	var pending []int // the uses left of each buffer
+	free := map[int][]int{}
+	release := func(args []int) {
+		for _, arg := range args {
+			if b := p.instructions[arg].buffer; b != noBuffer {
+				if pending[b]--; pending[b] == 0 {
+					free[p.buffers[b]] = append(free[p.buffers[b]], b)
+				}
+			}
+		}
+	}
+	for i := range p.instructions {
+		in := &p.instructions[i]
+		n := in.node.n
+		// A scalar that is broadcast from within a buffer must outlive the operation.
+		inPlace := (in.node.kind.elementwise() || in.node.kind == opHeadBernoulli) &&
+			!slices.ContainsFunc(in.args, func(arg int) bool {
+				a := p.instructions[arg]
+				return a.buffer != noBuffer && a.node.n < n && p.buffers[a.buffer] == n
+			})
+		if inPlace {
+			release(in.args)
+		}
+		switch {
+		case in.node.kind == opSlice && in.args != nil:
+			in.buffer = p.instructions[in.args[0]].buffer
+		case !in.stored() || tiled && n == 1:
+		case len(free[n]) > 0:
+			last := len(free[n]) - 1
+			in.buffer, free[n] = free[n][last], free[n][:last]
+		default:
+			in.buffer = len(p.buffers)
+			p.buffers, pending = append(p.buffers, n), append(pending, 0)
+		}
+		if in.buffer != noBuffer {
+			pending[in.buffer] += uses[i]
+		}
+		if !inPlace {
+			release(in.args)
+		}
+	}
+}
+
+// footprint returns the number of values that one lane takes up.
+func (p *plan) footprint() int {
+	total := 0
+	for _, n := range p.buffers {
+		total += n
+	}
+	for _, in := range p.instructions {
+		if in.node.IsConst() || in.node.kind == opInput {
+			total += in.node.n
+		}
+	}
+	return total
+}

@@ -1,0 +1,160 @@
+package graph
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+const (
+	// mostLanes spreads the cost of a call over many draws, for small models.
+	mostLanes = 64
+	// loopLanes keeps tiles long, and a regression's coefficients in the first cache.
+	loopLanes = 16
+	// A program gives up lanes down to simd.LaneBlock to stay within cachedValues,
+	// and down to one to stay within mostValues.
+	cachedValues = 1 << 15
+	mostValues   = 1 << 22
+)
+
+// Program computes some nodes for batches of draws. It is safe for concurrent use.
+type Program struct {
+	plan  *plan
+	dim   int
+	lanes int // the most that run at once
+
+	mutex sync.Mutex
+	idle  []*workspace
+}
+
+// Compile returns the program of the outputs, for draws of dim elements.
+func Compile(dim int, outputs ...*Node) *Program {
+	return newProgram(dim, newPlan(outputs, planOptions{}))
+}
+
+// CompileGradient returns the program whose outputs are y, which has one element,
+// and its gradient by the inputs, end to end.
+func CompileGradient(dim int, y *Node, inputs []*Node) *Program {
+	return newProgram(dim, newPlan([]*Node{y, gradient(y, inputs)}, planOptions{withGradient: true}))
+}
+
+func newProgram(dim int, p *plan) *Program {
+	lanes, footprint := mostLanes, p.footprint()
+	for _, in := range p.instructions {
+		if in.node.kind == opLoop {
+			lanes = min(lanes, in.node.attr.(*loop).lanes())
+		}
+	}
+	for lanes > simd.LaneBlock && lanes*footprint > cachedValues || lanes > 1 && lanes*footprint > mostValues {
+		lanes /= 2
+	}
+	return &Program{plan: p, dim: dim, lanes: lanes}
+}
+
+// Run sets row i of each of dst to the matching output at row i of z. Sampled sums
+// read the given rows of their data.
+func (p *Program) Run(table *simd.Table, z simd.Matrix, rows []int, dst ...simd.Matrix) {
+	for first := 0; first < z.Rows; {
+		w := p.acquire(table, p.widthFor(z.Rows-first))
+		w.rows = rows
+		for first < z.Rows && p.widthFor(z.Rows-first) == w.width {
+			count := min(w.width, z.Rows-first)
+			if p.dim > 0 {
+				w.transpose(w.lanesOf(w.input, count), rowRange(z, first, count))
+			}
+			run(w.steps)
+			for i, out := range w.outputs {
+				w.transpose(rowRange(dst[i], first, count), w.lanesOf(out, count))
+			}
+			first += count
+		}
+		w.rows = nil
+		p.mutex.Lock()
+		p.idle = append(p.idle, w)
+		p.mutex.Unlock()
+	}
+}
+
+// widthFor returns the lanes for the next of the remaining draws: a power of two,
+// at most a quarter of which go to waste.
+func (p *Program) widthFor(remaining int) int {
+	for width := p.lanes; width >= 4; width /= 2 {
+		if 4*remaining >= 3*width {
+			return width
+		}
+	}
+	return 1
+}
+
+func (p *Program) acquire(table *simd.Table, width int) *workspace {
+	p.mutex.Lock()
+	for i, w := range slices.Backward(p.idle) {
+		if w.table == table && w.width == width {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			p.mutex.Unlock()
+			return w
+		}
+	}
+	p.mutex.Unlock()
+
+	w := &workspace{table: table, width: width}
+	w.input = w.allocate(p.dim * width)
+	b := binder{workspace: w}
+	values := b.bind(p.plan, nil)
+	w.steps = b.steps
+	w.outputs = each(p.plan.results, func(i int) []float64 { return values[i].data })
+	return w
+}
+
+// workspace is a program bound to its own memory, for one backend and width. Lanes
+// beyond the last draw compute on whatever they last held, and are ignored.
+type workspace struct {
+	table   *simd.Table
+	width   int
+	rows    []int
+	input   []float64
+	outputs [][]float64
+	steps   []func()
+
+	spare     []float64
+	allocated int
+	numbers   map[uint64][]float64
+}
+
+func run(steps []func()) {
+	for _, step := range steps {
+		step()
+	}
+}
+
+// lanesOf returns the first count lanes of data.
+func (w *workspace) lanesOf(data []float64, count int) simd.Matrix {
+	return simd.Matrix{Rows: len(data) / w.width, Cols: count, Stride: w.width, Data: data}
+}
+
+func (w *workspace) transpose(dst, src simd.Matrix) {
+	if (dst.Rows == 1 || dst.Stride == 1) && (src.Rows == 1 || src.Stride == 1) {
+		copy(dst.Data[:dst.Rows*dst.Cols], src.Data)
+		return
+	}
+	w.table.Transpose(dst, src)
+}
+
+// allocate returns n zeros. They come from blocks, which keeps a workspace's small
+// buffers together, aligned, and off other goroutines' cache lines.
+func (w *workspace) allocate(n int) []float64 {
+	const smallestBlock, largestBlock, line = 1 << 9, 1 << 14, 8
+	padded := (n + line - 1) / line * line
+	if padded > len(w.spare) {
+		block := min(max(smallestBlock, w.allocated), largestBlock)
+		w.allocated += max(block, padded)
+		if padded >= block {
+			return make([]float64, padded)[:n:n]
+		}
+		w.spare = make([]float64, block)
+	}
+	data := w.spare[:n:n]
+	w.spare = w.spare[padded:]
+	return data
+}

@@ -1,0 +1,138 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// Slice returns n elements of x from offset. It costs nothing to run.
+func Slice(x *Node, offset, n int) *Node {
+	switch {
+	case n == x.n:
+		return x
+	case x.IsConst() && x.values != nil:
+		return Const(x.values[offset:][:n]...)
+	case x.IsConst():
+		return Gather(x, Indices(n, func(i int) int { return offset + i }))
+	case x.kind == opSlice:
+		return Slice(x.args[0], x.offset+offset, n)
+	case x.kind == opConcat:
+		i, exact := slices.BinarySearch(x.index, offset)
+		if !exact {
+			i--
+		}
+		if offset+n <= x.index[i]+x.args[i].n {
+			return Slice(x.args[i], offset-x.index[i], n)
+		}
+	}
+	return &Node{kind: opSlice, n: n, offset: offset, args: []*Node{x}}
+}
+
+// Gather returns the elements of x at index, which it keeps.
+func Gather(x *Node, index []int) *Node {
+	if m, strided := x.attr.(simd.Matrix); strided {
+		return Const(each(index, func(i int) float64 { return m.Data[i/m.Cols*m.Stride+i%m.Cols] })...)
+	}
+	switch {
+	case consecutive(index):
+		return Slice(x, index[0], len(index))
+	case x.IsConst():
+		return Const(each(index, func(i int) float64 { return x.values[i] })...)
+	case x.kind == opGather:
+		return Gather(x.args[0], each(index, func(i int) int { return x.index[i] }))
+	}
+	return &Node{kind: opGather, n: len(index), index: index, args: []*Node{x}}
+}
+
+func consecutive(index []int) bool {
+	for i, k := range index {
+		if k != index[0]+i {
+			return false
+		}
+	}
+	return true
+}
+
+// Broadcast returns x with n elements, repeating it if it has one.
+func Broadcast(x *Node, n int) *Node {
+	if x.n == n {
+		return x
+	}
+	return Gather(x, make([]int, n))
+}
+
+// Transpose returns the transpose of x, a matrix of the given shape.
+func Transpose(x *Node, rows, cols int) *Node {
+	if rows == 1 || cols == 1 {
+		return x
+	}
+	return Gather(x, Indices(x.n, func(i int) int { return i%rows*cols + i/rows }))
+}
+
+// Select returns what Gather does, but computes only the elements at index where it
+// can see how. That suits an x which has no other use.
+func Select(x *Node, index []int) *Node {
+	return Broadcast(rewrite(func(x *Node, again func(*Node) *Node) *Node {
+		switch {
+		case x.n == 1:
+			return x
+		case x.kind.elementwise():
+			return elementwise(x.with(), each(x.args, again)...)
+		case x.kind == opMatMul:
+			return selectFromMatMul(x, index)
+		case x.kind == opProduct:
+			return selectFromProduct(x, index)
+		case x.kind == opPairDot:
+			p := x.attr.(simd.Pairs)
+			left, right := p.Left, p.Right
+			p.Left = each(index, func(i int) int { return left[i] })
+			p.Right = each(index, func(i int) int { return right[i] })
+			return &Node{kind: opPairDot, n: len(index), args: x.args, attr: p}
+		}
+		return Gather(x, index)
+	})(x), len(index))
+}
+
+// Concat returns the elements of its arguments, end to end.
+func Concat(parts ...*Node) *Node {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	if allConst(parts) {
+		return Const(slices.Concat(each(parts, (*Node).Values)...)...)
+	}
+	x := &Node{kind: opConcat, args: parts, index: make([]int, len(parts))}
+	for i, part := range parts {
+		x.index[i] = x.n
+		x.n += part.n
+	}
+	return x
+}
+
+// CumSum returns the running totals of x.
+func CumSum(x *Node) *Node {
+	if x.n == 1 {
+		return x
+	}
+	return folded(&Node{kind: opCumSum, n: x.n, args: []*Node{x}})
+}
+
+// LogSumExp returns the log of the sum of the exponentials of x's elements.
+func LogSumExp(x *Node) *Node {
+	if x.n == 1 {
+		return x
+	}
+	return folded(&Node{kind: opLogSumExp, n: 1, args: []*Node{x}})
+}
+
+// Custom is an operation that runs on one draw at a time.
+type Custom struct {
+	Forward  func(out []float64, in [][]float64)
+	Backward func(inGrad [][]float64, outGrad, out []float64, in [][]float64)
+}
+
+// Apply returns the n elements that c makes of its arguments.
+func (c *Custom) Apply(n int, args ...*Node) *Node {
+	return folded(&Node{kind: opCustom, n: n, args: args, attr: c})
+}
