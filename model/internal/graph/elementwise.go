@@ -1,6 +1,9 @@
 package graph
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Function is an elementwise operation of one or two arguments that has no kernel.
 type Function struct {
@@ -332,4 +335,19 @@ func (x *Node) chain(p product, i int) product {
 		return p.times(x.attr.(*Function).Partial(x, x.args, i))
 	}
 	return product{}
+}
+
+// NonNegative reports whether a short look at how x was made shows that it is never negative.
+func NonNegative(x *Node) bool { return nonNegative(x, 4) }
+
+func nonNegative(x *Node, depth int) bool {
+	switch x.kind {
+	case opConst:
+		return !slices.ContainsFunc(x.Values(), func(c float64) bool { return c < 0 })
+	case opExp, opLogistic, opSoftplus, opSqrt:
+		return true
+	case opAdd, opMul, opDiv, opSlice, opGather, opConcat, opCumSum:
+		return depth > 0 && !slices.ContainsFunc(x.args, func(arg *Node) bool { return !nonNegative(arg, depth-1) })
+	}
+	return false
 }

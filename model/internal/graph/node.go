@@ -220,3 +220,11 @@ func Indices(n int, f func(i int) int) []int {
 	}
 	return index
 }
+
+// At returns element i of a constant.
+func (x *Node) At(i int) float64 {
+	if m, strided := x.attr.(simd.Matrix); strided {
+		return m.Data[i/m.Cols*m.Stride+i%m.Cols]
+	}
+	return x.values[i]
+}

@@ -75,7 +75,7 @@ func (s *scheduler) placeNew(x *Node) int {
 		in.args = each(x.args, s.place)
 		if x.kind.elementwise() && x.kind != opApply || x.kind == opSlice || x.kind == opReduce {
 			simple, key.a, key.b, key.bits = true, in.args[0], in.args[len(in.args)-1], uint64(len(in.args))
-			if (x.kind == opAdd || x.kind == opMul) && key.a > key.b {
+			if (x.kind == opAdd || x.kind == opMul || x.kind == opMax) && key.a > key.b {
 				key.a, key.b = key.b, key.a
 			}
 		}

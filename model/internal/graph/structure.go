@@ -14,6 +14,9 @@ func Slice(x *Node, offset, n int) *Node {
 	case x.IsConst() && x.values != nil:
 		return Const(x.values[offset:][:n]...)
 	case x.IsConst():
+		if m := x.attr.(simd.Matrix); offset%m.Cols == 0 && n%m.Cols == 0 {
+			return ConstMatrix(rowRange(m, offset/m.Cols, n/m.Cols))
+		}
 		return Gather(x, Indices(n, func(i int) int { return offset + i }))
 	case x.kind == opSlice:
 		return Slice(x.args[0], x.offset+offset, n)
@@ -31,14 +34,11 @@ func Slice(x *Node, offset, n int) *Node {
 
 // Gather returns the elements of x at index, which it keeps.
 func Gather(x *Node, index []int) *Node {
-	if m, strided := x.attr.(simd.Matrix); strided {
-		return Const(each(index, func(i int) float64 { return m.Data[i/m.Cols*m.Stride+i%m.Cols] })...)
-	}
 	switch {
+	case x.IsConst():
+		return Const(each(index, x.At)...)
 	case consecutive(index):
 		return Slice(x, index[0], len(index))
-	case x.IsConst():
-		return Const(each(index, func(i int) float64 { return x.values[i] })...)
 	case x.kind == opGather:
 		return Gather(x.args[0], each(index, func(i int) int { return x.index[i] }))
 	}

@@ -370,3 +370,24 @@ func (b *loopBuilder) loop(withGradient bool) *Node {
 	}
 	return x
 }
+
+// Total returns the sum of nodes of one element, with their constants gathered into one.
+func Total(terms []*Node) *Node {
+	var constant float64
+	sum := Const(0)
+	var add func(x *Node, depth int)
+	add = func(x *Node, depth int) {
+		if c, ok := x.Number(); ok {
+			constant += c
+		} else if x.kind == opAdd && depth > 0 {
+			add(x.args[0], depth-1)
+			add(x.args[1], depth-1)
+		} else {
+			sum = Add(sum, x)
+		}
+	}
+	for _, x := range terms {
+		add(x, deepestSplit)
+	}
+	return Shift(constant, sum)
+}
