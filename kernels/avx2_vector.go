@@ -26,6 +26,7 @@ var avx2Table = &simd.Table{
 	Normals:          avx2Normals,
 	MixtureDensity:   avx2MixtureDensity,
 	BernoulliLogit:   avx2BernoulliLogit,
+	Lanes:            goLanes(),
 }
 
 const (

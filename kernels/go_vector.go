@@ -24,6 +24,7 @@ var goTable = &simd.Table{
 	Normals:          goNormals,
 	MixtureDensity:   goMixtureDensity,
 	BernoulliLogit:   goBernoulliLogit,
+	Lanes:            goLanes(),
 }
 
 // goSum does not use floats.Sum, whose bits depend on the alignment of x.

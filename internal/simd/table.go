@@ -46,6 +46,9 @@ type Table struct {
 	// unless its Data is nil, to each term's derivative. y[i] is in [0, 1], a nil
 	// weight means ones, and grad may be eta.
 	BernoulliLogit func(logp []float64, grad, eta Matrix, y, weight []float64)
+
+	// Lanes holds the kernels of package model.
+	Lanes Lanes
 }
 
 // Negligible is the log ratio to a draw's best component below which another

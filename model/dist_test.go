@@ -1,0 +1,362 @@
+package model_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distmv"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/boostvi/boostvi/model"
+)
+
+type logProber interface{ LogProb(x float64) float64 }
+
+type logProbFunc func(x float64) float64
+
+func (f logProbFunc) LogProb(x float64) float64 { return f(x) }
+
+func negBinomial(mean, size float64) logProber {
+	return logProbFunc(func(y float64) float64 {
+		return lgamma(y+size) - lgamma(size) - lgamma(y+1) + size*math.Log(size/(size+mean)) + y*math.Log(mean/(size+mean))
+	})
+}
+
+func mixtureOf(weights []float64, components ...logProber) logProber {
+	return logProbFunc(func(y float64) float64 {
+		return math.Log(sum(len(weights), func(k int) float64 { return weights[k] * math.Exp(components[k].LogProb(y)) }))
+	})
+}
+
+var (
+	reals     = []float64{-1.5, 0.25, 0, 3}
+	positives = []float64{0.3, 1, 4.5}
+	counts    = []float64{0, 1, 7, 3, 0}
+)
+
+// chance is a probability that the simplifier cannot see through.
+func chance(a expr) expr { return a.Atan().Div(4).Add(0.5) }
+
+func plainChance(a float64) float64 { return math.Atan(a)/4 + 0.5 }
+
+func pair(p expr) expr { return model.Stack(p, model.Const(1).Sub(p)) }
+
+// univariates are distributions of two real arguments: a, which may have one element
+// for each observation, and the scalar b.
+var univariates = map[string]struct {
+	data     []float64
+	discrete bool
+	dist     func(a, b expr) model.Dist
+	plain    func(a, b float64) logProber
+}{
+	"Normal": {reals, false, func(a, b expr) model.Dist { return model.Normal(a, b.Exp()) },
+		func(a, b float64) logProber { return distuv.Normal{Mu: a, Sigma: math.Exp(b)} }},
+	"NormalOfVariance": {reals, false, func(a, b expr) model.Dist { return model.Normal(b, a.Add(9).Sqrt()) },
+		func(a, b float64) logProber { return distuv.Normal{Mu: b, Sigma: math.Sqrt(a + 9)} }},
+	"StudentT": {reals, false, func(a, b expr) model.Dist { return model.StudentT(b.Mul(3).Exp().Add(1), a, b.Add(4)) },
+		func(a, b float64) logProber { return distuv.StudentsT{Nu: math.Exp(3*b) + 1, Mu: a, Sigma: b + 4} }},
+	"Cauchy": {reals, false, func(a, b expr) model.Dist { return model.Cauchy(a, b.Exp()) },
+		func(a, b float64) logProber { return distuv.StudentsT{Nu: 1, Mu: a, Sigma: math.Exp(b)} }},
+	"Laplace": {reals, false, func(a, b expr) model.Dist { return model.Laplace(a, b.Exp()) },
+		func(a, b float64) logProber { return distuv.Laplace{Mu: a, Scale: math.Exp(b)} }},
+	"LogNormal": {positives, false, func(a, b expr) model.Dist { return model.LogNormal(a, b.Exp()) },
+		func(a, b float64) logProber { return distuv.LogNormal{Mu: a, Sigma: math.Exp(b)} }},
+	"Exponential": {positives, false, func(a, b expr) model.Dist { return model.Exponential(a.Add(b).Exp()) },
+		func(a, b float64) logProber { return distuv.Exponential{Rate: math.Exp(a + b)} }},
+	"Gamma": {positives, false, func(a, b expr) model.Dist { return model.Gamma(a.Exp(), b.Exp()) },
+		func(a, b float64) logProber { return distuv.Gamma{Alpha: math.Exp(a), Beta: math.Exp(b)} }},
+	"InverseGamma": {positives, false, func(a, b expr) model.Dist { return model.InverseGamma(a.Exp(), b.Exp()) },
+		func(a, b float64) logProber { return distuv.InverseGamma{Alpha: math.Exp(a), Beta: math.Exp(b)} }},
+	"Beta": {[]float64{0.1, 0.5, 0.95}, false, func(a, b expr) model.Dist { return model.Beta(a.Exp(), b.Add(3)) },
+		func(a, b float64) logProber { return distuv.Beta{Alpha: math.Exp(a), Beta: b + 3} }},
+	"Uniform": {reals, false, func(a, b expr) model.Dist { return model.Uniform(a.Sub(9), b.Add(9)) },
+		func(a, b float64) logProber { return distuv.Uniform{Min: a - 9, Max: b + 9} }},
+	"Bernoulli": {[]float64{0, 1, 1}, true, func(a, b expr) model.Dist { return model.Bernoulli(chance(a.Add(b))) },
+		func(a, b float64) logProber { return distuv.Bernoulli{P: plainChance(a + b)} }},
+	"BernoulliLogit": {[]float64{0, 1, 1}, true, func(a, b expr) model.Dist { return model.Bernoulli(a.Add(b).Logistic()) },
+		func(a, b float64) logProber { return distuv.Bernoulli{P: logistic(a + b)} }},
+	"Binomial": {counts, true, func(a, b expr) model.Dist { return model.Binomial(7, chance(a.Mul(b))) },
+		func(a, b float64) logProber { return distuv.Binomial{N: 7, P: plainChance(a * b)} }},
+	"BinomialLogit": {counts, true, func(a, b expr) model.Dist {
+		if a.Len() == 1 {
+			return model.BinomialLogit(30, a.Sub(b))
+		}
+		return model.BinomialLogit(slices.Repeat([]int{30}, a.Len()), a.Sub(b))
+	}, func(a, b float64) logProber { return distuv.Binomial{N: 30, P: logistic(a - b)} }},
+	"Poisson": {counts, true, func(a, b expr) model.Dist { return model.Poisson(a.Add(b).Add(12)) },
+		func(a, b float64) logProber { return distuv.Poisson{Lambda: a + b + 12} }},
+	"PoissonLog": {counts, true, func(a, b expr) model.Dist { return model.Poisson(a.Add(b).Exp()) },
+		func(a, b float64) logProber { return distuv.Poisson{Lambda: math.Exp(a + b)} }},
+	"NegBinomial": {counts, true, func(a, b expr) model.Dist { return model.NegBinomial(b.Add(5), a.Exp()) },
+		func(a, b float64) logProber { return negBinomial(b+5, math.Exp(a)) }},
+	"NegBinomialLog": {counts, true, func(a, b expr) model.Dist { return model.NegBinomialLog(a, b.Add(2.5).Exp()) },
+		func(a, b float64) logProber { return negBinomial(math.Exp(a), math.Exp(b+2.5)) }},
+	"Categorical": {[]float64{0, 1, 1}, true, func(a, b expr) model.Dist { return model.Categorical(rowsOf(chance(a), model.Const(1).Sub(chance(a)))) },
+		func(a, _ float64) logProber { return distuv.Bernoulli{P: 1 - plainChance(a)} }},
+	"CategoricalLogit": {[]float64{0, 2, 1, 2}, true, func(a, b expr) model.Dist { return model.CategoricalLogit(rowsOf(a, a.Mul(b), a.Neg())) },
+		func(a, b float64) logProber { return distuv.NewCategorical(softmax([]float64{a, a * b, -a}), nil) }},
+	"MixtureOfTwo": {reals, false, func(a, b expr) model.Dist {
+		return model.Mixture(pair(b.Logistic()), model.Normal(a, b.Exp()), model.Normal(b, 2))
+	}, func(a, b float64) logProber {
+		return mixtureOf([]float64{logistic(b), logistic(-b)}, distuv.Normal{Mu: a, Sigma: math.Exp(b)}, distuv.Normal{Mu: b, Sigma: 2})
+	}},
+	"MixtureOfSupports": {reals, false, func(a, b expr) model.Dist {
+		return model.Mixture([]float64{0.2, 0.3, 0.5}, model.Gamma(b.Add(4), a.Exp()), model.Laplace(a, 1), model.Uniform(-1, 1))
+	}, func(a, b float64) logProber {
+		return mixtureOf([]float64{0.2, 0.3, 0.5}, distuv.Gamma{Alpha: b + 4, Beta: math.Exp(a)}, distuv.Laplace{Mu: a, Scale: 1}, distuv.Uniform{Min: -1, Max: 1})
+	}},
+	"ZeroInflated": {counts, true, func(a, b expr) model.Dist {
+		return model.Mixture(rowsOf(a, a.Mul(b)).Softmax(), model.Bernoulli(0), model.PoissonLog(b))
+	}, func(a, b float64) logProber {
+		return mixtureOf(softmax([]float64{a, a * b}), distuv.Bernoulli{}, distuv.Poisson{Lambda: math.Exp(b)})
+	}},
+}
+
+// rowsOf sets the parts side by side: a vector of scalars, or a matrix of columns.
+func rowsOf(parts ...expr) expr {
+	if parts[0].Len() == 1 {
+		return model.Stack(parts...)
+	}
+	return model.Stack(parts...).Reshape(len(parts), parts[0].Len()).T()
+}
+
+// TestUnivariates observes each distribution directly, in tiles, with weights and in minibatches.
+func TestUnivariates(t *testing.T) {
+	for name, c := range univariates {
+		for _, layout := range []struct {
+			rows             int
+			shared, weighted bool
+		}{{5, true, false}, {5, false, true}, {101, false, false}, {101, false, true}, {101, true, true}} {
+			if testing.Short() && (layout.shared || layout.rows > 5) {
+				continue
+			}
+			t.Run(fmt.Sprint(name, layout), func(t *testing.T) {
+				rng, n := newRand(5), layout.rows
+				x, y := normals(rng, n, 0.7), generate(n, func(i int) float64 { return c.data[i%len(c.data)] })
+				var given []float64
+				weights := slices.Repeat([]float64{1}, n)
+				if layout.weighted {
+					weights = generate(n, func(i int) float64 { return float64(i%4) / 2 })
+					given = weights
+				}
+				if layout.shared {
+					x = slices.Repeat([]float64{1}, n)
+				}
+				m := build(t, func(b *model.Builder) {
+					a := b.Scalar("a", model.Flat())
+					if !layout.shared {
+						a = a.Mul(x)
+					}
+					b.ObserveWeighted("y", y, c.dist(a, b.Scalar("b", model.Normal(0, 1))), given)
+				})
+				point := func(z []float64, i int) float64 { return weights[i] * c.plain(z[0]*x[i], z[1]).LogProb(y[i]) }
+				checkDensity(t, m, func(z []float64) float64 {
+					return logNormal(z[1], 0, 1) + sum(n, func(i int) float64 { return point(z, i) })
+				})
+
+				rows := generate(55, func(int) int { return rng.IntN(n) })
+				checkDensity(t, m.Subsample(rows), func(z []float64) float64 {
+					return logNormal(z[1], 0, 1) + sum(len(rows), func(i int) float64 { return point(z, rows[i]) })*float64(n)/55
+				})
+
+				z, logs := stridedNormals(rng, 5, 2, 0.6), stridedNormals(rng, 5, n-2, 1)
+				if err := m.LogLikelihood(logs, z, 1); err != nil {
+					t.Fatal(err)
+				}
+				for k, got := range flat(logs) {
+					if want := point(z.RawRowView(k/(n-2)), 1+k%(n-2)); !near(got, want, 1e-10) {
+						t.Fatalf("pointwise log likelihood %d is %v, want %v", k, got, want)
+					}
+				}
+			})
+		}
+	}
+}
+
+func predict(t *testing.T, m *model.Model, draws, cols int, at ...float64) *mat.Dense {
+	t.Helper()
+	dst := mat.NewDense(draws, cols, nil)
+	if err := m.Predict(dst, mat.NewDense(draws, len(at), slices.Repeat(at, draws)), "y", newRand(9)); err != nil {
+		t.Fatal(err)
+	}
+	return dst
+}
+
+// TestPredictUnivariates compares the share of draws in some intervals with the density's.
+func TestPredictUnivariates(t *testing.T) {
+	const draws = 4000
+	for name, c := range univariates {
+		m := build(t, func(b *model.Builder) {
+			b.Observe("y", c.data[:2], c.dist(b.Scalar("a", model.Flat()).Mul([]float64{-1, 1}), b.Scalar("b", model.Flat())))
+		})
+		sample, law := mat.Col(nil, 1, predict(t, m, draws, 2, 0.5, -0.3)), c.plain(0.5, -0.3)
+		edges := []float64{0, 0.5, 1, 2}
+		if c.discrete {
+			edges = []float64{-0.5, 0.5, 1.5, 2.5, 11.5, 20.5}
+		}
+		for k, upper := range edges[1:] {
+			lower, step := edges[k], 1e-3
+			if c.discrete {
+				step = 1
+			}
+			want := sum(int(math.Round((upper-lower)/step)), func(i int) float64 {
+				x := lower + step*(float64(i)+0.5)
+				if x > 2 && name == "CategoricalLogit" {
+					return 0
+				}
+				return step * math.Exp(law.LogProb(x))
+			})
+			got := float64(floats.Count(func(x float64) bool { return lower < x && x < upper }, sample)) / draws
+			if !(math.Abs(got-want) <= 4.5*math.Sqrt(want*(1-want)/draws)+1e-3) {
+				t.Errorf("%s: %v of the draws are in (%v, %v), want %v", name, got, lower, upper, want)
+			}
+		}
+	}
+}
+
+func TestMultiNormal(t *testing.T) {
+	base := []float64{2, 0.5, -0.3, 0.5, 1, 0.2, -0.3, 0.2, 1.5}
+	covariance := func(z []float64) *mat.SymDense {
+		return mat.NewSymDense(3, generate(9, func(i int) float64 { return base[i] + z[i/3]*z[i%3] }))
+	}
+	write := func(data any, factored bool) func(b *model.Builder) {
+		return func(b *model.Builder) {
+			v := b.Vector("v", 3, model.Flat())
+			cov := model.MatMul(v.Reshape(3, 1), v.Reshape(1, 3)).Add(mat.NewSymDense(3, base))
+			mean := b.Vector("mean", 3, model.MultiNormal(1, mat.NewSymDense(3, base)))
+			if factored {
+				b.Observe("y", data, model.MultiNormalCholesky(mean, cov.Cholesky()))
+			} else {
+				b.Observe("y", data, model.MultiNormal(mean, cov))
+			}
+		}
+	}
+	prior, _ := distmv.NewNormal([]float64{1, 1, 1}, mat.NewSymDense(3, base), nil)
+	for _, rows := range []int{1, 4, 70} {
+		y := stridedNormals(newRand(1), rows, 3, 1)
+		var data any = y
+		if rows == 1 {
+			data = y.RowView(0)
+		}
+		checkDensity(t, build(t, write(data, rows == 4)), func(z []float64) float64 {
+			law, _ := distmv.NewNormal(z[3:], covariance(z), nil)
+			return prior.LogProb(z[3:]) + sum(rows, func(i int) float64 { return law.LogProb(y.RawRowView(i)) })
+		})
+	}
+
+	const draws = 5000
+	z := []float64{1, -1, 0.5, 3, 2, 1}
+	sample := predict(t, build(t, write(mat.NewDense(2, 3, nil), false)), draws, 6, z...).Slice(0, draws, 3, 6)
+	var got mat.SymDense
+	stat.CovarianceMatrix(&got, sample, nil)
+	// The largest variance is 3, so the standard errors are at most 3·√(2/draws) and √(3/draws).
+	if !floats.EqualFunc(flat(&got), flat(covariance(z)), func(a, b float64) bool { return math.Abs(a-b) < 0.24 }) ||
+		math.Abs(stat.Mean(mat.Col(nil, 1, sample), nil)-2) > 0.1 {
+		t.Errorf("draws have covariance %v", flat(&got))
+	}
+}
+
+func TestDirichlet(t *testing.T) {
+	y := [][]float64{{0.2, 0.3, 0.5}, {0.9, 0.05, 0.05}}
+	m := build(t, func(b *model.Builder) {
+		alpha := b.Vector("log alpha", 3, model.Flat()).Exp()
+		b.Observe("y", y, model.Dirichlet(alpha))
+		b.Observe("symmetric", y[0], model.Dirichlet(alpha.At(1)))
+	})
+	checkDensity(t, m, func(z []float64) float64 {
+		alpha := generate(3, func(i int) float64 { return math.Exp(z[i]) })
+		law := distmv.NewDirichlet(alpha, nil)
+		return law.LogProb(y[0]) + law.LogProb(y[1]) + distmv.NewDirichlet(pick(alpha, 1, 1, 1), nil).LogProb(y[0])
+	})
+	const draws = 4000
+	sample := predict(t, m, draws, 6, math.Log(0.5), 0, math.Log(2.5))
+	for j, want := range []float64{0.125, 0.25, 0.625} {
+		variance := want * (1 - want) / 5
+		mean, got := stat.MeanVariance(mat.Col(nil, 3+j, sample), nil)
+		if math.Abs(mean-want) > 4*math.Sqrt(variance/draws) || math.Abs(got/variance-1) > 0.15 {
+			t.Errorf("element %d has mean %v and variance %v, want %v and %v", j, mean, got, want, variance)
+		}
+	}
+}
+
+func TestLKJ(t *testing.T) {
+	// The density of a 3 × 3 correlation matrix is det^(eta-1)/c, with c from Lewandowski,
+	// Kurowicka and Joe (2009), and the Jacobian from its factor is L[2,2].
+	lower := choleskyOf(mat.NewSymDense(3, []float64{1, 0.3, -0.5, 0.3, 1, 0.2, -0.5, 0.2, 1}))
+	m := build(t, func(b *model.Builder) { b.Observe("y", lower, model.LKJCholesky(b.Scalar("log eta", model.Flat()).Exp())) })
+	checkDensity(t, m, func(z []float64) float64 {
+		eta := math.Exp(z[0])
+		logC := sum(2, func(k int) float64 {
+			left, shape := float64(2-k), eta+float64(1-k)/2
+			return (2*eta-2+left)*left*math.Ln2 + left*(2*lgamma(shape)-lgamma(2*shape))
+		})
+		return 2*(eta-1)*math.Log(mat.Det(lower)) + math.Log(lower.At(1, 1)) - logC
+	})
+
+	// Every correlation has mean 0 and variance 1/(2·eta + 2).
+	const draws = 4000
+	sample := predict(t, m, draws, 9, math.Log(2))
+	for _, at := range [][2]int{{1, 0}, {2, 0}, {2, 1}} {
+		mean, variance := stat.MeanVariance(generate(draws, func(s int) float64 {
+			row := sample.RawRowView(s)
+			return floats.Dot(row[3*at[0]:][:3], row[3*at[1]:][:3])
+		}), nil)
+		if math.Abs(mean) > 4*math.Sqrt(1./6/draws) || math.Abs(6*variance-1) > 4*math.Sqrt(2./draws) {
+			t.Errorf("correlation %v has mean %v and variance %v", at, mean, variance)
+		}
+	}
+}
+
+func TestTailsKeepTheirPrecision(t *testing.T) {
+	for _, c := range []struct {
+		name               string
+		dist               func(x expr) model.Dist
+		y, at, logp, slope float64
+	}{
+		{"a likely outcome", func(x expr) model.Dist { return model.BernoulliLogit(x) }, 1, 25, -1.3887943864868e-11, 1.3887943864771e-11},
+		{"an unlikely one", func(x expr) model.Dist { return model.Bernoulli(x.Logistic()) }, 0, 800, -800, -1},
+		{"a tiny mean", func(x expr) model.Dist { return model.Poisson(x.Exp()) }, 1, -800, -800, 1},
+		{"the Poisson limit", func(x expr) model.Dist { return model.NegBinomialLog(x, 1e15) }, 3, 0, -1 - math.Log(6), 2},
+		{"the normal limit", func(x expr) model.Dist { return model.StudentT(1e15, x, 1) }, 2, 0, logNormal(2, 0, 1), 2},
+		{"a large offset", func(x expr) model.Dist { return model.Normal(x, 1) }, 1e9 + 1, 1e9, logNormal(1, 0, 1), 1},
+		{"distant components", func(x expr) model.Dist {
+			return model.Mixture([]float64{0.5, 0.5}, model.Normal(x.Neg(), 1), model.Normal(x, 1))
+		}, 1e4, 1e3, logNormal(9e3, 0, 1) - math.Ln2, 9e3},
+	} {
+		for _, n := range []int{1, 100} {
+			m := build(t, func(b *model.Builder) {
+				b.Observe("y", slices.Repeat([]float64{c.y}, n), c.dist(b.Scalar("x", model.Flat()).Mul(slices.Repeat([]int{1}, n))))
+			})
+			logp, grad := gradientAt(t, m, c.at)
+			if !near(logp/float64(n)/c.logp, 1, 1e-12) || !near(grad[0]/float64(n)/c.slope, 1, 1e-12) {
+				t.Errorf("%s, %d times: %v with slope %v, want %v and %v each", c.name, n, logp, grad[0], c.logp, c.slope)
+			}
+		}
+	}
+}
+
+func TestOutsideTheSupport(t *testing.T) {
+	for name, logp := range map[string]func(x expr) expr{
+		"gamma value":       func(x expr) expr { return model.Gamma(1, 1).LogProb(x) },
+		"exponential value": func(x expr) expr { return model.Exponential(1).LogProb(x) },
+		"beta value":        func(x expr) expr { return model.Beta(1, 1).LogProb(x.Add(2)) },
+		"uniform value":     func(x expr) expr { return model.Uniform(0, 1).LogProb(x) },
+		"uniform bound":     func(x expr) expr { return model.Uniform(-3, x).LogProb(0) },
+		"gamma shape":       func(x expr) expr { return model.Gamma(x, 1).LogProb(1) },
+		"normal sd":         func(x expr) expr { return model.Normal(0, x).LogProb(1) },
+		"Poisson mean":      func(x expr) expr { return model.Poisson(x).LogProb(0) },
+		"probability":       func(x expr) expr { return model.Bernoulli(x.Add(2)).LogProb(1) },
+		"class probability": func(x expr) expr { return model.Categorical(pair(x)).LogProb(1) },
+		"covariance":        func(x expr) expr { return model.MultiNormal(0, model.Identity(2).Mul(x)).LogProb([]float64{1, 1}) },
+	} {
+		m := build(t, func(b *model.Builder) { b.AddLogDensity(logp(b.Scalar("x", model.Flat()))) })
+		if got := valueAt(t, m, -0.5); got > math.Inf(-1) {
+			t.Errorf("%s: the log density is %v", name, got)
+		}
+	}
+}
