@@ -26,7 +26,7 @@ var avx2Table = &simd.Table{
 	Normals:          avx2Normals,
 	MixtureDensity:   avx2MixtureDensity,
 	BernoulliLogit:   avx2BernoulliLogit,
-	Lanes:            goLanes(),
+	Lanes:            simd.AVX2Lanes,
 }
 
 const (

@@ -3,8 +3,12 @@ package simd
 // LaneBlock is the number of values that the lane kernels take in one step.
 const LaneBlock = 16
 
+// AVX2Lanes holds the root package's lane kernels, to be used only if [AVX2] is set.
+var AVX2Lanes Lanes
+
 // Lanes holds the kernels behind package model. They work on arrays of elements
-// by lanes: row-major, one column per draw, width columns wide.
+// by lanes: row-major, one column per draw, with a width that is 1 or a multiple
+// of 4. They need not check their arguments.
 type Lanes struct {
 	// The elementwise kernels fill dst, which may be an operand. An operand that
 	// is shorter than dst repeats; its length is a power of two, LaneBlock or more.
