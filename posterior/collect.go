@@ -19,6 +19,8 @@ const (
 	minHeld = 8
 	// enoughDraws gives means to 0.016 sd. With fewer, the summary takes fresh draws.
 	enoughDraws = 4096
+	// fewDraws is the least that is worth a summary.
+	fewDraws = 256
 )
 
 // fixedSource serves the package's own draws, which make a posterior a pure function of its fit.
@@ -77,27 +79,29 @@ func sampleRows(s *vi.Sample) int {
 }
 
 // collect sets the draws and the summary.
-func (p *Posterior) collect(s *vi.Sample, scale scale) error {
+func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	limit := max(minHeld, maxHeld/max(len(scale.names), p.Mixture().Dim()))
-	// all and unweighted stay unnamed if their values would be too many to hold.
-	var all, unweighted *Draws
+	// all stays unnamed if its values would be too many to hold.
+	var all *Draws
 	if sampleRows(s) > 0 {
 		all = &Draws{Values: s.Draws, Points: s.Draws, LogP: s.LogP, LogQ: s.LogQ, Weights: s.Weights}
-		if validWeights(s.Weights) {
-			p.weighted = all
-			if scale.namer != nil {
-				p.weighted = all.take(all.thin(limit))
-			}
-			if err := scale.name(p.weighted); err != nil {
-				return err
-			}
+	}
+	if all != nil && validWeights(all.Weights) {
+		if p.weighted = all; scale.namer != nil {
+			p.weighted = all.take(all.thin(limit))
 		}
-		if s.Unweighted >= min(enoughDraws/2, limit/2) {
-			unweighted = all.head(s.Unweighted)
+		if err := scale.name(p.weighted); err != nil {
+			return err
 		}
 	}
-	if unweighted != nil {
-		p.raw = unweighted.head(limit)
+	useWeights := p.weighted != nil && weightsHelp(p.Verdict(), all.Len())
+
+	wanted := enoughDraws / 2
+	if useWeights {
+		wanted = fewDraws // nothing rests on the raw draws then
+	}
+	if all != nil && s.Unweighted >= min(wanted, limit/2) {
+		p.raw = all.head(min(s.Unweighted, limit))
 	} else {
 		points := mat.NewDense(min(enoughDraws, limit), p.Mixture().Dim(), nil)
 		p.Mixture().Sample(points, fixedSource())
@@ -109,8 +113,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) error {
 		}
 	}
 
-	var err error
-	switch useWeights := p.weighted != nil && weightsHelp(p.Verdict(), all.Len()); {
+	switch {
 	case useWeights && p.weighted == all:
 		p.summary = all.Summary(storedProbabilities...)
 	case useWeights:
@@ -120,7 +123,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) error {
 	default:
 		p.summary, err = streamSummary(scale, p.raw, freshTiles(p.Mixture(), min(limit, streamRows)))
 	}
-	if err == nil && !p.summary.Weighted && !p.named {
+	if err == nil && !useWeights && !p.named {
 		p.useExactMoments()
 	}
 	return err
@@ -129,7 +132,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) error {
 // weightsHelp reports whether a weighted summary of so many draws beats the mixture's
 // own. It does not when the mixture is accurate and memory held only a few of the draws.
 func weightsHelp(v vi.Verdict, held int) bool {
-	return v.WeightsReliable && (held >= min(v.Draws, enoughDraws) || v.Grade != vi.Good && held >= 256)
+	return v.WeightsReliable && (held >= min(v.Draws, enoughDraws) || v.Grade != vi.Good && held >= fewDraws)
 }
 
 func (p *Posterior) useExactMoments() {

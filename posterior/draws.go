@@ -164,9 +164,8 @@ func (d *Draws) take(rows []int, weights []float64) *Draws {
 	return taken
 }
 
-// head returns a view of up to n first rows, without weights. d must have points and log densities.
+// head returns a view of the first n rows, without weights. d must have points and log densities.
 func (d *Draws) head(n int) *Draws {
-	n = min(n, d.Len())
 	first := &Draws{Names: d.Names, Values: rowRange(d.Values, 0, n), LogP: d.LogP[:n:n], LogQ: d.LogQ[:n:n]}
 	if first.Points = first.Values; d.Points != d.Values {
 		first.Points = rowRange(d.Points, 0, n)

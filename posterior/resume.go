@@ -1,12 +1,14 @@
 package posterior
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -35,6 +37,21 @@ func newProbes(d *Draws, target vi.Target) (probes, error) {
 	rows = sequence(min(maxProbes, d.Len()))
 	p := probes{takeRows(d.Points, rows), make([]float64, len(rows))}
 	return p, target.LogDensity(p.logp, nil, p.points)
+}
+
+// Resume checks the target with [Posterior.CheckTarget], and continues boosting from
+// this fit. The settings may be nil, and their MaxComponents counts the components
+// that the fit already has. Pass the result to [New] for the new posterior.
+func (p *Posterior) Resume(ctx context.Context, target vi.Target, settings *boost.Settings) (*boost.Result, error) {
+	if err := p.CheckTarget(target); err != nil {
+		return nil, err
+	}
+	var resumed boost.Settings
+	if settings != nil {
+		resumed = *settings
+	}
+	resumed.Resume = p.Result()
+	return boost.Fit(ctx, target, &resumed)
 }
 
 // CheckTarget returns an error that wraps [ErrDifferentTarget] unless target has the

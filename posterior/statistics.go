@@ -16,33 +16,35 @@ func (d *Draws) Summary(probabilities ...float64) *Summary {
 	s := newSummary(d.Names, checkProbabilities(probabilities))
 	s.Weighted, s.Verdict = d.Weights != nil, d.verdict
 	weights := d.explicitWeights()
-	if largest := slices.Max(weights); largest < 1e-100 || largest > 1e100 {
-		weights = slices.Clone(weights) // their squares must stay in range
-		for i := range weights {
-			weights[i] /= largest
-		}
-	}
 	var total weightSums
-	total.add(weights)
+	if total.add(weights); total.sum < 1e-50 || total.sum > 1e50 { // their squares must stay in range
+		weights = slices.Clone(weights)
+		for i := range weights {
+			weights[i] /= total.sum
+		}
+		total = weightSums{}
+		total.add(weights)
+	}
 	s.ESS = total.ess()
 
 	// One pass over a block of columns takes their moments and histograms. Another
 	// gathers the few draws in the buckets that hold a quantile, and selects among them.
 	values := d.Values.RawMatrix()
-	const blockColumns, tileRows = 8, 256
-	columns := make([]column, min(blockColumns, values.Cols))
+	columns := make([]column, min(tileColumns, values.Cols))
 	for k := range columns {
-		columns[k] = column{mass: make([]float64, min(maxBuckets, max(16, values.Rows/16))), bucket: make([]uint16, values.Rows)}
+		columns[k].buckets, columns[k].bucket = min(maxBuckets, max(16, values.Rows/8)), make([]uint16, values.Rows)
 	}
 	var finder quantileFinder
-	for left := 0; left < values.Cols; left += blockColumns {
-		block := columns[:min(blockColumns, values.Cols-left)]
+	var t tile
+	for left := 0; left < values.Cols; left += tileColumns {
+		block := columns[:min(tileColumns, values.Cols-left)]
 		for k := range block {
 			block[k].start(values, left+k, weights)
 		}
 		for first := 0; first < values.Rows; first += tileRows {
+			x := t.load(values, first, left, weights)
 			for k := range block {
-				block[k].add(values.Data[first*values.Stride+left+k:], values.Stride, weights[first:min(first+tileRows, values.Rows)], first)
+				block[k].add(x.Data[k*x.Stride:][:x.Cols], &t, first)
 			}
 		}
 		for k := range block {
@@ -105,133 +107,79 @@ const maxBuckets = 2048
 type column struct {
 	moments
 	perUnit float64
-	mass    []float64
-	// bucket holds each draw's bucket, or anything for a draw of zero weight.
+	buckets int
+	mass    [maxBuckets]float64
+	// bucket holds each draw's bucket.
 	bucket []uint16
 }
 
 func (c *column) start(values simd.Matrix, j int, weights []float64) {
 	low, middle, high := bulk(values, j, weights)
 	c.moments = moments{origin: middle}
-	c.perUnit = min(float64(len(c.mass))/(3*(high-low)), math.MaxFloat64)
+	c.perUnit = min(float64(c.buckets)/(3*(high-low)), math.MaxFloat64)
 	c.perUnit = max(c.perUnit, math.SmallestNonzeroFloat64)
-	clear(c.mass)
+	clear(c.mass[:c.buckets])
 }
 
-// add takes in the draws from row first, which are stride apart in x.
-func (c *column) add(x []float64, stride int, weights []float64, first int) {
-	origin, perUnit, mass, bucket := c.origin, c.perUnit, c.mass, c.bucket[first:][:len(weights)]
-	centre, last := float64(len(mass)/2), float64(len(mass)-1)
-	var sumWD, sumWDD, sumWWD, sumWWDD float64
-	for i, w := range weights {
-		if w == 0 {
-			continue
-		}
-		d := x[i*stride] - origin
-		wd := w * d
-		sumWD += wd
-		sumWDD += wd * d
-		sumWWD += wd * w
-		sumWWDD += wd * wd
-		position := d*perUnit + centre
-		if !(position > 0) {
-			position = 0
-		} else if position > last {
-			position = last
-		}
-		b := int(position)
-		mass[b] += w
+// add takes in x, the column's part of the tile, which it overwrites.
+func (c *column) add(x []float64, t *tile, first int) {
+	kernel, n := simd.Automatic, len(x)
+	kernel.Axpy(-c.origin, ones[:n], x)
+	for _, i := range t.weightless {
+		x[i] = 0 // a NaN there must not count
+	}
+	c.classify(c.bucket[first:][:n], t.squares[:n], x)
+	c.wd += kernel.Dot(t.weights, x)
+	c.wdd += kernel.Dot(t.weights, t.squares[:n])
+	c.wwd += kernel.Dot(t.squaredWeights[:n], x)
+	c.wwdd += kernel.Dot(t.squaredWeights[:n], t.squares[:n])
+	// The histogram has its own loop, since a store to a computed address holds up later loads.
+	mass, bucket := &c.mass, c.bucket[first:][:len(t.weights)]
+	for i, w := range t.weights {
+		mass[bucket[i]%maxBuckets] += w
+	}
+}
+
+// classify finds the bucket and the square of each offset from the origin.
+func (c *column) classify(bucket []uint16, squares, offsets []float64) {
+	// Adding 2⁵² rounds a position to an integer, which is then the low bits of the sum.
+	const shift, shiftBits = 0x1p52, 0x4330000000000000
+	perUnit, centre, last := c.perUnit, shift+float64(c.buckets/2), uint64(c.buckets-1)
+	bucket, squares = bucket[:len(offsets)], squares[:len(offsets)]
+	for i, d := range offsets {
+		squares[i] = d * d
+		b := math.Float64bits(d*perUnit+centre) - shiftBits
 		bucket[i] = uint16(b)
-	}
-	c.wd += sumWD
-	c.wdd += sumWDD
-	c.wwd += sumWWD
-	c.wwdd += sumWWDD
-}
-
-type weightedValue struct{ value, weight float64 }
-
-// quantileFinder holds the scratch memory of find.
-type quantileFinder struct {
-	// group numbers, from 1, the buckets that hold a quantile.
-	group      [maxBuckets]uint16
-	members    [][]weightedValue
-	cumulative []float64
-}
-
-// find sets the exact quantiles of the column x, whose histogram is complete.
-func (f *quantileFinder) find(quantiles, probabilities []float64, c *column, x []float64, stride int, weights []float64) {
-	if math.IsNaN(c.wdd) {
-		for k := range quantiles {
-			quantiles[k] = math.NaN()
+		if b > last {
+			bucket[i] = uint16(last * (1 - math.Float64bits(d)>>63))
 		}
-		return
-	}
-	f.cumulative = append(f.cumulative[:0], 0)
-	total := 0.0
-	for _, m := range c.mass {
-		total += m
-		f.cumulative = append(f.cumulative, total)
-	}
-	locate := func(p float64) (bucket int, within float64) {
-		// The slack makes a probability that falls exactly on a draw pick that draw.
-		goal := max(p*total*(1-1e-12), math.SmallestNonzeroFloat64)
-		after, _ := slices.BinarySearch(f.cumulative, goal)
-		return after - 1, goal - f.cumulative[after-1]
-	}
-	clear(f.group[:len(c.mass)])
-	groups := 0
-	for _, p := range probabilities {
-		if b, _ := locate(p); f.group[b] == 0 {
-			if groups == len(f.members) {
-				f.members = append(f.members, nil)
-			}
-			f.members[groups] = f.members[groups][:0]
-			groups++
-			f.group[b] = uint16(groups)
-		}
-	}
-	for i, b := range c.bucket {
-		if g := f.group[b%maxBuckets]; g != 0 && weights[i] > 0 {
-			f.members[g-1] = append(f.members[g-1], weightedValue{x[i*stride], weights[i]})
-		}
-	}
-	for k, p := range probabilities {
-		b, within := locate(p)
-		quantiles[k] = selectWeighted(f.members[f.group[b]-1], within)
 	}
 }
 
-// selectWeighted returns the least value whose cumulative weight reaches goal, by
-// quickselect. It reorders the items.
-func selectWeighted(items []weightedValue, goal float64) float64 {
-	for state := uint64(1); ; {
-		state = state*6364136223846793005 + 1442695040888963407
-		pivot := items[(state>>32)*uint64(len(items))>>32].value
-		below, above := 0, len(items)
-		var weightBelow, weightAt float64
-		for i := 0; i < above; {
-			switch item := items[i]; {
-			case item.value < pivot:
-				weightBelow += item.weight
-				items[i], items[below] = items[below], item
-				below++
-				i++
-			case item.value > pivot:
-				above--
-				items[i], items[above] = items[above], item
-			default:
-				weightAt += item.weight
-				i++
-			}
-		}
-		switch {
-		case below > 0 && goal <= weightBelow:
-			items = items[:below]
-		case above == len(items) || goal <= weightBelow+weightAt:
-			return pivot
-		default:
-			items, goal = items[above:], goal-weightBelow-weightAt
+// A tile's size keeps it in the first-level cache.
+const tileColumns, tileRows = 8, 256
+
+var ones = slices.Repeat([]float64{1}, tileRows)
+
+// tile is a block of draws, transposed so that the kernels can run along each column.
+type tile struct {
+	values                  [tileColumns * tileRows]float64
+	squares, squaredWeights [tileRows]float64
+	weights                 []float64
+	// weightless lists the rows of zero weight.
+	weightless []int
+}
+
+// load takes the draws from a row and a column on, and returns them one column per row.
+func (t *tile) load(values simd.Matrix, first, left int, weights []float64) simd.Matrix {
+	rows, cols := min(tileRows, values.Rows-first), min(tileColumns, values.Cols-left)
+	t.weights, t.weightless = weights[first:][:rows], t.weightless[:0]
+	for i, w := range t.weights {
+		if t.squaredWeights[i] = w * w; w == 0 {
+			t.weightless = append(t.weightless, i)
 		}
 	}
+	transposed := simd.Matrix{Rows: cols, Cols: rows, Stride: rows, Data: t.values[:]}
+	simd.Automatic.Transpose(transposed, simd.Matrix{Rows: rows, Cols: cols, Stride: values.Stride, Data: values.Data[first*values.Stride+left:]})
+	return transposed
 }
