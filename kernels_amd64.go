@@ -69,6 +69,11 @@ func transposeWide(dst *float64, dstStride int, src *float64, srcStride int, row
 //go:noescape
 func copyPanel(dst *float64, dstStride int, src *float64, srcStride int, rows int, cols int)
 
+// prefetch starts fetching a matrix into the L2 cache, row by row.
+//
+//go:noescape
+func prefetch(a *float64, stride int, rows int, cols int)
+
 // panel1 sets c to alpha·a·b + beta·c, for a width that rounds up to 1.
 //
 //go:noescape
@@ -114,13 +119,18 @@ func rowDots2(c *float64, cStride int, a *float64, aStride int, b *float64, bStr
 //go:noescape
 func rowDots3(c *float64, cStride int, a *float64, aStride int, b *float64, bStride int, cols int, depth int, alpha float64, beta float64)
 
-// logSumExpTile sets 16 values of dst to the log-sum-exp of the columns of terms.
+// logSumExpColumns sets 16 values of dst to the log-sum-exp of the columns of terms.
 //
 //go:noescape
-func logSumExpTile(dst *float64, terms *float64, stride int, rows int)
+func logSumExpColumns(dst *float64, terms *float64, stride int, rows int)
 
-// shareTile is logSumExpTile on a packed tile. It also replaces each term by its share of the sum,
-// or 0 if that is at most least, and sets a bit of lanes[row] for each other share.
+// logSumExpTile is a quicker logSumExpColumns for a tile whose terms are below +Inf.
+//
+//go:noescape
+func logSumExpTile(dst *float64, terms *float64, rows int)
+
+// shareTile is logSumExpTile, but also replaces each term by its share of the sum, or 0
+// if that is at most least, and sets a bit of lanes[row] for each other share.
 //
 //go:noescape
 func shareTile(dst *float64, terms *float64, rows int, lanes *int, least float64)
@@ -146,7 +156,7 @@ func laplaceTile(terms *float64, x *float64, dim int, offset []float64, mean *[]
 func laplaceGradientTile(grad *float64, x *float64, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
 
 // fullTile sets a row of terms to each full component's weighted log density at the tile x.
-// It leaves the tiles whiten·(x - mean) in whitened, and uses centred as scratch.
+// It leaves the tiles whiten·(mean - x) in whitened, and uses centred as scratch.
 //
 //go:noescape
 func fullTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64, centred *float64, whitened *float64, whitenedStride int)

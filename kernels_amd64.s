@@ -1835,6 +1835,36 @@ loop64:
 	VZEROUPPER
 	RET
 
+// func prefetch(a *float64, stride int, rows int, cols int)
+// Requires: AVX, MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-32
+	MOVQ a+0(FP), AX
+	MOVQ stride+8(FP), CX
+	SHLQ $0x03, CX
+	MOVQ rows+16(FP), DX
+
+loop65:
+	MOVQ AX, BX
+	MOVQ cols+24(FP), SI
+	SHLQ $0x03, SI
+	ADDQ $+64, SI
+	SUBQ $+64, SI
+	JLT  done67
+
+loop66:
+	PREFETCHT1 (BX)
+	ADDQ       $+64, BX
+	SUBQ       $+64, SI
+	JGE        loop66
+
+done67:
+	ADDQ $+64, SI
+	ADDQ CX, AX
+	DECQ DX
+	JNZ  loop65
+	VZEROUPPER
+	RET
+
 // func panel1(c *float64, cStride int, a *float64, aRowStride int, aColStride int, b *float64, bStride int, rows int, cols int, depth int, alpha float64, beta float64)
 // Requires: AVX, FMA3
 TEXT ·panel1(SB), NOSPLIT, $0-96
@@ -1853,9 +1883,9 @@ TEXT ·panel1(SB), NOSPLIT, $0-96
 	SUBQ $+1, R9
 	MOVQ rows+56(FP), R9
 	SUBQ $+4, R9
-	JLT  done66
+	JLT  done69
 
-loop65:
+loop68:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -1864,7 +1894,7 @@ loop65:
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop67:
+loop70:
 	VMOVSD       (R11), X4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -1877,11 +1907,11 @@ loop67:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop67
+	JNZ          loop70
 	VBROADCASTSD alpha+80(FP), Y5
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else68
+	JNZ          else71
 	VMULPD       Y5, Y0, Y0
 	VMOVSD       X0, (AX)
 	ADDQ         SI, AX
@@ -1894,9 +1924,9 @@ loop67:
 	VMULPD       Y5, Y3, Y3
 	VMOVSD       X3, (AX)
 	ADDQ         SI, AX
-	JMP          end69
+	JMP          end72
 
-else68:
+else71:
 	VBROADCASTSD beta+88(FP), Y6
 	VMULPD       Y5, Y0, Y0
 	VMOVSD       (AX), X4
@@ -1919,38 +1949,38 @@ else68:
 	VMOVSD       X3, (AX)
 	ADDQ         SI, AX
 
-end69:
+end72:
 	LEAQ (CX)(DX*4), CX
 	SUBQ $+4, R9
-	JGE  loop65
+	JGE  loop68
 
-done66:
+done69:
 	ADDQ   $+4, R9
 	CMPQ   R9, $+1
-	JNE    skip70
+	JNE    skip73
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R10
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop71:
+loop74:
 	VMOVSD       (R11), X4
 	VBROADCASTSD (R10), Y1
 	VFMADD231PD  Y4, Y1, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop71
+	JNZ          loop74
 	VBROADCASTSD alpha+80(FP), Y1
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else72
+	JNZ          else75
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       X0, (AX)
 	ADDQ         SI, AX
-	JMP          end73
+	JMP          end76
 
-else72:
+else75:
 	VBROADCASTSD beta+88(FP), Y2
 	VMULPD       Y1, Y0, Y0
 	VMOVSD       (AX), X4
@@ -1958,19 +1988,19 @@ else72:
 	VMOVSD       X0, (AX)
 	ADDQ         SI, AX
 
-end73:
+end76:
 	LEAQ (CX)(DX*1), CX
 
-skip70:
+skip73:
 	CMPQ   R9, $+2
-	JNE    skip74
+	JNE    skip77
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R10
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop75:
+loop78:
 	VMOVSD       (R11), X4
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y4, Y2, Y0
@@ -1979,20 +2009,20 @@ loop75:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop75
+	JNZ          loop78
 	VBROADCASTSD alpha+80(FP), Y2
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else76
+	JNZ          else79
 	VMULPD       Y2, Y0, Y0
 	VMOVSD       X0, (AX)
 	ADDQ         SI, AX
 	VMULPD       Y2, Y1, Y1
 	VMOVSD       X1, (AX)
 	ADDQ         SI, AX
-	JMP          end77
+	JMP          end80
 
-else76:
+else79:
 	VBROADCASTSD beta+88(FP), Y3
 	VMULPD       Y2, Y0, Y0
 	VMOVSD       (AX), X4
@@ -2005,12 +2035,12 @@ else76:
 	VMOVSD       X1, (AX)
 	ADDQ         SI, AX
 
-end77:
+end80:
 	LEAQ (CX)(DX*2), CX
 
-skip74:
+skip77:
 	CMPQ   R9, $+3
-	JNE    skip78
+	JNE    skip81
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2018,7 +2048,7 @@ skip74:
 	MOVQ   b+40(FP), R10
 	MOVQ   depth+72(FP), R11
 
-loop79:
+loop82:
 	VMOVSD       (R10), X4
 	VBROADCASTSD (R9), Y3
 	VFMADD231PD  Y4, Y3, Y0
@@ -2029,11 +2059,11 @@ loop79:
 	ADDQ         DI, R9
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          loop79
+	JNZ          loop82
 	VBROADCASTSD alpha+80(FP), Y3
 	MOVQ         beta+88(FP), DX
 	ADDQ         DX, DX
-	JNZ          else80
+	JNZ          else83
 	VMULPD       Y3, Y0, Y0
 	VMOVSD       X0, (AX)
 	ADDQ         SI, AX
@@ -2043,9 +2073,9 @@ loop79:
 	VMULPD       Y3, Y2, Y2
 	VMOVSD       X2, (AX)
 	ADDQ         SI, AX
-	JMP          end81
+	JMP          end84
 
-else80:
+else83:
 	VBROADCASTSD beta+88(FP), Y5
 	VMULPD       Y3, Y0, Y0
 	VMOVSD       (AX), X4
@@ -2063,10 +2093,10 @@ else80:
 	VMOVSD       X2, (AX)
 	ADDQ         SI, AX
 
-end81:
+end84:
 	LEAQ (CX)(BX*1), CX
 
-skip78:
+skip81:
 	VZEROUPPER
 	RET
 
@@ -2088,9 +2118,9 @@ TEXT ·panel2(SB), NOSPLIT, $0-96
 	SUBQ $+2, R9
 	MOVQ rows+56(FP), R9
 	SUBQ $+4, R9
-	JLT  done83
+	JLT  done86
 
-loop82:
+loop85:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2099,7 +2129,7 @@ loop82:
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop84:
+loop87:
 	VMOVUPD      (R11), X4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -2112,11 +2142,11 @@ loop84:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop84
+	JNZ          loop87
 	VBROADCASTSD alpha+80(FP), Y5
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else85
+	JNZ          else88
 	VMULPD       Y5, Y0, Y0
 	VMOVUPD      X0, (AX)
 	ADDQ         SI, AX
@@ -2129,9 +2159,9 @@ loop84:
 	VMULPD       Y5, Y3, Y3
 	VMOVUPD      X3, (AX)
 	ADDQ         SI, AX
-	JMP          end86
+	JMP          end89
 
-else85:
+else88:
 	VBROADCASTSD beta+88(FP), Y6
 	VMULPD       Y5, Y0, Y0
 	VMOVUPD      (AX), X4
@@ -2154,38 +2184,38 @@ else85:
 	VMOVUPD      X3, (AX)
 	ADDQ         SI, AX
 
-end86:
+end89:
 	LEAQ (CX)(DX*4), CX
 	SUBQ $+4, R9
-	JGE  loop82
+	JGE  loop85
 
-done83:
+done86:
 	ADDQ   $+4, R9
 	CMPQ   R9, $+1
-	JNE    skip87
+	JNE    skip90
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R10
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop88:
+loop91:
 	VMOVUPD      (R11), X4
 	VBROADCASTSD (R10), Y1
 	VFMADD231PD  Y4, Y1, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop88
+	JNZ          loop91
 	VBROADCASTSD alpha+80(FP), Y1
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else89
+	JNZ          else92
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      X0, (AX)
 	ADDQ         SI, AX
-	JMP          end90
+	JMP          end93
 
-else89:
+else92:
 	VBROADCASTSD beta+88(FP), Y2
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      (AX), X4
@@ -2193,19 +2223,19 @@ else89:
 	VMOVUPD      X0, (AX)
 	ADDQ         SI, AX
 
-end90:
+end93:
 	LEAQ (CX)(DX*1), CX
 
-skip87:
+skip90:
 	CMPQ   R9, $+2
-	JNE    skip91
+	JNE    skip94
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R10
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop92:
+loop95:
 	VMOVUPD      (R11), X4
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y4, Y2, Y0
@@ -2214,20 +2244,20 @@ loop92:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop92
+	JNZ          loop95
 	VBROADCASTSD alpha+80(FP), Y2
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else93
+	JNZ          else96
 	VMULPD       Y2, Y0, Y0
 	VMOVUPD      X0, (AX)
 	ADDQ         SI, AX
 	VMULPD       Y2, Y1, Y1
 	VMOVUPD      X1, (AX)
 	ADDQ         SI, AX
-	JMP          end94
+	JMP          end97
 
-else93:
+else96:
 	VBROADCASTSD beta+88(FP), Y3
 	VMULPD       Y2, Y0, Y0
 	VMOVUPD      (AX), X4
@@ -2240,12 +2270,12 @@ else93:
 	VMOVUPD      X1, (AX)
 	ADDQ         SI, AX
 
-end94:
+end97:
 	LEAQ (CX)(DX*2), CX
 
-skip91:
+skip94:
 	CMPQ   R9, $+3
-	JNE    skip95
+	JNE    skip98
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2253,7 +2283,7 @@ skip91:
 	MOVQ   b+40(FP), R10
 	MOVQ   depth+72(FP), R11
 
-loop96:
+loop99:
 	VMOVUPD      (R10), X4
 	VBROADCASTSD (R9), Y3
 	VFMADD231PD  Y4, Y3, Y0
@@ -2264,11 +2294,11 @@ loop96:
 	ADDQ         DI, R9
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          loop96
+	JNZ          loop99
 	VBROADCASTSD alpha+80(FP), Y3
 	MOVQ         beta+88(FP), DX
 	ADDQ         DX, DX
-	JNZ          else97
+	JNZ          else100
 	VMULPD       Y3, Y0, Y0
 	VMOVUPD      X0, (AX)
 	ADDQ         SI, AX
@@ -2278,9 +2308,9 @@ loop96:
 	VMULPD       Y3, Y2, Y2
 	VMOVUPD      X2, (AX)
 	ADDQ         SI, AX
-	JMP          end98
+	JMP          end101
 
-else97:
+else100:
 	VBROADCASTSD beta+88(FP), Y5
 	VMULPD       Y3, Y0, Y0
 	VMOVUPD      (AX), X4
@@ -2298,10 +2328,10 @@ else97:
 	VMOVUPD      X2, (AX)
 	ADDQ         SI, AX
 
-end98:
+end101:
 	LEAQ (CX)(BX*1), CX
 
-skip95:
+skip98:
 	VZEROUPPER
 	RET
 
@@ -2323,9 +2353,9 @@ TEXT ·panel3(SB), NOSPLIT, $0-96
 	SUBQ $+2, R9
 	MOVQ rows+56(FP), R10
 	SUBQ $+4, R10
-	JLT  done100
+	JLT  done103
 
-loop99:
+loop102:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2338,7 +2368,7 @@ loop99:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop101:
+loop104:
 	VMOVUPD      (R12), X8
 	VMOVUPD      (R12)(R9*8), X9
 	VBROADCASTSD (R11), Y10
@@ -2356,11 +2386,11 @@ loop101:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop101
+	JNZ          loop104
 	VBROADCASTSD alpha+80(FP), Y10
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else102
+	JNZ          else105
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
 	VMOVUPD      X0, (AX)
@@ -2381,9 +2411,9 @@ loop101:
 	VMOVUPD      X6, (AX)
 	VMOVUPD      X7, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end103
+	JMP          end106
 
-else102:
+else105:
 	VBROADCASTSD beta+88(FP), Y11
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -2422,22 +2452,22 @@ else102:
 	VMOVUPD      X7, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end103:
+end106:
 	LEAQ (CX)(DX*4), CX
 	SUBQ $+4, R10
-	JGE  loop99
+	JGE  loop102
 
-done100:
+done103:
 	ADDQ   $+4, R10
 	CMPQ   R10, $+1
-	JNE    skip104
+	JNE    skip107
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R11
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop105:
+loop108:
 	VMOVUPD      (R12), X8
 	VMOVUPD      (R12)(R9*8), X9
 	VBROADCASTSD (R11), Y2
@@ -2446,19 +2476,19 @@ loop105:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop105
+	JNZ          loop108
 	VBROADCASTSD alpha+80(FP), Y2
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else106
+	JNZ          else109
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVUPD      X0, (AX)
 	VMOVUPD      X1, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end107
+	JMP          end110
 
-else106:
+else109:
 	VBROADCASTSD beta+88(FP), Y3
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
@@ -2470,12 +2500,12 @@ else106:
 	VMOVUPD      X1, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end107:
+end110:
 	LEAQ (CX)(DX*1), CX
 
-skip104:
+skip107:
 	CMPQ   R10, $+2
-	JNE    skip108
+	JNE    skip111
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2484,7 +2514,7 @@ skip104:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop109:
+loop112:
 	VMOVUPD      (R12), X8
 	VMOVUPD      (R12)(R9*8), X9
 	VBROADCASTSD (R11), Y4
@@ -2496,11 +2526,11 @@ loop109:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop109
+	JNZ          loop112
 	VBROADCASTSD alpha+80(FP), Y4
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else110
+	JNZ          else113
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMOVUPD      X0, (AX)
@@ -2511,9 +2541,9 @@ loop109:
 	VMOVUPD      X2, (AX)
 	VMOVUPD      X3, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end111
+	JMP          end114
 
-else110:
+else113:
 	VBROADCASTSD beta+88(FP), Y5
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -2534,12 +2564,12 @@ else110:
 	VMOVUPD      X3, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end111:
+end114:
 	LEAQ (CX)(DX*2), CX
 
-skip108:
+skip111:
 	CMPQ   R10, $+3
-	JNE    skip112
+	JNE    skip115
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2550,7 +2580,7 @@ skip108:
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop113:
+loop116:
 	VMOVUPD      (R11), X8
 	VMOVUPD      (R11)(R9*8), X9
 	VBROADCASTSD (R10), Y6
@@ -2565,11 +2595,11 @@ loop113:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop113
+	JNZ          loop116
 	VBROADCASTSD alpha+80(FP), Y6
 	MOVQ         beta+88(FP), DX
 	ADDQ         DX, DX
-	JNZ          else114
+	JNZ          else117
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMOVUPD      X0, (AX)
@@ -2585,9 +2615,9 @@ loop113:
 	VMOVUPD      X4, (AX)
 	VMOVUPD      X5, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end115
+	JMP          end118
 
-else114:
+else117:
 	VBROADCASTSD beta+88(FP), Y7
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -2617,10 +2647,10 @@ else114:
 	VMOVUPD      X5, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end115:
+end118:
 	LEAQ (CX)(BX*1), CX
 
-skip112:
+skip115:
 	VZEROUPPER
 	RET
 
@@ -2642,9 +2672,9 @@ TEXT ·panel4(SB), NOSPLIT, $0-96
 	SUBQ $+4, R9
 	MOVQ rows+56(FP), R9
 	SUBQ $+4, R9
-	JLT  done117
+	JLT  done120
 
-loop116:
+loop119:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2653,7 +2683,7 @@ loop116:
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop118:
+loop121:
 	VMOVUPD      (R11), Y4
 	VBROADCASTSD (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -2666,11 +2696,11 @@ loop118:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop118
+	JNZ          loop121
 	VBROADCASTSD alpha+80(FP), Y4
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else119
+	JNZ          else122
 	VMULPD       Y4, Y0, Y0
 	VMOVUPD      Y0, (AX)
 	ADDQ         SI, AX
@@ -2683,9 +2713,9 @@ loop118:
 	VMULPD       Y4, Y3, Y3
 	VMOVUPD      Y3, (AX)
 	ADDQ         SI, AX
-	JMP          end120
+	JMP          end123
 
-else119:
+else122:
 	VBROADCASTSD beta+88(FP), Y5
 	VMULPD       Y4, Y0, Y0
 	VMOVUPD      (AX), Y6
@@ -2708,38 +2738,38 @@ else119:
 	VMOVUPD      Y3, (AX)
 	ADDQ         SI, AX
 
-end120:
+end123:
 	LEAQ (CX)(DX*4), CX
 	SUBQ $+4, R9
-	JGE  loop116
+	JGE  loop119
 
-done117:
+done120:
 	ADDQ   $+4, R9
 	CMPQ   R9, $+1
-	JNE    skip121
+	JNE    skip124
 	VXORPD Y0, Y0, Y0
 	MOVQ   CX, R10
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop122:
+loop125:
 	VMOVUPD      (R11), Y1
 	VBROADCASTSD (R10), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop122
+	JNZ          loop125
 	VBROADCASTSD alpha+80(FP), Y1
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else123
+	JNZ          else126
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (AX)
 	ADDQ         SI, AX
-	JMP          end124
+	JMP          end127
 
-else123:
+else126:
 	VBROADCASTSD beta+88(FP), Y2
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      (AX), Y1
@@ -2747,19 +2777,19 @@ else123:
 	VMOVUPD      Y0, (AX)
 	ADDQ         SI, AX
 
-end124:
+end127:
 	LEAQ (CX)(DX*1), CX
 
-skip121:
+skip124:
 	CMPQ   R9, $+2
-	JNE    skip125
+	JNE    skip128
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R10
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop126:
+loop129:
 	VMOVUPD      (R11), Y2
 	VBROADCASTSD (R10), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -2768,20 +2798,20 @@ loop126:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop126
+	JNZ          loop129
 	VBROADCASTSD alpha+80(FP), Y2
 	MOVQ         beta+88(FP), R10
 	ADDQ         R10, R10
-	JNZ          else127
+	JNZ          else130
 	VMULPD       Y2, Y0, Y0
 	VMOVUPD      Y0, (AX)
 	ADDQ         SI, AX
 	VMULPD       Y2, Y1, Y1
 	VMOVUPD      Y1, (AX)
 	ADDQ         SI, AX
-	JMP          end128
+	JMP          end131
 
-else127:
+else130:
 	VBROADCASTSD beta+88(FP), Y3
 	VMULPD       Y2, Y0, Y0
 	VMOVUPD      (AX), Y4
@@ -2794,12 +2824,12 @@ else127:
 	VMOVUPD      Y1, (AX)
 	ADDQ         SI, AX
 
-end128:
+end131:
 	LEAQ (CX)(DX*2), CX
 
-skip125:
+skip128:
 	CMPQ   R9, $+3
-	JNE    skip129
+	JNE    skip132
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2807,7 +2837,7 @@ skip125:
 	MOVQ   b+40(FP), R10
 	MOVQ   depth+72(FP), R11
 
-loop130:
+loop133:
 	VMOVUPD      (R10), Y3
 	VBROADCASTSD (R9), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -2818,11 +2848,11 @@ loop130:
 	ADDQ         DI, R9
 	ADDQ         R8, R10
 	DECQ         R11
-	JNZ          loop130
+	JNZ          loop133
 	VBROADCASTSD alpha+80(FP), Y3
 	MOVQ         beta+88(FP), DX
 	ADDQ         DX, DX
-	JNZ          else131
+	JNZ          else134
 	VMULPD       Y3, Y0, Y0
 	VMOVUPD      Y0, (AX)
 	ADDQ         SI, AX
@@ -2832,9 +2862,9 @@ loop130:
 	VMULPD       Y3, Y2, Y2
 	VMOVUPD      Y2, (AX)
 	ADDQ         SI, AX
-	JMP          end132
+	JMP          end135
 
-else131:
+else134:
 	VBROADCASTSD beta+88(FP), Y4
 	VMULPD       Y3, Y0, Y0
 	VMOVUPD      (AX), Y5
@@ -2852,10 +2882,10 @@ else131:
 	VMOVUPD      Y2, (AX)
 	ADDQ         SI, AX
 
-end132:
+end135:
 	LEAQ (CX)(BX*1), CX
 
-skip129:
+skip132:
 	VZEROUPPER
 	RET
 
@@ -2877,9 +2907,9 @@ TEXT ·panel8(SB), NOSPLIT, $0-96
 	SUBQ $+4, R9
 	MOVQ rows+56(FP), R10
 	SUBQ $+4, R10
-	JLT  done134
+	JLT  done137
 
-loop133:
+loop136:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2892,7 +2922,7 @@ loop133:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop135:
+loop138:
 	VMOVUPD      (R12), Y8
 	VMOVUPD      (R12)(R9*8), Y9
 	VBROADCASTSD (R11), Y10
@@ -2910,11 +2940,11 @@ loop135:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop135
+	JNZ          loop138
 	VBROADCASTSD alpha+80(FP), Y8
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else136
+	JNZ          else139
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	VMOVUPD      Y0, (AX)
@@ -2935,9 +2965,9 @@ loop135:
 	VMOVUPD      Y6, (AX)
 	VMOVUPD      Y7, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end137
+	JMP          end140
 
-else136:
+else139:
 	VBROADCASTSD beta+88(FP), Y9
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -2976,22 +3006,22 @@ else136:
 	VMOVUPD      Y7, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end137:
+end140:
 	LEAQ (CX)(DX*4), CX
 	SUBQ $+4, R10
-	JGE  loop133
+	JGE  loop136
 
-done134:
+done137:
 	ADDQ   $+4, R10
 	CMPQ   R10, $+1
-	JNE    skip138
+	JNE    skip141
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	MOVQ   CX, R11
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop139:
+loop142:
 	VMOVUPD      (R12), Y2
 	VMOVUPD      (R12)(R9*8), Y3
 	VBROADCASTSD (R11), Y4
@@ -3000,19 +3030,19 @@ loop139:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop139
+	JNZ          loop142
 	VBROADCASTSD alpha+80(FP), Y2
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else140
+	JNZ          else143
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end141
+	JMP          end144
 
-else140:
+else143:
 	VBROADCASTSD beta+88(FP), Y3
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
@@ -3024,12 +3054,12 @@ else140:
 	VMOVUPD      Y1, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end141:
+end144:
 	LEAQ (CX)(DX*1), CX
 
-skip138:
+skip141:
 	CMPQ   R10, $+2
-	JNE    skip142
+	JNE    skip145
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3038,7 +3068,7 @@ skip138:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop143:
+loop146:
 	VMOVUPD      (R12), Y4
 	VMOVUPD      (R12)(R9*8), Y5
 	VBROADCASTSD (R11), Y6
@@ -3050,11 +3080,11 @@ loop143:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop143
+	JNZ          loop146
 	VBROADCASTSD alpha+80(FP), Y4
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else144
+	JNZ          else147
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMOVUPD      Y0, (AX)
@@ -3065,9 +3095,9 @@ loop143:
 	VMOVUPD      Y2, (AX)
 	VMOVUPD      Y3, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end145
+	JMP          end148
 
-else144:
+else147:
 	VBROADCASTSD beta+88(FP), Y5
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
@@ -3088,12 +3118,12 @@ else144:
 	VMOVUPD      Y3, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end145:
+end148:
 	LEAQ (CX)(DX*2), CX
 
-skip142:
+skip145:
 	CMPQ   R10, $+3
-	JNE    skip146
+	JNE    skip149
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3104,7 +3134,7 @@ skip142:
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop147:
+loop150:
 	VMOVUPD      (R11), Y6
 	VMOVUPD      (R11)(R9*8), Y7
 	VBROADCASTSD (R10), Y8
@@ -3119,11 +3149,11 @@ loop147:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop147
+	JNZ          loop150
 	VBROADCASTSD alpha+80(FP), Y6
 	MOVQ         beta+88(FP), DX
 	ADDQ         DX, DX
-	JNZ          else148
+	JNZ          else151
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMOVUPD      Y0, (AX)
@@ -3139,9 +3169,9 @@ loop147:
 	VMOVUPD      Y4, (AX)
 	VMOVUPD      Y5, (AX)(R9*8)
 	ADDQ         SI, AX
-	JMP          end149
+	JMP          end152
 
-else148:
+else151:
 	VBROADCASTSD beta+88(FP), Y7
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -3171,15 +3201,15 @@ else148:
 	VMOVUPD      Y5, (AX)(R9*8)
 	ADDQ         SI, AX
 
-end149:
+end152:
 	LEAQ (CX)(BX*1), CX
 
-skip146:
+skip149:
 	VZEROUPPER
 	RET
 
 // func panel12(c *float64, cStride int, a *float64, aRowStride int, aColStride int, b *float64, bStride int, rows int, cols int, depth int, alpha float64, beta float64)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·panel12(SB), NOSPLIT, $0-96
 	MOVQ c+0(FP), AX
 	MOVQ a+16(FP), CX
@@ -3196,9 +3226,9 @@ TEXT ·panel12(SB), NOSPLIT, $0-96
 	SUBQ $+4, R9
 	MOVQ rows+56(FP), R10
 	SUBQ $+4, R10
-	JLT  done151
+	JLT  done154
 
-loop150:
+loop153:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3215,7 +3245,7 @@ loop150:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop152:
+loop155:
 	VMOVUPD      (R12), Y12
 	VMOVUPD      32(R12), Y13
 	VMOVUPD      (R12)(R9*8), Y14
@@ -3238,17 +3268,19 @@ loop152:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop152
+	JNZ          loop155
 	VBROADCASTSD alpha+80(FP), Y12
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else153
+	JNZ          else156
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y12, Y3, Y3
 	VMULPD       Y12, Y4, Y4
@@ -3256,6 +3288,8 @@ loop152:
 	VMOVUPD      Y3, (AX)
 	VMOVUPD      Y4, 32(AX)
 	VMOVUPD      Y5, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y12, Y6, Y6
 	VMULPD       Y12, Y7, Y7
@@ -3263,6 +3297,8 @@ loop152:
 	VMOVUPD      Y6, (AX)
 	VMOVUPD      Y7, 32(AX)
 	VMOVUPD      Y8, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
@@ -3270,10 +3306,12 @@ loop152:
 	VMOVUPD      Y9, (AX)
 	VMOVUPD      Y10, 32(AX)
 	VMOVUPD      Y11, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
-	JMP          end154
+	JMP          end157
 
-else153:
+else156:
 	VBROADCASTSD beta+88(FP), Y13
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -3287,6 +3325,8 @@ else153:
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y12, Y3, Y3
 	VMULPD       Y12, Y4, Y4
@@ -3300,6 +3340,8 @@ else153:
 	VMOVUPD      Y3, (AX)
 	VMOVUPD      Y4, 32(AX)
 	VMOVUPD      Y5, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y12, Y6, Y6
 	VMULPD       Y12, Y7, Y7
@@ -3313,6 +3355,8 @@ else153:
 	VMOVUPD      Y6, (AX)
 	VMOVUPD      Y7, 32(AX)
 	VMOVUPD      Y8, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
@@ -3326,17 +3370,19 @@ else153:
 	VMOVUPD      Y9, (AX)
 	VMOVUPD      Y10, 32(AX)
 	VMOVUPD      Y11, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 
-end154:
+end157:
 	LEAQ (CX)(DX*4), CX
 	SUBQ $+4, R10
-	JGE  loop150
+	JGE  loop153
 
-done151:
+done154:
 	ADDQ   $+4, R10
 	CMPQ   R10, $+1
-	JNE    skip155
+	JNE    skip158
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3344,7 +3390,7 @@ done151:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop156:
+loop159:
 	VMOVUPD      (R12), Y3
 	VMOVUPD      32(R12), Y4
 	VMOVUPD      (R12)(R9*8), Y5
@@ -3355,21 +3401,23 @@ loop156:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop156
+	JNZ          loop159
 	VBROADCASTSD alpha+80(FP), Y3
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else157
+	JNZ          else160
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
-	JMP          end158
+	JMP          end161
 
-else157:
+else160:
 	VBROADCASTSD beta+88(FP), Y4
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
@@ -3383,14 +3431,16 @@ else157:
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 
-end158:
+end161:
 	LEAQ (CX)(DX*1), CX
 
-skip155:
+skip158:
 	CMPQ   R10, $+2
-	JNE    skip159
+	JNE    skip162
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3401,7 +3451,7 @@ skip155:
 	MOVQ   b+40(FP), R12
 	MOVQ   depth+72(FP), R13
 
-loop160:
+loop163:
 	VMOVUPD      (R12), Y6
 	VMOVUPD      32(R12), Y7
 	VMOVUPD      (R12)(R9*8), Y8
@@ -3416,17 +3466,19 @@ loop160:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop160
+	JNZ          loop163
 	VBROADCASTSD alpha+80(FP), Y6
 	MOVQ         beta+88(FP), R11
 	ADDQ         R11, R11
-	JNZ          else161
+	JNZ          else164
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y2, Y2
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
@@ -3434,10 +3486,12 @@ loop160:
 	VMOVUPD      Y3, (AX)
 	VMOVUPD      Y4, 32(AX)
 	VMOVUPD      Y5, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
-	JMP          end162
+	JMP          end165
 
-else161:
+else164:
 	VBROADCASTSD beta+88(FP), Y7
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -3451,6 +3505,8 @@ else161:
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
@@ -3464,14 +3520,16 @@ else161:
 	VMOVUPD      Y3, (AX)
 	VMOVUPD      Y4, 32(AX)
 	VMOVUPD      Y5, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 
-end162:
+end165:
 	LEAQ (CX)(DX*2), CX
 
-skip159:
+skip162:
 	CMPQ   R10, $+3
-	JNE    skip163
+	JNE    skip166
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3485,7 +3543,7 @@ skip159:
 	MOVQ   b+40(FP), R11
 	MOVQ   depth+72(FP), R12
 
-loop164:
+loop167:
 	VMOVUPD      (R11), Y9
 	VMOVUPD      32(R11), Y10
 	VMOVUPD      (R11)(R9*8), Y11
@@ -3504,17 +3562,19 @@ loop164:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop164
+	JNZ          loop167
 	VBROADCASTSD alpha+80(FP), Y9
 	MOVQ         beta+88(FP), DX
 	ADDQ         DX, DX
-	JNZ          else165
+	JNZ          else168
 	VMULPD       Y9, Y0, Y0
 	VMULPD       Y9, Y1, Y1
 	VMULPD       Y9, Y2, Y2
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y9, Y3, Y3
 	VMULPD       Y9, Y4, Y4
@@ -3522,6 +3582,8 @@ loop164:
 	VMOVUPD      Y3, (AX)
 	VMOVUPD      Y4, 32(AX)
 	VMOVUPD      Y5, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y9, Y7, Y7
@@ -3529,10 +3591,12 @@ loop164:
 	VMOVUPD      Y6, (AX)
 	VMOVUPD      Y7, 32(AX)
 	VMOVUPD      Y8, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
-	JMP          end166
+	JMP          end169
 
-else165:
+else168:
 	VBROADCASTSD beta+88(FP), Y10
 	VMULPD       Y9, Y0, Y0
 	VMULPD       Y9, Y1, Y1
@@ -3546,6 +3610,8 @@ else165:
 	VMOVUPD      Y0, (AX)
 	VMOVUPD      Y1, 32(AX)
 	VMOVUPD      Y2, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y9, Y3, Y3
 	VMULPD       Y9, Y4, Y4
@@ -3559,6 +3625,8 @@ else165:
 	VMOVUPD      Y3, (AX)
 	VMOVUPD      Y4, 32(AX)
 	VMOVUPD      Y5, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y9, Y7, Y7
@@ -3572,12 +3640,14 @@ else165:
 	VMOVUPD      Y6, (AX)
 	VMOVUPD      Y7, 32(AX)
 	VMOVUPD      Y8, (AX)(R9*8)
+	PREFETCHT0   128(AX)
+	PREFETCHT0   192(AX)
 	ADDQ         SI, AX
 
-end166:
+end169:
 	LEAQ (CX)(BX*1), CX
 
-skip163:
+skip166:
 	VZEROUPPER
 	RET
 
@@ -3595,9 +3665,9 @@ TEXT ·rowDots1(SB), NOSPLIT, $0-80
 	LEAQ (BX)(BX*2), SI
 	MOVQ cols+48(FP), DI
 	SUBQ $+4, DI
-	JLT  done168
+	JLT  done171
 
-loop167:
+loop170:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3606,9 +3676,9 @@ loop167:
 	MOVQ   DX, R9
 	MOVQ   depth+56(FP), R10
 	SUBQ   $+4, R10
-	JLT    done170
+	JLT    done173
 
-loop169:
+loop172:
 	VMOVUPD     (R8), Y4
 	VMOVUPD     (R9), Y5
 	VFMADD231PD Y4, Y5, Y0
@@ -3621,14 +3691,14 @@ loop169:
 	ADDQ        $+32, R8
 	ADDQ        $+32, R9
 	SUBQ        $+4, R10
-	JGE         loop169
+	JGE         loop172
 
-done170:
+done173:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done172
+	JLT  done175
 
-loop171:
+loop174:
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (R8), X4
 	VXORPD      Y5, Y5, Y5
@@ -3646,9 +3716,9 @@ loop171:
 	ADDQ        $+8, R8
 	ADDQ        $+8, R9
 	SUBQ        $+1, R10
-	JGE         loop171
+	JGE         loop174
 
-done172:
+done175:
 	ADDQ         $+1, R10
 	VHADDPD      Y1, Y0, Y0
 	VHADDPD      Y3, Y2, Y2
@@ -3659,13 +3729,13 @@ done172:
 	VBROADCASTSD alpha+64(FP), Y1
 	MOVQ         beta+72(FP), R9
 	ADDQ         R9, R9
-	JNZ          else173
+	JNZ          else176
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (R8)
 	ADDQ         CX, R8
-	JMP          end174
+	JMP          end177
 
-else173:
+else176:
 	VBROADCASTSD beta+72(FP), Y2
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      (R8), Y1
@@ -3673,13 +3743,13 @@ else173:
 	VMOVUPD      Y0, (R8)
 	ADDQ         CX, R8
 
-end174:
+end177:
 	ADDQ $+32, AX
 	LEAQ (DX)(BX*4), DX
 	SUBQ $+4, DI
-	JGE  loop167
+	JGE  loop170
 
-done168:
+done171:
 	ADDQ $+4, DI
 	VZEROUPPER
 	RET
@@ -3698,9 +3768,9 @@ TEXT ·rowDots2(SB), NOSPLIT, $0-80
 	LEAQ (SI)(SI*2), DI
 	MOVQ cols+48(FP), R8
 	SUBQ $+4, R8
-	JLT  done176
+	JLT  done179
 
-loop175:
+loop178:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3713,9 +3783,9 @@ loop175:
 	MOVQ   DX, R10
 	MOVQ   depth+56(FP), R11
 	SUBQ   $+4, R11
-	JLT    done178
+	JLT    done181
 
-loop177:
+loop180:
 	VMOVUPD     (R9), Y8
 	VMOVUPD     (R9)(BX*1), Y9
 	VMOVUPD     (R10), Y10
@@ -3733,14 +3803,14 @@ loop177:
 	ADDQ        $+32, R9
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
-	JGE         loop177
+	JGE         loop180
 
-done178:
+done181:
 	ADDQ $+4, R11
 	SUBQ $+1, R11
-	JLT  done180
+	JLT  done183
 
-loop179:
+loop182:
 	VXORPD      Y8, Y8, Y8
 	VMOVSD      (R9), X8
 	VXORPD      Y9, Y9, Y9
@@ -3764,9 +3834,9 @@ loop179:
 	ADDQ        $+8, R9
 	ADDQ        $+8, R10
 	SUBQ        $+1, R11
-	JGE         loop179
+	JGE         loop182
 
-done180:
+done183:
 	ADDQ         $+1, R11
 	VHADDPD      Y1, Y0, Y0
 	VHADDPD      Y3, Y2, Y2
@@ -3782,16 +3852,16 @@ done180:
 	VBROADCASTSD alpha+64(FP), Y1
 	MOVQ         beta+72(FP), R10
 	ADDQ         R10, R10
-	JNZ          else181
+	JNZ          else184
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (R9)
 	ADDQ         CX, R9
 	VMULPD       Y1, Y4, Y4
 	VMOVUPD      Y4, (R9)
 	ADDQ         CX, R9
-	JMP          end182
+	JMP          end185
 
-else181:
+else184:
 	VBROADCASTSD beta+72(FP), Y2
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      (R9), Y3
@@ -3804,13 +3874,13 @@ else181:
 	VMOVUPD      Y4, (R9)
 	ADDQ         CX, R9
 
-end182:
+end185:
 	ADDQ $+32, AX
 	LEAQ (DX)(SI*4), DX
 	SUBQ $+4, R8
-	JGE  loop175
+	JGE  loop178
 
-done176:
+done179:
 	ADDQ $+4, R8
 	VZEROUPPER
 	RET
@@ -3829,9 +3899,9 @@ TEXT ·rowDots3(SB), NOSPLIT, $0-80
 	LEAQ (SI)(SI*2), DI
 	MOVQ cols+48(FP), R8
 	SUBQ $+4, R8
-	JLT  done184
+	JLT  done187
 
-loop183:
+loop186:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3848,9 +3918,9 @@ loop183:
 	MOVQ   DX, R10
 	MOVQ   depth+56(FP), R11
 	SUBQ   $+4, R11
-	JLT    done186
+	JLT    done189
 
-loop185:
+loop188:
 	VMOVUPD     (R9), Y12
 	VMOVUPD     (R9)(BX*1), Y13
 	VMOVUPD     (R9)(BX*2), Y14
@@ -3873,14 +3943,14 @@ loop185:
 	ADDQ        $+32, R9
 	ADDQ        $+32, R10
 	SUBQ        $+4, R11
-	JGE         loop185
+	JGE         loop188
 
-done186:
+done189:
 	ADDQ $+4, R11
 	SUBQ $+1, R11
-	JLT  done188
+	JLT  done191
 
-loop187:
+loop190:
 	VXORPD      Y12, Y12, Y12
 	VMOVSD      (R9), X12
 	VXORPD      Y13, Y13, Y13
@@ -3910,9 +3980,9 @@ loop187:
 	ADDQ        $+8, R9
 	ADDQ        $+8, R10
 	SUBQ        $+1, R11
-	JGE         loop187
+	JGE         loop190
 
-done188:
+done191:
 	ADDQ         $+1, R11
 	VHADDPD      Y1, Y0, Y0
 	VHADDPD      Y3, Y2, Y2
@@ -3933,7 +4003,7 @@ done188:
 	VBROADCASTSD alpha+64(FP), Y1
 	MOVQ         beta+72(FP), R10
 	ADDQ         R10, R10
-	JNZ          else189
+	JNZ          else192
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, (R9)
 	ADDQ         CX, R9
@@ -3943,9 +4013,9 @@ done188:
 	VMULPD       Y1, Y8, Y8
 	VMOVUPD      Y8, (R9)
 	ADDQ         CX, R9
-	JMP          end190
+	JMP          end193
 
-else189:
+else192:
 	VBROADCASTSD beta+72(FP), Y2
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      (R9), Y3
@@ -3963,74 +4033,78 @@ else189:
 	VMOVUPD      Y8, (R9)
 	ADDQ         CX, R9
 
-end190:
+end193:
 	ADDQ $+32, AX
 	LEAQ (DX)(SI*4), DX
 	SUBQ $+4, R8
-	JGE  loop183
+	JGE  loop186
 
-done184:
+done187:
 	ADDQ $+4, R8
 	VZEROUPPER
 	RET
 
-// func logSumExpTile(dst *float64, terms *float64, stride int, rows int)
+// func logSumExpColumns(dst *float64, terms *float64, stride int, rows int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logSumExpTile(SB), NOSPLIT, $256-32
-	MOVQ    stride+16(FP), AX
-	SHLQ    $0x03, AX
-	MOVQ    dst+0(FP), CX
-	VMOVUPD xffefffffffffffff<>+0(SB), Y0
-	VMOVUPD xffefffffffffffff<>+0(SB), Y1
-	VMOVUPD xffefffffffffffff<>+0(SB), Y2
-	VMOVUPD xffefffffffffffff<>+0(SB), Y3
-	MOVQ    terms+8(FP), DX
-	MOVQ    rows+24(FP), BX
-
-loop191:
-	VMOVUPD (DX), Y4
-	VMOVUPD 32(DX), Y5
-	VMOVUPD 64(DX), Y6
-	VMOVUPD 96(DX), Y7
-	VMAXPD  Y0, Y4, Y0
-	VMAXPD  Y1, Y5, Y1
-	VMAXPD  Y2, Y6, Y2
-	VMAXPD  Y3, Y7, Y3
-	ADDQ    AX, DX
-	DECQ    BX
-	JNZ     loop191
-	VMOVUPD Y0, (CX)
-	VMOVUPD Y1, 32(CX)
-	VMOVUPD Y2, 64(CX)
-	VMOVUPD Y3, 96(CX)
-	VMINPD  x7fefffffffffffff<>+0(SB), Y0, Y0
-	VMINPD  x7fefffffffffffff<>+0(SB), Y1, Y1
-	VMINPD  x7fefffffffffffff<>+0(SB), Y2, Y2
-	VMINPD  x7fefffffffffffff<>+0(SB), Y3, Y3
-	VMOVUPD Y0, (SP)
-	VMOVUPD Y1, 32(SP)
-	VMOVUPD Y2, 64(SP)
-	VMOVUPD Y3, 96(SP)
+TEXT ·logSumExpColumns(SB), NOSPLIT, $128-32
+	MOVQ    dst+0(FP), AX
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
 	VXORPD  Y3, Y3, Y3
+	MOVQ    stride+16(FP), CX
+	SHLQ    $0x03, CX
+	VMOVUPD xfff0000000000000<>+0(SB), Y4
+	VMOVUPD xfff0000000000000<>+0(SB), Y5
+	VMOVUPD xfff0000000000000<>+0(SB), Y6
+	VMOVUPD xfff0000000000000<>+0(SB), Y7
 	MOVQ    terms+8(FP), DX
 	MOVQ    rows+24(FP), BX
 
-loop192:
+loop194:
+	VMOVUPD (DX), Y8
+	VMOVUPD 32(DX), Y9
+	VMOVUPD 64(DX), Y10
+	VMOVUPD 96(DX), Y11
+	VMAXPD  Y4, Y8, Y4
+	VMAXPD  Y5, Y9, Y5
+	VMAXPD  Y6, Y10, Y6
+	VMAXPD  Y7, Y11, Y7
+	ADDQ    CX, DX
+	DECQ    BX
+	JNZ     loop194
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	VMINPD  x7fefffffffffffff<>+0(SB), Y4, Y4
+	VMAXPD  xffefffffffffffff<>+0(SB), Y4, Y4
+	VMINPD  x7fefffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD  xffefffffffffffff<>+0(SB), Y5, Y5
+	VMINPD  x7fefffffffffffff<>+0(SB), Y6, Y6
+	VMAXPD  xffefffffffffffff<>+0(SB), Y6, Y6
+	VMINPD  x7fefffffffffffff<>+0(SB), Y7, Y7
+	VMAXPD  xffefffffffffffff<>+0(SB), Y7, Y7
+	VMOVUPD Y4, (SP)
+	VMOVUPD Y5, 32(SP)
+	VMOVUPD Y6, 64(SP)
+	VMOVUPD Y7, 96(SP)
+	MOVQ    terms+8(FP), DX
+	MOVQ    rows+24(FP), BX
+
+loop195:
 	VMOVUPD      (DX), Y4
 	VMOVUPD      32(DX), Y5
 	VMOVUPD      64(DX), Y6
 	VMOVUPD      96(DX), Y7
-	VXORPD       Y8, Y8, Y8
 	VSUBPD       (SP), Y4, Y4
-	VMINPD       Y4, Y8, Y4
 	VSUBPD       32(SP), Y5, Y5
-	VMINPD       Y5, Y8, Y5
 	VSUBPD       64(SP), Y6, Y6
-	VMINPD       Y6, Y8, Y6
 	VSUBPD       96(SP), Y7, Y7
+	VXORPD       Y8, Y8, Y8
+	VMINPD       Y4, Y8, Y4
+	VMINPD       Y5, Y8, Y5
+	VMINPD       Y6, Y8, Y6
 	VMINPD       Y7, Y8, Y7
 	VMOVUPD      xc086280000000000<>+0(SB), Y8
 	VMAXPD       Y4, Y8, Y4
@@ -4117,33 +4191,21 @@ loop192:
 	VADDPD       Y5, Y1, Y1
 	VADDPD       Y6, Y2, Y2
 	VADDPD       Y7, Y3, Y3
-	ADDQ         AX, DX
+	ADDQ         CX, DX
 	DECQ         BX
-	JNZ          loop192
-	VMOVUPD      Y0, 128(SP)
-	VMOVUPD      Y1, 160(SP)
-	VMOVUPD      Y2, 192(SP)
-	VMOVUPD      Y3, 224(SP)
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y0, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y5
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y0, Y6
-	VBLENDVPD    Y6, xfff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y0, Y6
-	VBLENDVPD    Y6, Y0, Y5, Y5
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y6
-	VORPD        Y6, Y5, Y5
-	VMULPD       x4330000000000000<>+0(SB), Y0, Y6
-	VBLENDVPD    Y4, Y6, Y0, Y0
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y1, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y6
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y1, Y7
-	VBLENDVPD    Y7, xfff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y1, Y7
-	VBLENDVPD    Y7, Y1, Y6, Y6
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y7
-	VORPD        Y7, Y6, Y6
-	VMULPD       x4330000000000000<>+0(SB), Y1, Y7
-	VBLENDVPD    Y4, Y7, Y1, Y1
+	JNZ          loop195
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VORPD        (AX), Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VCMPPD       $0x03, Y1, Y1, Y4
+	VORPD        32(AX), Y4, Y4
+	VMOVUPD      Y4, 32(AX)
+	VCMPPD       $0x03, Y2, Y2, Y4
+	VORPD        64(AX), Y4, Y4
+	VMOVUPD      Y4, 64(AX)
+	VCMPPD       $0x03, Y3, Y3, Y4
+	VORPD        96(AX), Y4, Y4
+	VMOVUPD      Y4, 96(AX)
 	VPADDQ       x00095f619980c433<>+0(SB), Y0, Y0
 	VPSRLQ       $0x34, Y0, Y4
 	VPOR         x4330000000000000<>+0(SB), Y4, Y4
@@ -4152,60 +4214,38 @@ loop192:
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y0, Y0
 	VSUBPD       x3ff0000000000000<>+0(SB), Y0, Y0
 	VPADDQ       x00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y7
-	VPOR         x4330000000000000<>+0(SB), Y7, Y7
-	VSUBPD       x43300000000003ff<>+0(SB), Y7, Y7
+	VPSRLQ       $0x34, Y1, Y5
+	VPOR         x4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       x43300000000003ff<>+0(SB), Y5, Y5
 	VPAND        x000fffffffffffff<>+0(SB), Y1, Y1
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y1, Y1
 	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       x4000000000000000<>+0(SB), Y0, Y8
-	VDIVPD       Y8, Y0, Y8
-	VADDPD       x4000000000000000<>+0(SB), Y1, Y9
-	VDIVPD       Y9, Y1, Y9
-	VMULPD       Y8, Y8, Y10
-	VMULPD       Y9, Y9, Y11
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y12
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y13
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y11, Y13
-	VFNMADD213PD Y0, Y10, Y12
-	VFNMADD231PD Y8, Y12, Y0
-	VFNMADD213PD Y1, Y11, Y13
-	VFNMADD231PD Y9, Y13, Y1
+	VADDPD       x4000000000000000<>+0(SB), Y0, Y6
+	VDIVPD       Y6, Y0, Y6
+	VADDPD       x4000000000000000<>+0(SB), Y1, Y7
+	VDIVPD       Y7, Y1, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y10
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y11
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y9, Y11
+	VFNMADD213PD Y0, Y8, Y10
+	VFNMADD231PD Y6, Y10, Y0
+	VFNMADD213PD Y1, Y9, Y11
+	VFNMADD231PD Y7, Y11, Y1
 	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y0
-	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y7, Y1
-	VADDPD       Y5, Y0, Y0
-	VADDPD       Y6, Y1, Y1
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y2, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y5
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, xfff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y2, Y5, Y5
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y2, Y6
-	VORPD        Y6, Y5, Y5
-	VMULPD       x4330000000000000<>+0(SB), Y2, Y6
-	VBLENDVPD    Y4, Y6, Y2, Y2
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y3, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y6
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y3, Y7
-	VBLENDVPD    Y7, xfff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y3, Y7
-	VBLENDVPD    Y7, Y3, Y6, Y6
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y3, Y7
-	VORPD        Y7, Y6, Y6
-	VMULPD       x4330000000000000<>+0(SB), Y3, Y7
-	VBLENDVPD    Y4, Y7, Y3, Y3
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y1
 	VPADDQ       x00095f619980c433<>+0(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y4
 	VPOR         x4330000000000000<>+0(SB), Y4, Y4
@@ -4214,56 +4254,48 @@ loop192:
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y2, Y2
 	VSUBPD       x3ff0000000000000<>+0(SB), Y2, Y2
 	VPADDQ       x00095f619980c433<>+0(SB), Y3, Y3
-	VPSRLQ       $0x34, Y3, Y7
-	VPOR         x4330000000000000<>+0(SB), Y7, Y7
-	VSUBPD       x43300000000003ff<>+0(SB), Y7, Y7
+	VPSRLQ       $0x34, Y3, Y5
+	VPOR         x4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       x43300000000003ff<>+0(SB), Y5, Y5
 	VPAND        x000fffffffffffff<>+0(SB), Y3, Y3
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
 	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       x4000000000000000<>+0(SB), Y2, Y8
-	VDIVPD       Y8, Y2, Y8
-	VADDPD       x4000000000000000<>+0(SB), Y3, Y9
-	VDIVPD       Y9, Y3, Y9
-	VMULPD       Y8, Y8, Y10
-	VMULPD       Y9, Y9, Y11
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y12
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y13
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y11, Y13
-	VFNMADD213PD Y2, Y10, Y12
-	VFNMADD231PD Y8, Y12, Y2
-	VFNMADD213PD Y3, Y11, Y13
-	VFNMADD231PD Y9, Y13, Y3
+	VADDPD       x4000000000000000<>+0(SB), Y2, Y6
+	VDIVPD       Y6, Y2, Y6
+	VADDPD       x4000000000000000<>+0(SB), Y3, Y7
+	VDIVPD       Y7, Y3, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y10
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y11
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y9, Y11
+	VFNMADD213PD Y2, Y8, Y10
+	VFNMADD231PD Y6, Y10, Y2
+	VFNMADD213PD Y3, Y9, Y11
+	VFNMADD231PD Y7, Y11, Y3
 	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y2
-	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y7, Y3
-	VADDPD       Y5, Y2, Y2
-	VADDPD       Y6, Y3, Y3
-	VADDPD       (CX), Y0, Y0
-	VADDPD       32(CX), Y1, Y1
-	VADDPD       64(CX), Y2, Y2
-	VADDPD       96(CX), Y3, Y3
-	VMOVUPD      Y0, (CX)
-	VMOVUPD      Y1, 32(CX)
-	VMOVUPD      Y2, 64(CX)
-	VMOVUPD      Y3, 96(CX)
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y3
+	VADDPD       (AX), Y0, Y0
+	VADDPD       32(AX), Y1, Y1
+	VADDPD       64(AX), Y2, Y2
+	VADDPD       96(AX), Y3, Y3
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
 	VZEROUPPER
 	RET
-
-DATA xffefffffffffffff<>+0(SB)/8, $0xffefffffffffffff
-DATA xffefffffffffffff<>+8(SB)/8, $0xffefffffffffffff
-DATA xffefffffffffffff<>+16(SB)/8, $0xffefffffffffffff
-DATA xffefffffffffffff<>+24(SB)/8, $0xffefffffffffffff
-GLOBL xffefffffffffffff<>(SB), RODATA|NOPTR, $32
 
 DATA x7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
 DATA x7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
@@ -4271,178 +4303,156 @@ DATA x7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
 DATA x7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
 GLOBL x7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
-// func shareTile(dst *float64, terms *float64, rows int, lanes *int, least float64)
-// Requires: AVX, AVX2, FMA3
-TEXT ·shareTile(SB), NOSPLIT, $256-40
-	MOVQ    dst+0(FP), AX
-	VMOVUPD xffefffffffffffff<>+0(SB), Y0
-	VMOVUPD xffefffffffffffff<>+0(SB), Y1
-	VMOVUPD xffefffffffffffff<>+0(SB), Y2
-	VMOVUPD xffefffffffffffff<>+0(SB), Y3
-	MOVQ    terms+8(FP), CX
-	MOVQ    rows+16(FP), DX
+DATA xffefffffffffffff<>+0(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+8(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+16(SB)/8, $0xffefffffffffffff
+DATA xffefffffffffffff<>+24(SB)/8, $0xffefffffffffffff
+GLOBL xffefffffffffffff<>(SB), RODATA|NOPTR, $32
 
-loop193:
-	VMOVUPD (CX), Y4
-	VMOVUPD 32(CX), Y5
-	VMOVUPD 64(CX), Y6
-	VMOVUPD 96(CX), Y7
-	VMAXPD  Y0, Y4, Y0
-	VMAXPD  Y1, Y5, Y1
-	VMAXPD  Y2, Y6, Y2
-	VMAXPD  Y3, Y7, Y3
-	ADDQ    $+128, CX
-	DECQ    DX
-	JNZ     loop193
-	VMOVUPD Y0, (AX)
-	VMOVUPD Y1, 32(AX)
-	VMOVUPD Y2, 64(AX)
-	VMOVUPD Y3, 96(AX)
-	VMINPD  x7fefffffffffffff<>+0(SB), Y0, Y0
-	VMINPD  x7fefffffffffffff<>+0(SB), Y1, Y1
-	VMINPD  x7fefffffffffffff<>+0(SB), Y2, Y2
-	VMINPD  x7fefffffffffffff<>+0(SB), Y3, Y3
-	VMOVUPD Y0, (SP)
-	VMOVUPD Y1, 32(SP)
-	VMOVUPD Y2, 64(SP)
-	VMOVUPD Y3, 96(SP)
+// func logSumExpTile(dst *float64, terms *float64, rows int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logSumExpTile(SB), NOSPLIT, $128-24
+	MOVQ    dst+0(FP), AX
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
 	VXORPD  Y3, Y3, Y3
+	VMOVUPD xfff0000000000000<>+0(SB), Y4
+	VMOVUPD xfff0000000000000<>+0(SB), Y5
+	VMOVUPD xfff0000000000000<>+0(SB), Y6
+	VMOVUPD xfff0000000000000<>+0(SB), Y7
 	MOVQ    terms+8(FP), CX
 	MOVQ    rows+16(FP), DX
 
-loop194:
+loop196:
+	VMOVUPD (CX), Y8
+	VMOVUPD 32(CX), Y9
+	VMOVUPD 64(CX), Y10
+	VMOVUPD 96(CX), Y11
+	VMAXPD  Y4, Y8, Y4
+	VMAXPD  Y5, Y9, Y5
+	VMAXPD  Y6, Y10, Y6
+	VMAXPD  Y7, Y11, Y7
+	ADDQ    $+128, CX
+	DECQ    DX
+	JNZ     loop196
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	VMINPD  x7fefffffffffffff<>+0(SB), Y4, Y4
+	VMAXPD  xffefffffffffffff<>+0(SB), Y4, Y4
+	VMINPD  x7fefffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD  xffefffffffffffff<>+0(SB), Y5, Y5
+	VMINPD  x7fefffffffffffff<>+0(SB), Y6, Y6
+	VMAXPD  xffefffffffffffff<>+0(SB), Y6, Y6
+	VMINPD  x7fefffffffffffff<>+0(SB), Y7, Y7
+	VMAXPD  xffefffffffffffff<>+0(SB), Y7, Y7
+	VMOVUPD Y4, (SP)
+	VMOVUPD Y5, 32(SP)
+	VMOVUPD Y6, 64(SP)
+	VMOVUPD Y7, 96(SP)
+	MOVQ    terms+8(FP), CX
+	MOVQ    rows+16(FP), DX
+
+loop197:
 	VMOVUPD      (CX), Y4
 	VMOVUPD      32(CX), Y5
 	VMOVUPD      64(CX), Y6
 	VMOVUPD      96(CX), Y7
-	VXORPD       Y8, Y8, Y8
 	VSUBPD       (SP), Y4, Y4
-	VMINPD       Y4, Y8, Y4
 	VSUBPD       32(SP), Y5, Y5
-	VMINPD       Y5, Y8, Y5
 	VSUBPD       64(SP), Y6, Y6
-	VMINPD       Y6, Y8, Y6
 	VSUBPD       96(SP), Y7, Y7
-	VMINPD       Y7, Y8, Y7
 	VMOVUPD      xc086280000000000<>+0(SB), Y8
 	VMAXPD       Y4, Y8, Y4
 	VMAXPD       Y5, Y8, Y5
 	VMAXPD       Y6, Y8, Y6
 	VMAXPD       Y7, Y8, Y7
-	VMOVUPD      x43380000000003ff<>+0(SB), Y8
-	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y4, Y8
+	VMOVUPD      x3ff71547652b82fe<>+0(SB), Y8
 	VMOVUPD      x43380000000003ff<>+0(SB), Y9
-	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y5, Y9
+	VFMADD231PD  Y8, Y4, Y9
 	VMOVUPD      x43380000000003ff<>+0(SB), Y10
-	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y6, Y10
+	VFMADD231PD  Y8, Y5, Y10
 	VMOVUPD      x43380000000003ff<>+0(SB), Y11
-	VFMADD231PD  x3ff71547652b82fe<>+0(SB), Y7, Y11
-	VSUBPD       x43380000000003ff<>+0(SB), Y8, Y12
+	VFMADD231PD  Y8, Y6, Y11
+	VMOVUPD      x43380000000003ff<>+0(SB), Y12
+	VFMADD231PD  Y8, Y7, Y12
 	VSUBPD       x43380000000003ff<>+0(SB), Y9, Y13
-	VSUBPD       x43380000000003ff<>+0(SB), Y10, Y14
-	VSUBPD       x43380000000003ff<>+0(SB), Y11, Y15
-	VFNMADD231PD x3fe62e42fee00000<>+0(SB), Y12, Y4
-	VFNMADD231PD x3fe62e42fee00000<>+0(SB), Y13, Y5
-	VFNMADD231PD x3fe62e42fee00000<>+0(SB), Y14, Y6
-	VFNMADD231PD x3fe62e42fee00000<>+0(SB), Y15, Y7
-	VFNMADD231PD x3dea39ef35793c76<>+0(SB), Y12, Y4
-	VFNMADD231PD x3dea39ef35793c76<>+0(SB), Y13, Y5
-	VFNMADD231PD x3dea39ef35793c76<>+0(SB), Y14, Y6
-	VFNMADD231PD x3dea39ef35793c76<>+0(SB), Y15, Y7
-	VMOVUPD      x3e5af4e09f575337<>+0(SB), Y12
-	VMOVUPD      x3e5af4e09f575337<>+0(SB), Y13
-	VMOVUPD      x3e5af4e09f575337<>+0(SB), Y14
-	VMOVUPD      x3e5af4e09f575337<>+0(SB), Y15
-	VFMADD213PD  x3e928919d85e600c<>+0(SB), Y4, Y12
-	VFMADD213PD  x3e928919d85e600c<>+0(SB), Y5, Y13
-	VFMADD213PD  x3e928919d85e600c<>+0(SB), Y6, Y14
-	VFMADD213PD  x3e928919d85e600c<>+0(SB), Y7, Y15
-	VFMADD213PD  x3ec71de0221ee58c<>+0(SB), Y4, Y12
-	VFMADD213PD  x3ec71de0221ee58c<>+0(SB), Y5, Y13
-	VFMADD213PD  x3ec71de0221ee58c<>+0(SB), Y6, Y14
-	VFMADD213PD  x3ec71de0221ee58c<>+0(SB), Y7, Y15
-	VFMADD213PD  x3efa019b8f8c56ff<>+0(SB), Y4, Y12
-	VFMADD213PD  x3efa019b8f8c56ff<>+0(SB), Y5, Y13
-	VFMADD213PD  x3efa019b8f8c56ff<>+0(SB), Y6, Y14
-	VFMADD213PD  x3efa019b8f8c56ff<>+0(SB), Y7, Y15
-	VFMADD213PD  x3f2a01a01abecf31<>+0(SB), Y4, Y12
-	VFMADD213PD  x3f2a01a01abecf31<>+0(SB), Y5, Y13
-	VFMADD213PD  x3f2a01a01abecf31<>+0(SB), Y6, Y14
-	VFMADD213PD  x3f2a01a01abecf31<>+0(SB), Y7, Y15
-	VFMADD213PD  x3f56c16c17891214<>+0(SB), Y4, Y12
-	VFMADD213PD  x3f56c16c17891214<>+0(SB), Y5, Y13
-	VFMADD213PD  x3f56c16c17891214<>+0(SB), Y6, Y14
-	VFMADD213PD  x3f56c16c17891214<>+0(SB), Y7, Y15
-	VFMADD213PD  x3f811111111100d2<>+0(SB), Y4, Y12
-	VFMADD213PD  x3f811111111100d2<>+0(SB), Y5, Y13
-	VFMADD213PD  x3f811111111100d2<>+0(SB), Y6, Y14
-	VFMADD213PD  x3f811111111100d2<>+0(SB), Y7, Y15
-	VFMADD213PD  x3fa5555555553d55<>+0(SB), Y4, Y12
-	VFMADD213PD  x3fa5555555553d55<>+0(SB), Y5, Y13
-	VFMADD213PD  x3fa5555555553d55<>+0(SB), Y6, Y14
-	VFMADD213PD  x3fa5555555553d55<>+0(SB), Y7, Y15
-	VFMADD213PD  x3fc5555555555557<>+0(SB), Y4, Y12
-	VFMADD213PD  x3fc5555555555557<>+0(SB), Y5, Y13
-	VFMADD213PD  x3fc5555555555557<>+0(SB), Y6, Y14
-	VFMADD213PD  x3fc5555555555557<>+0(SB), Y7, Y15
-	VFMADD213PD  x3fe0000000000001<>+0(SB), Y4, Y12
-	VFMADD213PD  x3fe0000000000001<>+0(SB), Y5, Y13
-	VFMADD213PD  x3fe0000000000001<>+0(SB), Y6, Y14
-	VFMADD213PD  x3fe0000000000001<>+0(SB), Y7, Y15
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y4, Y12
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y5, Y13
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y14
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y7, Y15
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y4, Y12
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y5, Y13
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y14
-	VFMADD213PD  x3ff0000000000000<>+0(SB), Y7, Y15
-	VPSLLQ       $0x34, Y8, Y8
-	VMULPD       Y8, Y12, Y4
+	VFMSUB132PD  Y8, Y13, Y4
 	VPSLLQ       $0x34, Y9, Y9
-	VMULPD       Y9, Y13, Y5
+	VSUBPD       x43380000000003ff<>+0(SB), Y10, Y13
+	VFMSUB132PD  Y8, Y13, Y5
 	VPSLLQ       $0x34, Y10, Y10
-	VMULPD       Y10, Y14, Y6
+	VSUBPD       x43380000000003ff<>+0(SB), Y11, Y13
+	VFMSUB132PD  Y8, Y13, Y6
 	VPSLLQ       $0x34, Y11, Y11
-	VMULPD       Y11, Y15, Y7
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y5, Y1, Y1
-	VADDPD       Y6, Y2, Y2
-	VADDPD       Y7, Y3, Y3
-	VMOVUPD      Y4, (CX)
-	VMOVUPD      Y5, 32(CX)
-	VMOVUPD      Y6, 64(CX)
-	VMOVUPD      Y7, 96(CX)
+	VSUBPD       x43380000000003ff<>+0(SB), Y12, Y13
+	VFMSUB132PD  Y8, Y13, Y7
+	VPSLLQ       $0x34, Y12, Y12
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y8
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y13
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y14
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y15
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y4, Y8
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y5, Y13
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y6, Y14
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y7, Y15
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y4, Y8
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y5, Y13
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y6, Y14
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y7, Y15
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y4, Y8
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y5, Y13
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y6, Y14
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y7, Y15
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y4, Y8
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y5, Y13
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y14
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y7, Y15
+	VFMADD231PD  Y9, Y8, Y0
+	VFMADD231PD  Y10, Y13, Y1
+	VFMADD231PD  Y11, Y14, Y2
+	VFMADD231PD  Y12, Y15, Y3
 	ADDQ         $+128, CX
 	DECQ         DX
-	JNZ          loop194
-	VMOVUPD      Y0, 128(SP)
-	VMOVUPD      Y1, 160(SP)
-	VMOVUPD      Y2, 192(SP)
-	VMOVUPD      Y3, 224(SP)
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y0, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y5
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y0, Y6
-	VBLENDVPD    Y6, xfff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y0, Y6
-	VBLENDVPD    Y6, Y0, Y5, Y5
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y0, Y6
-	VORPD        Y6, Y5, Y5
-	VMULPD       x4330000000000000<>+0(SB), Y0, Y6
-	VBLENDVPD    Y4, Y6, Y0, Y0
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y1, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y6
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y1, Y7
-	VBLENDVPD    Y7, xfff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y1, Y7
-	VBLENDVPD    Y7, Y1, Y6, Y6
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y1, Y7
-	VORPD        Y7, Y6, Y6
-	VMULPD       x4330000000000000<>+0(SB), Y1, Y7
-	VBLENDVPD    Y4, Y7, Y1, Y1
+	JNZ          loop197
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VORPD        (AX), Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VCMPPD       $0x03, Y1, Y1, Y4
+	VORPD        32(AX), Y4, Y4
+	VMOVUPD      Y4, 32(AX)
+	VCMPPD       $0x03, Y2, Y2, Y4
+	VORPD        64(AX), Y4, Y4
+	VMOVUPD      Y4, 64(AX)
+	VCMPPD       $0x03, Y3, Y3, Y4
+	VORPD        96(AX), Y4, Y4
+	VMOVUPD      Y4, 96(AX)
 	VPADDQ       x00095f619980c433<>+0(SB), Y0, Y0
 	VPSRLQ       $0x34, Y0, Y4
 	VPOR         x4330000000000000<>+0(SB), Y4, Y4
@@ -4451,60 +4461,38 @@ loop194:
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y0, Y0
 	VSUBPD       x3ff0000000000000<>+0(SB), Y0, Y0
 	VPADDQ       x00095f619980c433<>+0(SB), Y1, Y1
-	VPSRLQ       $0x34, Y1, Y7
-	VPOR         x4330000000000000<>+0(SB), Y7, Y7
-	VSUBPD       x43300000000003ff<>+0(SB), Y7, Y7
+	VPSRLQ       $0x34, Y1, Y5
+	VPOR         x4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       x43300000000003ff<>+0(SB), Y5, Y5
 	VPAND        x000fffffffffffff<>+0(SB), Y1, Y1
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y1, Y1
 	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y1
-	VADDPD       x4000000000000000<>+0(SB), Y0, Y8
-	VDIVPD       Y8, Y0, Y8
-	VADDPD       x4000000000000000<>+0(SB), Y1, Y9
-	VDIVPD       Y9, Y1, Y9
-	VMULPD       Y8, Y8, Y10
-	VMULPD       Y9, Y9, Y11
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y12
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y13
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y11, Y13
-	VFNMADD213PD Y0, Y10, Y12
-	VFNMADD231PD Y8, Y12, Y0
-	VFNMADD213PD Y1, Y11, Y13
-	VFNMADD231PD Y9, Y13, Y1
+	VADDPD       x4000000000000000<>+0(SB), Y0, Y6
+	VDIVPD       Y6, Y0, Y6
+	VADDPD       x4000000000000000<>+0(SB), Y1, Y7
+	VDIVPD       Y7, Y1, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y10
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y11
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y9, Y11
+	VFNMADD213PD Y0, Y8, Y10
+	VFNMADD231PD Y6, Y10, Y0
+	VFNMADD213PD Y1, Y9, Y11
+	VFNMADD231PD Y7, Y11, Y1
 	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y0
-	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y7, Y1
-	VADDPD       Y5, Y0, Y0
-	VADDPD       Y6, Y1, Y1
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y2, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y5
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, xfff0000000000000<>+0(SB), Y5, Y5
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y2, Y6
-	VBLENDVPD    Y6, Y2, Y5, Y5
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y2, Y6
-	VORPD        Y6, Y5, Y5
-	VMULPD       x4330000000000000<>+0(SB), Y2, Y6
-	VBLENDVPD    Y4, Y6, Y2, Y2
-	VCMPPD       $0x11, x0010000000000000<>+0(SB), Y3, Y4
-	VANDPD       xc04205966f2b4f12<>+0(SB), Y4, Y6
-	VCMPPD       $0x00, x0000000000000000<>+0(SB), Y3, Y7
-	VBLENDVPD    Y7, xfff0000000000000<>+0(SB), Y6, Y6
-	VCMPPD       $0x15, x7ff0000000000000<>+0(SB), Y3, Y7
-	VBLENDVPD    Y7, Y3, Y6, Y6
-	VCMPPD       $0x11, x0000000000000000<>+0(SB), Y3, Y7
-	VORPD        Y7, Y6, Y6
-	VMULPD       x4330000000000000<>+0(SB), Y3, Y7
-	VBLENDVPD    Y4, Y7, Y3, Y3
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y1
 	VPADDQ       x00095f619980c433<>+0(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y4
 	VPOR         x4330000000000000<>+0(SB), Y4, Y4
@@ -4513,40 +4501,345 @@ loop194:
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y2, Y2
 	VSUBPD       x3ff0000000000000<>+0(SB), Y2, Y2
 	VPADDQ       x00095f619980c433<>+0(SB), Y3, Y3
-	VPSRLQ       $0x34, Y3, Y7
-	VPOR         x4330000000000000<>+0(SB), Y7, Y7
-	VSUBPD       x43300000000003ff<>+0(SB), Y7, Y7
+	VPSRLQ       $0x34, Y3, Y5
+	VPOR         x4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       x43300000000003ff<>+0(SB), Y5, Y5
 	VPAND        x000fffffffffffff<>+0(SB), Y3, Y3
 	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
 	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y3
-	VADDPD       x4000000000000000<>+0(SB), Y2, Y8
-	VDIVPD       Y8, Y2, Y8
-	VADDPD       x4000000000000000<>+0(SB), Y3, Y9
-	VDIVPD       Y9, Y3, Y9
-	VMULPD       Y8, Y8, Y10
-	VMULPD       Y9, Y9, Y11
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y12
-	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y13
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fd999999999527e<>+0(SB), Y11, Y13
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y10, Y12
-	VFMADD213PD  x3fe5555555555558<>+0(SB), Y11, Y13
-	VFNMADD213PD Y2, Y10, Y12
-	VFNMADD231PD Y8, Y12, Y2
-	VFNMADD213PD Y3, Y11, Y13
-	VFNMADD231PD Y9, Y13, Y3
+	VADDPD       x4000000000000000<>+0(SB), Y2, Y6
+	VDIVPD       Y6, Y2, Y6
+	VADDPD       x4000000000000000<>+0(SB), Y3, Y7
+	VDIVPD       Y7, Y3, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y10
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y11
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y9, Y11
+	VFNMADD213PD Y2, Y8, Y10
+	VFNMADD231PD Y6, Y10, Y2
+	VFNMADD213PD Y3, Y9, Y11
+	VFNMADD231PD Y7, Y11, Y3
 	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y2
-	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y7, Y3
-	VADDPD       Y5, Y2, Y2
-	VADDPD       Y6, Y3, Y3
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y3
+	VADDPD       (AX), Y0, Y0
+	VADDPD       32(AX), Y1, Y1
+	VADDPD       64(AX), Y2, Y2
+	VADDPD       96(AX), Y3, Y3
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	VZEROUPPER
+	RET
+
+DATA x3e3e6064cc9520ee<>+0(SB)/8, $0x3e3e6064cc9520ee
+DATA x3e3e6064cc9520ee<>+8(SB)/8, $0x3e3e6064cc9520ee
+DATA x3e3e6064cc9520ee<>+16(SB)/8, $0x3e3e6064cc9520ee
+DATA x3e3e6064cc9520ee<>+24(SB)/8, $0x3e3e6064cc9520ee
+GLOBL x3e3e6064cc9520ee<>(SB), RODATA|NOPTR, $32
+
+DATA x3e7b6572b5842ee5<>+0(SB)/8, $0x3e7b6572b5842ee5
+DATA x3e7b6572b5842ee5<>+8(SB)/8, $0x3e7b6572b5842ee5
+DATA x3e7b6572b5842ee5<>+16(SB)/8, $0x3e7b6572b5842ee5
+DATA x3e7b6572b5842ee5<>+24(SB)/8, $0x3e7b6572b5842ee5
+GLOBL x3e7b6572b5842ee5<>(SB), RODATA|NOPTR, $32
+
+DATA x3eb62bfd470b45c6<>+0(SB)/8, $0x3eb62bfd470b45c6
+DATA x3eb62bfd470b45c6<>+8(SB)/8, $0x3eb62bfd470b45c6
+DATA x3eb62bfd470b45c6<>+16(SB)/8, $0x3eb62bfd470b45c6
+DATA x3eb62bfd470b45c6<>+24(SB)/8, $0x3eb62bfd470b45c6
+GLOBL x3eb62bfd470b45c6<>(SB), RODATA|NOPTR, $32
+
+DATA x3eeffcb766ca142b<>+0(SB)/8, $0x3eeffcb766ca142b
+DATA x3eeffcb766ca142b<>+8(SB)/8, $0x3eeffcb766ca142b
+DATA x3eeffcb766ca142b<>+16(SB)/8, $0x3eeffcb766ca142b
+DATA x3eeffcb766ca142b<>+24(SB)/8, $0x3eeffcb766ca142b
+GLOBL x3eeffcb766ca142b<>(SB), RODATA|NOPTR, $32
+
+DATA x3f24309130972189<>+0(SB)/8, $0x3f24309130972189
+DATA x3f24309130972189<>+8(SB)/8, $0x3f24309130972189
+DATA x3f24309130972189<>+16(SB)/8, $0x3f24309130972189
+DATA x3f24309130972189<>+24(SB)/8, $0x3f24309130972189
+GLOBL x3f24309130972189<>(SB), RODATA|NOPTR, $32
+
+DATA x3f55d87fe9092ce5<>+0(SB)/8, $0x3f55d87fe9092ce5
+DATA x3f55d87fe9092ce5<>+8(SB)/8, $0x3f55d87fe9092ce5
+DATA x3f55d87fe9092ce5<>+16(SB)/8, $0x3f55d87fe9092ce5
+DATA x3f55d87fe9092ce5<>+24(SB)/8, $0x3f55d87fe9092ce5
+GLOBL x3f55d87fe9092ce5<>(SB), RODATA|NOPTR, $32
+
+DATA x3f83b2ab6fba1dd1<>+0(SB)/8, $0x3f83b2ab6fba1dd1
+DATA x3f83b2ab6fba1dd1<>+8(SB)/8, $0x3f83b2ab6fba1dd1
+DATA x3f83b2ab6fba1dd1<>+16(SB)/8, $0x3f83b2ab6fba1dd1
+DATA x3f83b2ab6fba1dd1<>+24(SB)/8, $0x3f83b2ab6fba1dd1
+GLOBL x3f83b2ab6fba1dd1<>(SB), RODATA|NOPTR, $32
+
+DATA x3fac6b08d7044106<>+0(SB)/8, $0x3fac6b08d7044106
+DATA x3fac6b08d7044106<>+8(SB)/8, $0x3fac6b08d7044106
+DATA x3fac6b08d7044106<>+16(SB)/8, $0x3fac6b08d7044106
+DATA x3fac6b08d7044106<>+24(SB)/8, $0x3fac6b08d7044106
+GLOBL x3fac6b08d7044106<>(SB), RODATA|NOPTR, $32
+
+DATA x3fcebfbdff82c598<>+0(SB)/8, $0x3fcebfbdff82c598
+DATA x3fcebfbdff82c598<>+8(SB)/8, $0x3fcebfbdff82c598
+DATA x3fcebfbdff82c598<>+16(SB)/8, $0x3fcebfbdff82c598
+DATA x3fcebfbdff82c598<>+24(SB)/8, $0x3fcebfbdff82c598
+GLOBL x3fcebfbdff82c598<>(SB), RODATA|NOPTR, $32
+
+DATA x3fe62e42fefa39f7<>+0(SB)/8, $0x3fe62e42fefa39f7
+DATA x3fe62e42fefa39f7<>+8(SB)/8, $0x3fe62e42fefa39f7
+DATA x3fe62e42fefa39f7<>+16(SB)/8, $0x3fe62e42fefa39f7
+DATA x3fe62e42fefa39f7<>+24(SB)/8, $0x3fe62e42fefa39f7
+GLOBL x3fe62e42fefa39f7<>(SB), RODATA|NOPTR, $32
+
+// func shareTile(dst *float64, terms *float64, rows int, lanes *int, least float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·shareTile(SB), NOSPLIT, $256-40
+	MOVQ    dst+0(FP), AX
+	VXORPD  Y0, Y0, Y0
+	VXORPD  Y1, Y1, Y1
+	VXORPD  Y2, Y2, Y2
+	VXORPD  Y3, Y3, Y3
+	VMOVUPD xfff0000000000000<>+0(SB), Y4
+	VMOVUPD xfff0000000000000<>+0(SB), Y5
+	VMOVUPD xfff0000000000000<>+0(SB), Y6
+	VMOVUPD xfff0000000000000<>+0(SB), Y7
+	MOVQ    terms+8(FP), CX
+	MOVQ    rows+16(FP), DX
+
+loop198:
+	VMOVUPD (CX), Y8
+	VMOVUPD 32(CX), Y9
+	VMOVUPD 64(CX), Y10
+	VMOVUPD 96(CX), Y11
+	VMAXPD  Y4, Y8, Y4
+	VMAXPD  Y5, Y9, Y5
+	VMAXPD  Y6, Y10, Y6
+	VMAXPD  Y7, Y11, Y7
+	ADDQ    $+128, CX
+	DECQ    DX
+	JNZ     loop198
+	VMOVUPD Y4, (AX)
+	VMOVUPD Y5, 32(AX)
+	VMOVUPD Y6, 64(AX)
+	VMOVUPD Y7, 96(AX)
+	VMINPD  x7fefffffffffffff<>+0(SB), Y4, Y4
+	VMAXPD  xffefffffffffffff<>+0(SB), Y4, Y4
+	VMINPD  x7fefffffffffffff<>+0(SB), Y5, Y5
+	VMAXPD  xffefffffffffffff<>+0(SB), Y5, Y5
+	VMINPD  x7fefffffffffffff<>+0(SB), Y6, Y6
+	VMAXPD  xffefffffffffffff<>+0(SB), Y6, Y6
+	VMINPD  x7fefffffffffffff<>+0(SB), Y7, Y7
+	VMAXPD  xffefffffffffffff<>+0(SB), Y7, Y7
+	VMOVUPD Y4, (SP)
+	VMOVUPD Y5, 32(SP)
+	VMOVUPD Y6, 64(SP)
+	VMOVUPD Y7, 96(SP)
+	MOVQ    terms+8(FP), CX
+	MOVQ    rows+16(FP), DX
+
+loop199:
+	VMOVUPD      (CX), Y4
+	VMOVUPD      32(CX), Y5
+	VMOVUPD      64(CX), Y6
+	VMOVUPD      96(CX), Y7
+	VSUBPD       (SP), Y4, Y4
+	VSUBPD       32(SP), Y5, Y5
+	VSUBPD       64(SP), Y6, Y6
+	VSUBPD       96(SP), Y7, Y7
+	VMOVUPD      xc086280000000000<>+0(SB), Y8
+	VMAXPD       Y4, Y8, Y4
+	VMAXPD       Y5, Y8, Y5
+	VMAXPD       Y6, Y8, Y6
+	VMAXPD       Y7, Y8, Y7
+	VMOVUPD      x3ff71547652b82fe<>+0(SB), Y8
+	VMOVUPD      x43380000000003ff<>+0(SB), Y9
+	VFMADD231PD  Y8, Y4, Y9
+	VMOVUPD      x43380000000003ff<>+0(SB), Y10
+	VFMADD231PD  Y8, Y5, Y10
+	VMOVUPD      x43380000000003ff<>+0(SB), Y11
+	VFMADD231PD  Y8, Y6, Y11
+	VMOVUPD      x43380000000003ff<>+0(SB), Y12
+	VFMADD231PD  Y8, Y7, Y12
+	VSUBPD       x43380000000003ff<>+0(SB), Y9, Y13
+	VFMSUB132PD  Y8, Y13, Y4
+	VPSLLQ       $0x34, Y9, Y9
+	VSUBPD       x43380000000003ff<>+0(SB), Y10, Y13
+	VFMSUB132PD  Y8, Y13, Y5
+	VPSLLQ       $0x34, Y10, Y10
+	VSUBPD       x43380000000003ff<>+0(SB), Y11, Y13
+	VFMSUB132PD  Y8, Y13, Y6
+	VPSLLQ       $0x34, Y11, Y11
+	VSUBPD       x43380000000003ff<>+0(SB), Y12, Y13
+	VFMSUB132PD  Y8, Y13, Y7
+	VPSLLQ       $0x34, Y12, Y12
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y8
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y13
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y14
+	VMOVUPD      x3e3e6064cc9520ee<>+0(SB), Y15
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y4, Y8
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y5, Y13
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y6, Y14
+	VFMADD213PD  x3e7b6572b5842ee5<>+0(SB), Y7, Y15
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y4, Y8
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y5, Y13
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y6, Y14
+	VFMADD213PD  x3eb62bfd470b45c6<>+0(SB), Y7, Y15
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y4, Y8
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y5, Y13
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y6, Y14
+	VFMADD213PD  x3eeffcb766ca142b<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f24309130972189<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f55d87fe9092ce5<>+0(SB), Y7, Y15
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y4, Y8
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y5, Y13
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y6, Y14
+	VFMADD213PD  x3f83b2ab6fba1dd1<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fac6b08d7044106<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fcebfbdff82c598<>+0(SB), Y7, Y15
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y4, Y8
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y5, Y13
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y6, Y14
+	VFMADD213PD  x3fe62e42fefa39f7<>+0(SB), Y7, Y15
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y4, Y8
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y5, Y13
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y6, Y14
+	VFMADD213PD  x3ff0000000000000<>+0(SB), Y7, Y15
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      Y8, (CX)
+	VMULPD       Y10, Y13, Y13
+	VADDPD       Y13, Y1, Y1
+	VMOVUPD      Y13, 32(CX)
+	VMULPD       Y11, Y14, Y14
+	VADDPD       Y14, Y2, Y2
+	VMOVUPD      Y14, 64(CX)
+	VMULPD       Y12, Y15, Y15
+	VADDPD       Y15, Y3, Y3
+	VMOVUPD      Y15, 96(CX)
+	ADDQ         $+128, CX
+	DECQ         DX
+	JNZ          loop199
+	VMOVUPD      Y0, 128(SP)
+	VMOVUPD      Y1, 160(SP)
+	VMOVUPD      Y2, 192(SP)
+	VMOVUPD      Y3, 224(SP)
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VORPD        (AX), Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VCMPPD       $0x03, Y1, Y1, Y4
+	VORPD        32(AX), Y4, Y4
+	VMOVUPD      Y4, 32(AX)
+	VCMPPD       $0x03, Y2, Y2, Y4
+	VORPD        64(AX), Y4, Y4
+	VMOVUPD      Y4, 64(AX)
+	VCMPPD       $0x03, Y3, Y3, Y4
+	VORPD        96(AX), Y4, Y4
+	VMOVUPD      Y4, 96(AX)
+	VPADDQ       x00095f619980c433<>+0(SB), Y0, Y0
+	VPSRLQ       $0x34, Y0, Y4
+	VPOR         x4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       x43300000000003ff<>+0(SB), Y4, Y4
+	VPAND        x000fffffffffffff<>+0(SB), Y0, Y0
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y0, Y0
+	VSUBPD       x3ff0000000000000<>+0(SB), Y0, Y0
+	VPADDQ       x00095f619980c433<>+0(SB), Y1, Y1
+	VPSRLQ       $0x34, Y1, Y5
+	VPOR         x4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       x43300000000003ff<>+0(SB), Y5, Y5
+	VPAND        x000fffffffffffff<>+0(SB), Y1, Y1
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y1, Y1
+	VSUBPD       x3ff0000000000000<>+0(SB), Y1, Y1
+	VADDPD       x4000000000000000<>+0(SB), Y0, Y6
+	VDIVPD       Y6, Y0, Y6
+	VADDPD       x4000000000000000<>+0(SB), Y1, Y7
+	VDIVPD       Y7, Y1, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y10
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y11
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y9, Y11
+	VFNMADD213PD Y0, Y8, Y10
+	VFNMADD231PD Y6, Y10, Y0
+	VFNMADD213PD Y1, Y9, Y11
+	VFNMADD231PD Y7, Y11, Y1
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y0
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y1
+	VPADDQ       x00095f619980c433<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y4
+	VPOR         x4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       x43300000000003ff<>+0(SB), Y4, Y4
+	VPAND        x000fffffffffffff<>+0(SB), Y2, Y2
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y2, Y2
+	VSUBPD       x3ff0000000000000<>+0(SB), Y2, Y2
+	VPADDQ       x00095f619980c433<>+0(SB), Y3, Y3
+	VPSRLQ       $0x34, Y3, Y5
+	VPOR         x4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       x43300000000003ff<>+0(SB), Y5, Y5
+	VPAND        x000fffffffffffff<>+0(SB), Y3, Y3
+	VPADDQ       x3fe6a09e667f3bcd<>+0(SB), Y3, Y3
+	VSUBPD       x3ff0000000000000<>+0(SB), Y3, Y3
+	VADDPD       x4000000000000000<>+0(SB), Y2, Y6
+	VDIVPD       Y6, Y2, Y6
+	VADDPD       x4000000000000000<>+0(SB), Y3, Y7
+	VDIVPD       Y7, Y3, Y7
+	VMULPD       Y6, Y6, Y8
+	VMULPD       Y7, Y7, Y9
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y10
+	VMOVUPD      x3fc2b5c54b79ebe5<>+0(SB), Y11
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc39fe065f9a7c5<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fc7462b79b52148<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fcc71c62da30b67<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd2492492dfb1ea<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fd999999999527e<>+0(SB), Y9, Y11
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y8, Y10
+	VFMADD213PD  x3fe5555555555558<>+0(SB), Y9, Y11
+	VFNMADD213PD Y2, Y8, Y10
+	VFNMADD231PD Y6, Y10, Y2
+	VFNMADD213PD Y3, Y9, Y11
+	VFNMADD231PD Y7, Y11, Y3
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y2
+	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y3
 	VADDPD       (AX), Y0, Y0
 	VADDPD       32(AX), Y1, Y1
 	VADDPD       64(AX), Y2, Y2
@@ -4569,7 +4862,7 @@ loop194:
 	MOVQ         lanes+24(FP), CX
 	MOVQ         rows+16(FP), DX
 
-loop195:
+loop200:
 	VMULPD    (AX), Y0, Y4
 	VCMPPD    $0x16, Y5, Y4, Y6
 	VANDPD    Y6, Y4, Y4
@@ -4600,7 +4893,7 @@ loop195:
 	ADDQ      $+8, CX
 	ADDQ      $+128, AX
 	DECQ      DX
-	JNZ       loop195
+	JNZ       loop200
 	VZEROUPPER
 	RET
 
@@ -4613,9 +4906,9 @@ TEXT ·normalTile(SB), NOSPLIT, $0-64
 	MOVQ whiten+56(FP), BX
 	MOVQ offset_len+32(FP), SI
 	SUBQ $+2, SI
-	JLT  done197
+	JLT  done202
 
-loop196:
+loop201:
 	MOVQ   (DX), DI
 	MOVQ   (BX), R8
 	VXORPD Y0, Y0, Y0
@@ -4631,43 +4924,39 @@ loop196:
 	MOVQ   x+8(FP), R11
 	XORQ   R12, R12
 
-dimension198:
-	VMOVUPD      (R11), Y8
-	VMOVUPD      32(R11), Y9
-	VMOVUPD      64(R11), Y10
-	VMOVUPD      96(R11), Y11
-	VBROADCASTSD (DI)(R12*8), Y12
-	VBROADCASTSD (R8)(R12*8), Y13
-	VSUBPD       Y8, Y12, Y14
-	VMULPD       Y13, Y14, Y14
-	VFMADD231PD  Y14, Y14, Y0
-	VSUBPD       Y9, Y12, Y14
-	VMULPD       Y13, Y14, Y14
-	VFMADD231PD  Y14, Y14, Y1
-	VSUBPD       Y10, Y12, Y14
-	VMULPD       Y13, Y14, Y14
-	VFMADD231PD  Y14, Y14, Y2
-	VSUBPD       Y11, Y12, Y12
-	VMULPD       Y13, Y12, Y12
-	VFMADD231PD  Y12, Y12, Y3
-	VBROADCASTSD (R9)(R12*8), Y12
-	VBROADCASTSD (R10)(R12*8), Y13
-	VSUBPD       Y8, Y12, Y8
-	VMULPD       Y13, Y8, Y8
-	VFMADD231PD  Y8, Y8, Y4
-	VSUBPD       Y9, Y12, Y8
-	VMULPD       Y13, Y8, Y8
-	VFMADD231PD  Y8, Y8, Y5
-	VSUBPD       Y10, Y12, Y8
-	VMULPD       Y13, Y8, Y8
-	VFMADD231PD  Y8, Y8, Y6
-	VSUBPD       Y11, Y12, Y8
-	VMULPD       Y13, Y8, Y8
+dimension203:
+	VBROADCASTSD (DI)(R12*8), Y8
+	VBROADCASTSD (R8)(R12*8), Y9
+	VSUBPD       (R11), Y8, Y10
+	VSUBPD       32(R11), Y8, Y11
+	VSUBPD       64(R11), Y8, Y12
+	VSUBPD       96(R11), Y8, Y8
+	VMULPD       Y9, Y10, Y10
+	VMULPD       Y9, Y11, Y11
+	VMULPD       Y9, Y12, Y12
+	VMULPD       Y9, Y8, Y8
+	VFMADD231PD  Y10, Y10, Y0
+	VFMADD231PD  Y11, Y11, Y1
+	VFMADD231PD  Y12, Y12, Y2
+	VFMADD231PD  Y8, Y8, Y3
+	VBROADCASTSD (R9)(R12*8), Y8
+	VBROADCASTSD (R10)(R12*8), Y9
+	VSUBPD       (R11), Y8, Y10
+	VSUBPD       32(R11), Y8, Y11
+	VSUBPD       64(R11), Y8, Y12
+	VSUBPD       96(R11), Y8, Y8
+	VMULPD       Y9, Y10, Y10
+	VMULPD       Y9, Y11, Y11
+	VMULPD       Y9, Y12, Y12
+	VMULPD       Y9, Y8, Y8
+	VFMADD231PD  Y10, Y10, Y4
+	VFMADD231PD  Y11, Y11, Y5
+	VFMADD231PD  Y12, Y12, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $+128, R11
 	INCQ         R12
 	CMPQ         R12, dim+16(FP)
-	JLT          dimension198
+	JLT          dimension203
 	VBROADCASTSD (CX), Y8
 	VFMADD132PD  xbfe0000000000000<>+0(SB), Y8, Y0
 	VFMADD132PD  xbfe0000000000000<>+0(SB), Y8, Y1
@@ -4693,14 +4982,14 @@ dimension198:
 	ADDQ         $+48, DX
 	ADDQ         $+48, BX
 	SUBQ         $+2, SI
-	JGE          loop196
+	JGE          loop201
 
-done197:
+done202:
 	ADDQ $+2, SI
 	SUBQ $+1, SI
-	JLT  done200
+	JLT  done205
 
-loop199:
+loop204:
 	MOVQ   (DX), DI
 	MOVQ   (BX), R8
 	VXORPD Y0, Y0, Y0
@@ -4710,29 +4999,25 @@ loop199:
 	MOVQ   x+8(FP), R9
 	XORQ   R10, R10
 
-dimension201:
-	VMOVUPD      (R9), Y4
-	VMOVUPD      32(R9), Y5
-	VMOVUPD      64(R9), Y6
-	VMOVUPD      96(R9), Y7
-	VBROADCASTSD (DI)(R10*8), Y8
-	VBROADCASTSD (R8)(R10*8), Y9
-	VSUBPD       Y4, Y8, Y4
-	VMULPD       Y9, Y4, Y4
-	VFMADD231PD  Y4, Y4, Y0
-	VSUBPD       Y5, Y8, Y4
-	VMULPD       Y9, Y4, Y4
-	VFMADD231PD  Y4, Y4, Y1
-	VSUBPD       Y6, Y8, Y4
-	VMULPD       Y9, Y4, Y4
-	VFMADD231PD  Y4, Y4, Y2
-	VSUBPD       Y7, Y8, Y4
-	VMULPD       Y9, Y4, Y4
+dimension206:
+	VBROADCASTSD (DI)(R10*8), Y4
+	VBROADCASTSD (R8)(R10*8), Y5
+	VSUBPD       (R9), Y4, Y6
+	VSUBPD       32(R9), Y4, Y7
+	VSUBPD       64(R9), Y4, Y8
+	VSUBPD       96(R9), Y4, Y4
+	VMULPD       Y5, Y6, Y6
+	VMULPD       Y5, Y7, Y7
+	VMULPD       Y5, Y8, Y8
+	VMULPD       Y5, Y4, Y4
+	VFMADD231PD  Y6, Y6, Y0
+	VFMADD231PD  Y7, Y7, Y1
+	VFMADD231PD  Y8, Y8, Y2
 	VFMADD231PD  Y4, Y4, Y3
 	ADDQ         $+128, R9
 	INCQ         R10
 	CMPQ         R10, dim+16(FP)
-	JLT          dimension201
+	JLT          dimension206
 	VBROADCASTSD (CX), Y4
 	VFMADD132PD  xbfe0000000000000<>+0(SB), Y4, Y0
 	VFMADD132PD  xbfe0000000000000<>+0(SB), Y4, Y1
@@ -4747,9 +5032,9 @@ dimension201:
 	ADDQ         $+24, DX
 	ADDQ         $+24, BX
 	SUBQ         $+1, SI
-	JGE          loop199
+	JGE          loop204
 
-done200:
+done205:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -4760,9 +5045,9 @@ TEXT ·normalGradientTile(SB), NOSPLIT, $0-72
 	MOVQ active_base+32(FP), AX
 	MOVQ active_len+40(FP), CX
 	SUBQ $+2, CX
-	JLT  done203
+	JLT  done208
 
-loop202:
+loop207:
 	IMUL3Q  $0x18, (AX), DX
 	ADDQ    mean+56(FP), DX
 	MOVQ    (DX), DX
@@ -4791,7 +5076,7 @@ loop202:
 	MOVQ    grad+0(FP), R9
 	XORQ    R10, R10
 
-dimension204:
+dimension209:
 	VBROADCASTSD (DX)(R10*8), Y8
 	VBROADCASTSD (SI)(R10*8), Y9
 	VBROADCASTSD (BX)(R10*8), Y10
@@ -4834,17 +5119,17 @@ dimension204:
 	ADDQ         $+128, R9
 	INCQ         R10
 	CMPQ         R10, dim+16(FP)
-	JLT          dimension204
+	JLT          dimension209
 	ADDQ         $+16, AX
 	SUBQ         $+2, CX
-	JGE          loop202
+	JGE          loop207
 
-done203:
+done208:
 	ADDQ $+2, CX
 	SUBQ $+1, CX
-	JLT  done206
+	JLT  done211
 
-loop205:
+loop210:
 	IMUL3Q  $0x18, (AX), DX
 	ADDQ    mean+56(FP), DX
 	MOVQ    (DX), DX
@@ -4861,7 +5146,7 @@ loop205:
 	MOVQ    grad+0(FP), DI
 	XORQ    R8, R8
 
-dimension207:
+dimension212:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMULPD       Y5, Y5, Y5
@@ -4889,12 +5174,12 @@ dimension207:
 	ADDQ         $+128, DI
 	INCQ         R8
 	CMPQ         R8, dim+16(FP)
-	JLT          dimension207
+	JLT          dimension212
 	ADDQ         $+8, AX
 	SUBQ         $+1, CX
-	JGE          loop205
+	JGE          loop210
 
-done206:
+done211:
 	ADDQ $+1, CX
 	VZEROUPPER
 	RET
@@ -4908,9 +5193,9 @@ TEXT ·laplaceTile(SB), NOSPLIT, $0-64
 	MOVQ whiten+56(FP), BX
 	MOVQ offset_len+32(FP), SI
 	SUBQ $+2, SI
-	JLT  done209
+	JLT  done214
 
-loop208:
+loop213:
 	MOVQ   (DX), DI
 	MOVQ   (BX), R8
 	VXORPD Y0, Y0, Y0
@@ -4926,43 +5211,41 @@ loop208:
 	MOVQ   x+8(FP), R11
 	XORQ   R12, R12
 
-dimension210:
-	VMOVUPD      (R11), Y8
-	VMOVUPD      32(R11), Y9
-	VMOVUPD      64(R11), Y10
-	VMOVUPD      96(R11), Y11
-	VBROADCASTSD (DI)(R12*8), Y12
-	VBROADCASTSD (R8)(R12*8), Y13
-	VSUBPD       Y8, Y12, Y14
-	VANDPD       x7fffffffffffffff<>+0(SB), Y14, Y14
-	VFMADD231PD  Y14, Y13, Y0
-	VSUBPD       Y9, Y12, Y14
-	VANDPD       x7fffffffffffffff<>+0(SB), Y14, Y14
-	VFMADD231PD  Y14, Y13, Y1
-	VSUBPD       Y10, Y12, Y14
-	VANDPD       x7fffffffffffffff<>+0(SB), Y14, Y14
-	VFMADD231PD  Y14, Y13, Y2
-	VSUBPD       Y11, Y12, Y12
-	VANDPD       x7fffffffffffffff<>+0(SB), Y12, Y12
-	VFMADD231PD  Y12, Y13, Y3
-	VBROADCASTSD (R9)(R12*8), Y12
-	VBROADCASTSD (R10)(R12*8), Y13
-	VSUBPD       Y8, Y12, Y8
-	VANDPD       x7fffffffffffffff<>+0(SB), Y8, Y8
-	VFMADD231PD  Y8, Y13, Y4
-	VSUBPD       Y9, Y12, Y8
-	VANDPD       x7fffffffffffffff<>+0(SB), Y8, Y8
-	VFMADD231PD  Y8, Y13, Y5
-	VSUBPD       Y10, Y12, Y8
-	VANDPD       x7fffffffffffffff<>+0(SB), Y8, Y8
-	VFMADD231PD  Y8, Y13, Y6
-	VSUBPD       Y11, Y12, Y8
-	VANDPD       x7fffffffffffffff<>+0(SB), Y8, Y8
-	VFMADD231PD  Y8, Y13, Y7
+dimension215:
+	VBROADCASTSD (DI)(R12*8), Y8
+	VBROADCASTSD (R8)(R12*8), Y9
+	VSUBPD       (R11), Y8, Y10
+	VSUBPD       32(R11), Y8, Y11
+	VSUBPD       64(R11), Y8, Y12
+	VSUBPD       96(R11), Y8, Y8
+	VMOVUPD      x8000000000000000<>+0(SB), Y13
+	VANDNPD      Y10, Y13, Y10
+	VFMADD231PD  Y10, Y9, Y0
+	VANDNPD      Y11, Y13, Y11
+	VFMADD231PD  Y11, Y9, Y1
+	VANDNPD      Y12, Y13, Y12
+	VFMADD231PD  Y12, Y9, Y2
+	VANDNPD      Y8, Y13, Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VBROADCASTSD (R9)(R12*8), Y8
+	VBROADCASTSD (R10)(R12*8), Y9
+	VSUBPD       (R11), Y8, Y10
+	VSUBPD       32(R11), Y8, Y11
+	VSUBPD       64(R11), Y8, Y12
+	VSUBPD       96(R11), Y8, Y8
+	VMOVUPD      x8000000000000000<>+0(SB), Y13
+	VANDNPD      Y10, Y13, Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VANDNPD      Y11, Y13, Y11
+	VFMADD231PD  Y11, Y9, Y5
+	VANDNPD      Y12, Y13, Y12
+	VFMADD231PD  Y12, Y9, Y6
+	VANDNPD      Y8, Y13, Y8
+	VFMADD231PD  Y8, Y9, Y7
 	ADDQ         $+128, R11
 	INCQ         R12
 	CMPQ         R12, dim+16(FP)
-	JLT          dimension210
+	JLT          dimension215
 	VBROADCASTSD (CX), Y8
 	VFMADD132PD  xbff0000000000000<>+0(SB), Y8, Y0
 	VFMADD132PD  xbff0000000000000<>+0(SB), Y8, Y1
@@ -4988,14 +5271,14 @@ dimension210:
 	ADDQ         $+48, DX
 	ADDQ         $+48, BX
 	SUBQ         $+2, SI
-	JGE          loop208
+	JGE          loop213
 
-done209:
+done214:
 	ADDQ $+2, SI
 	SUBQ $+1, SI
-	JLT  done212
+	JLT  done217
 
-loop211:
+loop216:
 	MOVQ   (DX), DI
 	MOVQ   (BX), R8
 	VXORPD Y0, Y0, Y0
@@ -5005,29 +5288,26 @@ loop211:
 	MOVQ   x+8(FP), R9
 	XORQ   R10, R10
 
-dimension213:
-	VMOVUPD      (R9), Y4
-	VMOVUPD      32(R9), Y5
-	VMOVUPD      64(R9), Y6
-	VMOVUPD      96(R9), Y7
-	VBROADCASTSD (DI)(R10*8), Y8
-	VBROADCASTSD (R8)(R10*8), Y9
-	VSUBPD       Y4, Y8, Y4
-	VANDPD       x7fffffffffffffff<>+0(SB), Y4, Y4
-	VFMADD231PD  Y4, Y9, Y0
-	VSUBPD       Y5, Y8, Y4
-	VANDPD       x7fffffffffffffff<>+0(SB), Y4, Y4
-	VFMADD231PD  Y4, Y9, Y1
-	VSUBPD       Y6, Y8, Y4
-	VANDPD       x7fffffffffffffff<>+0(SB), Y4, Y4
-	VFMADD231PD  Y4, Y9, Y2
-	VSUBPD       Y7, Y8, Y4
-	VANDPD       x7fffffffffffffff<>+0(SB), Y4, Y4
-	VFMADD231PD  Y4, Y9, Y3
+dimension218:
+	VBROADCASTSD (DI)(R10*8), Y4
+	VBROADCASTSD (R8)(R10*8), Y5
+	VSUBPD       (R9), Y4, Y6
+	VSUBPD       32(R9), Y4, Y7
+	VSUBPD       64(R9), Y4, Y8
+	VSUBPD       96(R9), Y4, Y4
+	VMOVUPD      x8000000000000000<>+0(SB), Y9
+	VANDNPD      Y6, Y9, Y6
+	VFMADD231PD  Y6, Y5, Y0
+	VANDNPD      Y7, Y9, Y7
+	VFMADD231PD  Y7, Y5, Y1
+	VANDNPD      Y8, Y9, Y8
+	VFMADD231PD  Y8, Y5, Y2
+	VANDNPD      Y4, Y9, Y4
+	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         $+128, R9
 	INCQ         R10
 	CMPQ         R10, dim+16(FP)
-	JLT          dimension213
+	JLT          dimension218
 	VBROADCASTSD (CX), Y4
 	VFMADD132PD  xbff0000000000000<>+0(SB), Y4, Y0
 	VFMADD132PD  xbff0000000000000<>+0(SB), Y4, Y1
@@ -5042,18 +5322,18 @@ dimension213:
 	ADDQ         $+24, DX
 	ADDQ         $+24, BX
 	SUBQ         $+1, SI
-	JGE          loop211
+	JGE          loop216
 
-done212:
+done217:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
 
-DATA x7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
-DATA x7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
-DATA x7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
-DATA x7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL x7fffffffffffffff<>(SB), RODATA|NOPTR, $32
+DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+8(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+16(SB)/8, $0x8000000000000000
+DATA x8000000000000000<>+24(SB)/8, $0x8000000000000000
+GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA xbff0000000000000<>+0(SB)/8, $0xbff0000000000000
 DATA xbff0000000000000<>+8(SB)/8, $0xbff0000000000000
@@ -5067,9 +5347,9 @@ TEXT ·laplaceGradientTile(SB), NOSPLIT, $0-72
 	MOVQ active_base+32(FP), AX
 	MOVQ active_len+40(FP), CX
 	SUBQ $+2, CX
-	JLT  done215
+	JLT  done220
 
-loop214:
+loop219:
 	IMUL3Q  $0x18, (AX), DX
 	ADDQ    mean+56(FP), DX
 	MOVQ    (DX), DX
@@ -5098,7 +5378,7 @@ loop214:
 	MOVQ    grad+0(FP), R9
 	XORQ    R10, R10
 
-dimension216:
+dimension221:
 	VBROADCASTSD (DX)(R10*8), Y8
 	VBROADCASTSD (SI)(R10*8), Y9
 	VBROADCASTSD (BX)(R10*8), Y10
@@ -5163,17 +5443,17 @@ dimension216:
 	ADDQ         $+128, R9
 	INCQ         R10
 	CMPQ         R10, dim+16(FP)
-	JLT          dimension216
+	JLT          dimension221
 	ADDQ         $+16, AX
 	SUBQ         $+2, CX
-	JGE          loop214
+	JGE          loop219
 
-done215:
+done220:
 	ADDQ $+2, CX
 	SUBQ $+1, CX
-	JLT  done218
+	JLT  done223
 
-loop217:
+loop222:
 	IMUL3Q  $0x18, (AX), DX
 	ADDQ    mean+56(FP), DX
 	MOVQ    (DX), DX
@@ -5190,7 +5470,7 @@ loop217:
 	MOVQ    grad+0(FP), DI
 	XORQ    R8, R8
 
-dimension219:
+dimension224:
 	VBROADCASTSD (DX)(R8*8), Y4
 	VBROADCASTSD (BX)(R8*8), Y5
 	VMOVUPD      (DI), Y6
@@ -5229,21 +5509,15 @@ dimension219:
 	ADDQ         $+128, DI
 	INCQ         R8
 	CMPQ         R8, dim+16(FP)
-	JLT          dimension219
+	JLT          dimension224
 	ADDQ         $+8, AX
 	SUBQ         $+1, CX
-	JGE          loop217
+	JGE          loop222
 
-done218:
+done223:
 	ADDQ $+1, CX
 	VZEROUPPER
 	RET
-
-DATA x8000000000000000<>+0(SB)/8, $0x8000000000000000
-DATA x8000000000000000<>+8(SB)/8, $0x8000000000000000
-DATA x8000000000000000<>+16(SB)/8, $0x8000000000000000
-DATA x8000000000000000<>+24(SB)/8, $0x8000000000000000
-GLOBL x8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func fullTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64, centred *float64, whitened *float64, whitenedStride int)
 // Requires: AVX, FMA3
@@ -5262,47 +5536,33 @@ TEXT ·fullTile(SB), NOSPLIT, $0-88
 	MOVQ  terms+0(FP), BX
 	MOVQ  offset_len+32(FP), SI
 
-loop220:
-	MOVQ mean+48(FP), DI
-	MOVQ (DI), DI
-	MOVQ x+8(FP), R8
-	MOVQ centred+64(FP), R9
-	XORQ R10, R10
-
-dimension221:
-	VBROADCASTSD (DI)(R10*8), Y0
-	VMOVUPD      (R8), Y1
-	VMOVUPD      32(R8), Y2
-	VMOVUPD      64(R8), Y3
-	VMOVUPD      96(R8), Y4
-	VSUBPD       Y0, Y1, Y1
-	VSUBPD       Y0, Y2, Y2
-	VSUBPD       Y0, Y3, Y3
-	VSUBPD       Y0, Y4, Y4
-	VMOVUPD      Y1, (R9)
-	VMOVUPD      Y2, 32(R9)
-	VMOVUPD      Y3, 64(R9)
-	VMOVUPD      Y4, 96(R9)
-	ADDQ         $+128, R8
-	ADDQ         $+128, R9
-	INCQ         R10
-	CMPQ         R10, dim+16(FP)
-	JLT          dimension221
+loop225:
 	MOVQ         whiten+56(FP), DI
 	MOVQ         (DI), DI
 	MOVQ         whitened+72(FP), R8
 	CMPQ         AX, $+1
-	JNE          skip222
+	JNE          skip226
 	MOVQ         DI, R9
-	MOVQ         centred+64(FP), R10
+	MOVQ         mean+48(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         x+8(FP), R11
+	MOVQ         centred+64(FP), R12
 	VBROADCASTSD (R9), Y0
-	VMOVUPD      (R10), Y1
+	VBROADCASTSD (R10), Y1
+	VSUBPD       (R11), Y1, Y1
+	VMOVUPD      Y1, (R12)
 	VMULPD       Y0, Y1, Y1
-	VMOVUPD      32(R10), Y2
+	VBROADCASTSD (R10), Y2
+	VSUBPD       32(R11), Y2, Y2
+	VMOVUPD      Y2, 32(R12)
 	VMULPD       Y0, Y2, Y2
-	VMOVUPD      64(R10), Y3
+	VBROADCASTSD (R10), Y3
+	VSUBPD       64(R11), Y3, Y3
+	VMOVUPD      Y3, 64(R12)
 	VMULPD       Y0, Y3, Y3
-	VMOVUPD      96(R10), Y4
+	VBROADCASTSD (R10), Y4
+	VSUBPD       96(R11), Y4, Y4
+	VMOVUPD      Y4, 96(R12)
 	VMULPD       Y0, Y4, Y0
 	VMOVUPD      Y1, (R8)
 	VMOVUPD      Y2, 32(R8)
@@ -5319,33 +5579,52 @@ dimension221:
 	ADDQ         $+128, R8
 	LEAQ         (DI)(CX*1), DI
 
-skip222:
+skip226:
 	CMPQ         AX, $+2
-	JNE          skip223
+	JNE          skip227
 	MOVQ         DI, R9
-	MOVQ         centred+64(FP), R10
+	MOVQ         mean+48(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         x+8(FP), R11
+	MOVQ         centred+64(FP), R12
 	VBROADCASTSD (R9), Y0
 	VBROADCASTSD (R9)(CX*1), Y1
-	VMOVUPD      (R10), Y2
+	VBROADCASTSD (R10), Y2
+	VSUBPD       (R11), Y2, Y2
+	VMOVUPD      Y2, (R12)
 	VMULPD       Y0, Y2, Y3
 	VMULPD       Y1, Y2, Y2
-	VMOVUPD      32(R10), Y4
+	VBROADCASTSD (R10), Y4
+	VSUBPD       32(R11), Y4, Y4
+	VMOVUPD      Y4, 32(R12)
 	VMULPD       Y0, Y4, Y5
 	VMULPD       Y1, Y4, Y4
-	VMOVUPD      64(R10), Y6
+	VBROADCASTSD (R10), Y6
+	VSUBPD       64(R11), Y6, Y6
+	VMOVUPD      Y6, 64(R12)
 	VMULPD       Y0, Y6, Y7
 	VMULPD       Y1, Y6, Y6
-	VMOVUPD      96(R10), Y8
+	VBROADCASTSD (R10), Y8
+	VSUBPD       96(R11), Y8, Y8
+	VMOVUPD      Y8, 96(R12)
 	VMULPD       Y0, Y8, Y0
 	VMULPD       Y1, Y8, Y1
 	VBROADCASTSD 8(R9)(CX*1), Y8
-	VMOVUPD      128(R10), Y9
+	VBROADCASTSD 8(R10), Y9
+	VSUBPD       128(R11), Y9, Y9
+	VMOVUPD      Y9, 128(R12)
 	VFMADD231PD  Y8, Y9, Y2
-	VMOVUPD      160(R10), Y9
+	VBROADCASTSD 8(R10), Y9
+	VSUBPD       160(R11), Y9, Y9
+	VMOVUPD      Y9, 160(R12)
 	VFMADD231PD  Y8, Y9, Y4
-	VMOVUPD      192(R10), Y9
+	VBROADCASTSD 8(R10), Y9
+	VSUBPD       192(R11), Y9, Y9
+	VMOVUPD      Y9, 192(R12)
 	VFMADD231PD  Y8, Y9, Y6
-	VMOVUPD      224(R10), Y9
+	VBROADCASTSD 8(R10), Y9
+	VSUBPD       224(R11), Y9, Y9
+	VMOVUPD      Y9, 224(R12)
 	VFMADD231PD  Y8, Y9, Y1
 	VMOVUPD      Y3, (R8)
 	VMOVUPD      Y5, 32(R8)
@@ -5371,52 +5650,79 @@ skip222:
 	LEAQ         (DI)(CX*1), DI
 	LEAQ         (DI)(CX*1), DI
 
-skip223:
+skip227:
 	CMPQ         AX, $+3
-	JNE          skip224
+	JNE          skip228
 	MOVQ         DI, R9
-	MOVQ         centred+64(FP), R10
+	MOVQ         mean+48(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         x+8(FP), R11
+	MOVQ         centred+64(FP), R12
 	VBROADCASTSD (R9), Y0
 	VBROADCASTSD (R9)(CX*1), Y1
 	VBROADCASTSD (R9)(CX*2), Y2
-	VMOVUPD      (R10), Y3
+	VBROADCASTSD (R10), Y3
+	VSUBPD       (R11), Y3, Y3
+	VMOVUPD      Y3, (R12)
 	VMULPD       Y0, Y3, Y4
 	VMULPD       Y1, Y3, Y5
 	VMULPD       Y2, Y3, Y3
-	VMOVUPD      32(R10), Y6
+	VBROADCASTSD (R10), Y6
+	VSUBPD       32(R11), Y6, Y6
+	VMOVUPD      Y6, 32(R12)
 	VMULPD       Y0, Y6, Y7
 	VMULPD       Y1, Y6, Y8
 	VMULPD       Y2, Y6, Y6
-	VMOVUPD      64(R10), Y9
+	VBROADCASTSD (R10), Y9
+	VSUBPD       64(R11), Y9, Y9
+	VMOVUPD      Y9, 64(R12)
 	VMULPD       Y0, Y9, Y10
 	VMULPD       Y1, Y9, Y11
 	VMULPD       Y2, Y9, Y9
-	VMOVUPD      96(R10), Y12
+	VBROADCASTSD (R10), Y12
+	VSUBPD       96(R11), Y12, Y12
+	VMOVUPD      Y12, 96(R12)
 	VMULPD       Y0, Y12, Y0
 	VMULPD       Y1, Y12, Y1
 	VMULPD       Y2, Y12, Y2
 	VBROADCASTSD 8(R9)(CX*1), Y12
 	VBROADCASTSD 8(R9)(CX*2), Y13
-	VMOVUPD      128(R10), Y14
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       128(R11), Y14, Y14
+	VMOVUPD      Y14, 128(R12)
 	VFMADD231PD  Y12, Y14, Y5
 	VFMADD231PD  Y13, Y14, Y3
-	VMOVUPD      160(R10), Y14
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       160(R11), Y14, Y14
+	VMOVUPD      Y14, 160(R12)
 	VFMADD231PD  Y12, Y14, Y8
 	VFMADD231PD  Y13, Y14, Y6
-	VMOVUPD      192(R10), Y14
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       192(R11), Y14, Y14
+	VMOVUPD      Y14, 192(R12)
 	VFMADD231PD  Y12, Y14, Y11
 	VFMADD231PD  Y13, Y14, Y9
-	VMOVUPD      224(R10), Y14
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       224(R11), Y14, Y14
+	VMOVUPD      Y14, 224(R12)
 	VFMADD231PD  Y12, Y14, Y1
 	VFMADD231PD  Y13, Y14, Y2
 	VBROADCASTSD 16(R9)(CX*2), Y12
-	VMOVUPD      256(R10), Y13
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       256(R11), Y13, Y13
+	VMOVUPD      Y13, 256(R12)
 	VFMADD231PD  Y12, Y13, Y3
-	VMOVUPD      288(R10), Y13
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       288(R11), Y13, Y13
+	VMOVUPD      Y13, 288(R12)
 	VFMADD231PD  Y12, Y13, Y6
-	VMOVUPD      320(R10), Y13
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       320(R11), Y13, Y13
+	VMOVUPD      Y13, 320(R12)
 	VFMADD231PD  Y12, Y13, Y9
-	VMOVUPD      352(R10), Y13
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       352(R11), Y13, Y13
+	VMOVUPD      Y13, 352(R12)
 	VFMADD231PD  Y12, Y13, Y2
 	VMOVUPD      Y4, (R8)
 	VMOVUPD      Y7, 32(R8)
@@ -5451,38 +5757,93 @@ skip223:
 	LEAQ         (DI)(CX*1), DI
 	LEAQ         (DI)(CX*1), DI
 
-skip224:
+skip228:
 	MOVQ AX, R9
 	CMPQ R9, dim+16(FP)
-	JGE  done226
+	JGE  done230
 
-band225:
+band229:
 	MOVQ         DI, R10
-	MOVQ         centred+64(FP), R11
+	MOVQ         mean+48(FP), R11
+	MOVQ         (R11), R11
+	MOVQ         x+8(FP), R12
+	MOVQ         centred+64(FP), R13
+	LEAQ         (R10)(R9*8), R10
+	LEAQ         (R11)(R9*8), R11
+	IMUL3Q       $0x00000080, R9, R14
+	ADDQ         R14, R12
+	ADDQ         R14, R13
 	VBROADCASTSD (R10), Y0
 	VBROADCASTSD (R10)(CX*1), Y1
 	VBROADCASTSD (R10)(CX*2), Y2
-	VMOVUPD      (R11), Y3
+	VBROADCASTSD (R11), Y3
+	VSUBPD       (R12), Y3, Y3
+	VMOVUPD      Y3, (R13)
 	VMULPD       Y0, Y3, Y4
 	VMULPD       Y1, Y3, Y5
 	VMULPD       Y2, Y3, Y3
-	VMOVUPD      32(R11), Y6
+	VBROADCASTSD (R11), Y6
+	VSUBPD       32(R12), Y6, Y6
+	VMOVUPD      Y6, 32(R13)
 	VMULPD       Y0, Y6, Y7
 	VMULPD       Y1, Y6, Y8
 	VMULPD       Y2, Y6, Y6
-	VMOVUPD      64(R11), Y9
+	VBROADCASTSD (R11), Y9
+	VSUBPD       64(R12), Y9, Y9
+	VMOVUPD      Y9, 64(R13)
 	VMULPD       Y0, Y9, Y10
 	VMULPD       Y1, Y9, Y11
 	VMULPD       Y2, Y9, Y9
-	VMOVUPD      96(R11), Y12
+	VBROADCASTSD (R11), Y12
+	VSUBPD       96(R12), Y12, Y12
+	VMOVUPD      Y12, 96(R13)
 	VMULPD       Y0, Y12, Y0
 	VMULPD       Y1, Y12, Y1
 	VMULPD       Y2, Y12, Y2
+	VBROADCASTSD 8(R10)(CX*1), Y12
+	VBROADCASTSD 8(R10)(CX*2), Y13
+	VBROADCASTSD 8(R11), Y14
+	VSUBPD       128(R12), Y14, Y14
+	VMOVUPD      Y14, 128(R13)
+	VFMADD231PD  Y12, Y14, Y5
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD 8(R11), Y14
+	VSUBPD       160(R12), Y14, Y14
+	VMOVUPD      Y14, 160(R13)
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y6
+	VBROADCASTSD 8(R11), Y14
+	VSUBPD       192(R12), Y14, Y14
+	VMOVUPD      Y14, 192(R13)
+	VFMADD231PD  Y12, Y14, Y11
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD 8(R11), Y14
+	VSUBPD       224(R12), Y14, Y14
+	VMOVUPD      Y14, 224(R13)
+	VFMADD231PD  Y12, Y14, Y1
+	VFMADD231PD  Y13, Y14, Y2
+	VBROADCASTSD 16(R10)(CX*2), Y12
+	VBROADCASTSD 16(R11), Y13
+	VSUBPD       256(R12), Y13, Y13
+	VMOVUPD      Y13, 256(R13)
+	VFMADD231PD  Y12, Y13, Y3
+	VBROADCASTSD 16(R11), Y13
+	VSUBPD       288(R12), Y13, Y13
+	VMOVUPD      Y13, 288(R13)
+	VFMADD231PD  Y12, Y13, Y6
+	VBROADCASTSD 16(R11), Y13
+	VSUBPD       320(R12), Y13, Y13
+	VMOVUPD      Y13, 320(R13)
+	VFMADD231PD  Y12, Y13, Y9
+	VBROADCASTSD 16(R11), Y13
+	VSUBPD       352(R12), Y13, Y13
+	VMOVUPD      Y13, 352(R13)
+	VFMADD231PD  Y12, Y13, Y2
+	MOVQ         DI, R10
+	MOVQ         centred+64(FP), R11
 	MOVQ         R9, R12
 
-loop227:
-	ADDQ         $+8, R10
-	ADDQ         $+128, R11
+loop231:
 	VBROADCASTSD (R10), Y12
 	VBROADCASTSD (R10)(CX*1), Y13
 	VBROADCASTSD (R10)(CX*2), Y14
@@ -5502,31 +5863,10 @@ loop227:
 	VFMADD231PD  Y12, Y15, Y0
 	VFMADD231PD  Y13, Y15, Y1
 	VFMADD231PD  Y14, Y15, Y2
+	ADDQ         $+8, R10
+	ADDQ         $+128, R11
 	DECQ         R12
-	JNZ          loop227
-	VBROADCASTSD 8(R10)(CX*1), Y12
-	VBROADCASTSD 8(R10)(CX*2), Y13
-	VMOVUPD      128(R11), Y14
-	VFMADD231PD  Y12, Y14, Y5
-	VFMADD231PD  Y13, Y14, Y3
-	VMOVUPD      160(R11), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y6
-	VMOVUPD      192(R11), Y14
-	VFMADD231PD  Y12, Y14, Y11
-	VFMADD231PD  Y13, Y14, Y9
-	VMOVUPD      224(R11), Y14
-	VFMADD231PD  Y12, Y14, Y1
-	VFMADD231PD  Y13, Y14, Y2
-	VBROADCASTSD 16(R10)(CX*2), Y12
-	VMOVUPD      256(R11), Y13
-	VFMADD231PD  Y12, Y13, Y3
-	VMOVUPD      288(R11), Y13
-	VFMADD231PD  Y12, Y13, Y6
-	VMOVUPD      320(R11), Y13
-	VFMADD231PD  Y12, Y13, Y9
-	VMOVUPD      352(R11), Y13
-	VFMADD231PD  Y12, Y13, Y2
+	JNZ          loop231
 	VMOVUPD      Y4, (R8)
 	VMOVUPD      Y7, 32(R8)
 	VMOVUPD      Y10, 64(R8)
@@ -5561,9 +5901,9 @@ loop227:
 	LEAQ         (DI)(CX*1), DI
 	ADDQ         $+3, R9
 	CMPQ         R9, dim+16(FP)
-	JLT          band225
+	JLT          band229
 
-done226:
+done230:
 	VMOVUPD      (BX), Y0
 	VMOVUPD      32(BX), Y1
 	VMOVUPD      64(BX), Y2
@@ -5585,7 +5925,7 @@ done226:
 	SHLQ         $0x03, DI
 	ADDQ         DI, whitened+72(FP)
 	DECQ         SI
-	JNZ          loop220
+	JNZ          loop225
 	VZEROUPPER
 	RET
 
@@ -5607,7 +5947,7 @@ TEXT ·fullGradientTile(SB), NOSPLIT, $0-64
 	MOVQ  active_base+32(FP), BX
 	MOVQ  active_len+40(FP), SI
 
-loop228:
+loop232:
 	IMUL3Q       $0x00000080, (BX), DI
 	ADDQ         shares+24(FP), DI
 	MOVQ         dim+16(FP), R8
@@ -5624,7 +5964,7 @@ loop228:
 	ADDQ         whitened+8(FP), R9
 	ADDQ         grad+0(FP), R10
 	CMPQ         AX, $+1
-	JNE          skip229
+	JNE          skip233
 	ADDQ         $-8, R8
 	ADDQ         $-128, R10
 	MOVQ         R8, R11
@@ -5641,21 +5981,21 @@ loop228:
 	VMULPD       Y0, Y4, Y0
 	ADDQ         DX, R11
 	VMOVUPD      (DI), Y4
-	VFNMADD213PD (R10), Y4, Y1
+	VFMADD213PD  (R10), Y4, Y1
 	VMOVUPD      32(DI), Y4
-	VFNMADD213PD 32(R10), Y4, Y2
+	VFMADD213PD  32(R10), Y4, Y2
 	VMOVUPD      64(DI), Y4
-	VFNMADD213PD 64(R10), Y4, Y3
+	VFMADD213PD  64(R10), Y4, Y3
 	VMOVUPD      96(DI), Y4
-	VFNMADD213PD 96(R10), Y4, Y0
+	VFMADD213PD  96(R10), Y4, Y0
 	VMOVUPD      Y1, (R10)
 	VMOVUPD      Y2, 32(R10)
 	VMOVUPD      Y3, 64(R10)
 	VMOVUPD      Y0, 96(R10)
 
-skip229:
+skip233:
 	CMPQ         AX, $+2
-	JNE          skip230
+	JNE          skip234
 	ADDQ         $-16, R8
 	ADDQ         $-256, R10
 	MOVQ         R8, R11
@@ -5688,33 +6028,33 @@ skip229:
 	VFMADD231PD  Y8, Y9, Y0
 	ADDQ         DX, R11
 	VMOVUPD      (DI), Y8
-	VFNMADD213PD (R10), Y8, Y3
+	VFMADD213PD  (R10), Y8, Y3
 	VMOVUPD      32(DI), Y8
-	VFNMADD213PD 32(R10), Y8, Y5
+	VFMADD213PD  32(R10), Y8, Y5
 	VMOVUPD      64(DI), Y8
-	VFNMADD213PD 64(R10), Y8, Y7
+	VFMADD213PD  64(R10), Y8, Y7
 	VMOVUPD      96(DI), Y8
-	VFNMADD213PD 96(R10), Y8, Y0
+	VFMADD213PD  96(R10), Y8, Y0
 	VMOVUPD      Y3, (R10)
 	VMOVUPD      Y5, 32(R10)
 	VMOVUPD      Y7, 64(R10)
 	VMOVUPD      Y0, 96(R10)
 	VMOVUPD      (DI), Y0
-	VFNMADD213PD 128(R10), Y0, Y2
+	VFMADD213PD  128(R10), Y0, Y2
 	VMOVUPD      32(DI), Y0
-	VFNMADD213PD 160(R10), Y0, Y4
+	VFMADD213PD  160(R10), Y0, Y4
 	VMOVUPD      64(DI), Y0
-	VFNMADD213PD 192(R10), Y0, Y6
+	VFMADD213PD  192(R10), Y0, Y6
 	VMOVUPD      96(DI), Y0
-	VFNMADD213PD 224(R10), Y0, Y1
+	VFMADD213PD  224(R10), Y0, Y1
 	VMOVUPD      Y2, 128(R10)
 	VMOVUPD      Y4, 160(R10)
 	VMOVUPD      Y6, 192(R10)
 	VMOVUPD      Y1, 224(R10)
 
-skip230:
+skip234:
 	CMPQ         AX, $+3
-	JNE          skip231
+	JNE          skip235
 	ADDQ         $-24, R8
 	ADDQ         $-384, R10
 	MOVQ         R8, R11
@@ -5768,48 +6108,48 @@ skip230:
 	VFMADD231PD  Y12, Y13, Y0
 	ADDQ         DX, R11
 	VMOVUPD      (DI), Y12
-	VFNMADD213PD (R10), Y12, Y4
+	VFMADD213PD  (R10), Y12, Y4
 	VMOVUPD      32(DI), Y12
-	VFNMADD213PD 32(R10), Y12, Y7
+	VFMADD213PD  32(R10), Y12, Y7
 	VMOVUPD      64(DI), Y12
-	VFNMADD213PD 64(R10), Y12, Y10
+	VFMADD213PD  64(R10), Y12, Y10
 	VMOVUPD      96(DI), Y12
-	VFNMADD213PD 96(R10), Y12, Y0
+	VFMADD213PD  96(R10), Y12, Y0
 	VMOVUPD      Y4, (R10)
 	VMOVUPD      Y7, 32(R10)
 	VMOVUPD      Y10, 64(R10)
 	VMOVUPD      Y0, 96(R10)
 	VMOVUPD      (DI), Y0
-	VFNMADD213PD 128(R10), Y0, Y5
+	VFMADD213PD  128(R10), Y0, Y5
 	VMOVUPD      32(DI), Y0
-	VFNMADD213PD 160(R10), Y0, Y8
+	VFMADD213PD  160(R10), Y0, Y8
 	VMOVUPD      64(DI), Y0
-	VFNMADD213PD 192(R10), Y0, Y11
+	VFMADD213PD  192(R10), Y0, Y11
 	VMOVUPD      96(DI), Y0
-	VFNMADD213PD 224(R10), Y0, Y1
+	VFMADD213PD  224(R10), Y0, Y1
 	VMOVUPD      Y5, 128(R10)
 	VMOVUPD      Y8, 160(R10)
 	VMOVUPD      Y11, 192(R10)
 	VMOVUPD      Y1, 224(R10)
 	VMOVUPD      (DI), Y0
-	VFNMADD213PD 256(R10), Y0, Y3
+	VFMADD213PD  256(R10), Y0, Y3
 	VMOVUPD      32(DI), Y0
-	VFNMADD213PD 288(R10), Y0, Y6
+	VFMADD213PD  288(R10), Y0, Y6
 	VMOVUPD      64(DI), Y0
-	VFNMADD213PD 320(R10), Y0, Y9
+	VFMADD213PD  320(R10), Y0, Y9
 	VMOVUPD      96(DI), Y0
-	VFNMADD213PD 352(R10), Y0, Y2
+	VFMADD213PD  352(R10), Y0, Y2
 	VMOVUPD      Y3, 256(R10)
 	VMOVUPD      Y6, 288(R10)
 	VMOVUPD      Y9, 320(R10)
 	VMOVUPD      Y2, 352(R10)
 
-skip231:
+skip235:
 	MOVQ AX, R11
 	CMPQ R11, dim+16(FP)
-	JGE  done233
+	JGE  done237
 
-band232:
+band236:
 	ADDQ         $-24, R8
 	ADDQ         $-384, R10
 	MOVQ         R8, R12
@@ -5837,7 +6177,7 @@ band232:
 	ADDQ         DX, R12
 	MOVQ         R11, R14
 
-loop234:
+loop238:
 	ADDQ         $-128, R13
 	VBROADCASTSD (R12), Y12
 	VBROADCASTSD 8(R12), Y13
@@ -5860,7 +6200,7 @@ loop234:
 	VFMADD231PD  Y14, Y15, Y2
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          loop234
+	JNZ          loop238
 	ADDQ         $-128, R13
 	VBROADCASTSD (R12), Y12
 	VBROADCASTSD 8(R12), Y13
@@ -5889,49 +6229,49 @@ loop234:
 	VFMADD231PD  Y12, Y13, Y0
 	ADDQ         DX, R12
 	VMOVUPD      (DI), Y12
-	VFNMADD213PD (R10), Y12, Y4
+	VFMADD213PD  (R10), Y12, Y4
 	VMOVUPD      32(DI), Y12
-	VFNMADD213PD 32(R10), Y12, Y7
+	VFMADD213PD  32(R10), Y12, Y7
 	VMOVUPD      64(DI), Y12
-	VFNMADD213PD 64(R10), Y12, Y10
+	VFMADD213PD  64(R10), Y12, Y10
 	VMOVUPD      96(DI), Y12
-	VFNMADD213PD 96(R10), Y12, Y0
+	VFMADD213PD  96(R10), Y12, Y0
 	VMOVUPD      Y4, (R10)
 	VMOVUPD      Y7, 32(R10)
 	VMOVUPD      Y10, 64(R10)
 	VMOVUPD      Y0, 96(R10)
 	VMOVUPD      (DI), Y0
-	VFNMADD213PD 128(R10), Y0, Y5
+	VFMADD213PD  128(R10), Y0, Y5
 	VMOVUPD      32(DI), Y0
-	VFNMADD213PD 160(R10), Y0, Y8
+	VFMADD213PD  160(R10), Y0, Y8
 	VMOVUPD      64(DI), Y0
-	VFNMADD213PD 192(R10), Y0, Y11
+	VFMADD213PD  192(R10), Y0, Y11
 	VMOVUPD      96(DI), Y0
-	VFNMADD213PD 224(R10), Y0, Y1
+	VFMADD213PD  224(R10), Y0, Y1
 	VMOVUPD      Y5, 128(R10)
 	VMOVUPD      Y8, 160(R10)
 	VMOVUPD      Y11, 192(R10)
 	VMOVUPD      Y1, 224(R10)
 	VMOVUPD      (DI), Y0
-	VFNMADD213PD 256(R10), Y0, Y3
+	VFMADD213PD  256(R10), Y0, Y3
 	VMOVUPD      32(DI), Y0
-	VFNMADD213PD 288(R10), Y0, Y6
+	VFMADD213PD  288(R10), Y0, Y6
 	VMOVUPD      64(DI), Y0
-	VFNMADD213PD 320(R10), Y0, Y9
+	VFMADD213PD  320(R10), Y0, Y9
 	VMOVUPD      96(DI), Y0
-	VFNMADD213PD 352(R10), Y0, Y2
+	VFMADD213PD  352(R10), Y0, Y2
 	VMOVUPD      Y3, 256(R10)
 	VMOVUPD      Y6, 288(R10)
 	VMOVUPD      Y9, 320(R10)
 	VMOVUPD      Y2, 352(R10)
 	ADDQ         $+3, R11
 	CMPQ         R11, dim+16(FP)
-	JLT          band232
+	JLT          band236
 
-done233:
+done237:
 	ADDQ $+8, BX
 	DECQ SI
-	JNZ  loop228
+	JNZ  loop232
 	VZEROUPPER
 	RET
 
@@ -5947,9 +6287,9 @@ TEXT ·normalRow(SB), NOSPLIT, $0-48
 	VXORPD Y3, Y3, Y3
 	MOVQ   x_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    done236
+	JLT    done240
 
-loop235:
+loop239:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     32(CX), Y5
 	VMOVUPD     64(CX), Y6
@@ -5978,14 +6318,14 @@ loop235:
 	ADDQ        $+128, CX
 	ADDQ        $+128, DX
 	SUBQ        $+16, BX
-	JGE         loop235
+	JGE         loop239
 
-done236:
+done240:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  done238
+	JLT  done242
 
-loop237:
+loop241:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     (AX), Y5
 	VSUBPD      Y5, Y4, Y4
@@ -5996,14 +6336,14 @@ loop237:
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	SUBQ        $+4, BX
-	JGE         loop237
+	JGE         loop241
 
-done238:
+done242:
 	ADDQ $+4, BX
 	SUBQ $+1, BX
-	JLT  done240
+	JLT  done244
 
-loop239:
+loop243:
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (CX), X4
 	VXORPD      Y5, Y5, Y5
@@ -6017,9 +6357,9 @@ loop239:
 	ADDQ        $+8, CX
 	ADDQ        $+8, DX
 	SUBQ        $+1, BX
-	JGE         loop239
+	JGE         loop243
 
-done240:
+done244:
 	ADDQ         $+1, BX
 	VMULPD       xbfe0000000000000<>+0(SB), Y0, Y0
 	VMULPD       xbfe0000000000000<>+0(SB), Y1, Y1
@@ -6046,9 +6386,9 @@ TEXT ·normalGradientRow(SB), NOSPLIT, $0-56
 	VBROADCASTSD share+48(FP), Y0
 	MOVQ         grad_len+8(FP), SI
 	SUBQ         $+16, SI
-	JLT          done242
+	JLT          done246
 
-loop241:
+loop245:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     32(DX), Y2
 	VMOVUPD     64(DX), Y3
@@ -6090,14 +6430,14 @@ loop241:
 	ADDQ        $+128, DX
 	ADDQ        $+128, BX
 	SUBQ        $+16, SI
-	JGE         loop241
+	JGE         loop245
 
-done242:
+done246:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  done244
+	JLT  done248
 
-loop243:
+loop247:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     (CX), Y2
 	VSUBPD      Y2, Y1, Y1
@@ -6112,14 +6452,14 @@ loop243:
 	ADDQ        $+32, DX
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
-	JGE         loop243
+	JGE         loop247
 
-done244:
+done248:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  done246
+	JLT  done250
 
-loop245:
+loop249:
 	VXORPD      Y1, Y1, Y1
 	VMOVSD      (DX), X1
 	VXORPD      Y2, Y2, Y2
@@ -6138,9 +6478,9 @@ loop245:
 	ADDQ        $+8, DX
 	ADDQ        $+8, BX
 	SUBQ        $+1, SI
-	JGE         loop245
+	JGE         loop249
 
-done246:
+done250:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -6157,9 +6497,9 @@ TEXT ·laplaceRow(SB), NOSPLIT, $0-48
 	VXORPD Y3, Y3, Y3
 	MOVQ   x_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    done248
+	JLT    done252
 
-loop247:
+loop251:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     32(CX), Y5
 	VMOVUPD     64(CX), Y6
@@ -6167,53 +6507,58 @@ loop247:
 	VMOVUPD     (AX), Y8
 	VSUBPD      Y8, Y4, Y4
 	VMOVUPD     (DX), Y8
-	VANDPD      x7fffffffffffffff<>+0(SB), Y4, Y4
+	VMOVUPD     x8000000000000000<>+0(SB), Y9
+	VANDNPD     Y4, Y9, Y4
 	VFMADD231PD Y4, Y8, Y0
 	VMOVUPD     32(AX), Y4
 	VSUBPD      Y4, Y5, Y5
 	VMOVUPD     32(DX), Y4
-	VANDPD      x7fffffffffffffff<>+0(SB), Y5, Y5
+	VMOVUPD     x8000000000000000<>+0(SB), Y8
+	VANDNPD     Y5, Y8, Y5
 	VFMADD231PD Y5, Y4, Y1
 	VMOVUPD     64(AX), Y4
 	VSUBPD      Y4, Y6, Y6
 	VMOVUPD     64(DX), Y4
-	VANDPD      x7fffffffffffffff<>+0(SB), Y6, Y6
+	VMOVUPD     x8000000000000000<>+0(SB), Y5
+	VANDNPD     Y6, Y5, Y6
 	VFMADD231PD Y6, Y4, Y2
 	VMOVUPD     96(AX), Y4
 	VSUBPD      Y4, Y7, Y7
 	VMOVUPD     96(DX), Y4
-	VANDPD      x7fffffffffffffff<>+0(SB), Y7, Y7
+	VMOVUPD     x8000000000000000<>+0(SB), Y5
+	VANDNPD     Y7, Y5, Y7
 	VFMADD231PD Y7, Y4, Y3
 	ADDQ        $+128, AX
 	ADDQ        $+128, CX
 	ADDQ        $+128, DX
 	SUBQ        $+16, BX
-	JGE         loop247
+	JGE         loop251
 
-done248:
+done252:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  done250
+	JLT  done254
 
-loop249:
+loop253:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     (AX), Y5
 	VSUBPD      Y5, Y4, Y4
 	VMOVUPD     (DX), Y5
-	VANDPD      x7fffffffffffffff<>+0(SB), Y4, Y4
+	VMOVUPD     x8000000000000000<>+0(SB), Y6
+	VANDNPD     Y4, Y6, Y4
 	VFMADD231PD Y4, Y5, Y0
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	SUBQ        $+4, BX
-	JGE         loop249
+	JGE         loop253
 
-done250:
+done254:
 	ADDQ $+4, BX
 	SUBQ $+1, BX
-	JLT  done252
+	JLT  done256
 
-loop251:
+loop255:
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (CX), X4
 	VXORPD      Y5, Y5, Y5
@@ -6221,15 +6566,16 @@ loop251:
 	VSUBPD      Y5, Y4, Y4
 	VXORPD      Y5, Y5, Y5
 	VMOVSD      (DX), X5
-	VANDPD      x7fffffffffffffff<>+0(SB), Y4, Y4
+	VMOVUPD     x8000000000000000<>+0(SB), Y6
+	VANDNPD     Y4, Y6, Y4
 	VFMADD231PD Y4, Y5, Y0
 	ADDQ        $+8, AX
 	ADDQ        $+8, CX
 	ADDQ        $+8, DX
 	SUBQ        $+1, BX
-	JGE         loop251
+	JGE         loop255
 
-done252:
+done256:
 	ADDQ         $+1, BX
 	VMULPD       xbff0000000000000<>+0(SB), Y0, Y0
 	VMULPD       xbff0000000000000<>+0(SB), Y1, Y1
@@ -6256,9 +6602,9 @@ TEXT ·laplaceGradientRow(SB), NOSPLIT, $0-56
 	VBROADCASTSD share+48(FP), Y0
 	MOVQ         grad_len+8(FP), SI
 	SUBQ         $+16, SI
-	JLT          done254
+	JLT          done258
 
-loop253:
+loop257:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     32(DX), Y2
 	VMOVUPD     64(DX), Y3
@@ -6308,14 +6654,14 @@ loop253:
 	ADDQ        $+128, DX
 	ADDQ        $+128, BX
 	SUBQ        $+16, SI
-	JGE         loop253
+	JGE         loop257
 
-done254:
+done258:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  done256
+	JLT  done260
 
-loop255:
+loop259:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     (CX), Y2
 	VSUBPD      Y2, Y1, Y1
@@ -6332,14 +6678,14 @@ loop255:
 	ADDQ        $+32, DX
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
-	JGE         loop255
+	JGE         loop259
 
-done256:
+done260:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  done258
+	JLT  done262
 
-loop257:
+loop261:
 	VXORPD      Y1, Y1, Y1
 	VMOVSD      (DX), X1
 	VXORPD      Y2, Y2, Y2
@@ -6360,9 +6706,9 @@ loop257:
 	ADDQ        $+8, DX
 	ADDQ        $+8, BX
 	SUBQ        $+1, SI
-	JGE         loop257
+	JGE         loop261
 
-done258:
+done262:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -6382,18 +6728,18 @@ TEXT ·bernoulliColumns(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else259
+	JZ    else263
 	SUBQ  $+4, R10
-	JLT   done262
+	JLT   done266
 
-loop261:
+loop265:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done264
+	JLT  done268
 
-loop263:
+loop267:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -6548,9 +6894,9 @@ loop263:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop263
+	JGE          loop267
 
-done264:
+done268:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -6561,21 +6907,21 @@ done264:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop261
+	JGE  loop265
 
-done262:
+done266:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done266
+	JLT  done270
 
-loop265:
+loop269:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done268
+	JLT  done272
 
-loop267:
+loop271:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -6622,9 +6968,9 @@ loop267:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop267
+	JGE          loop271
 
-done268:
+done272:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -6635,24 +6981,24 @@ done268:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop265
+	JGE  loop269
 
-done266:
+done270:
 	ADDQ $+1, R10
-	JMP  end260
+	JMP  end264
 
-else259:
+else263:
 	SUBQ $+4, R10
-	JLT  done270
+	JLT  done274
 
-loop269:
+loop273:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done272
+	JLT  done276
 
-loop271:
+loop275:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -6787,9 +7133,9 @@ loop271:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop271
+	JGE          loop275
 
-done272:
+done276:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -6800,21 +7146,21 @@ done272:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop269
+	JGE  loop273
 
-done270:
+done274:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done274
+	JLT  done278
 
-loop273:
+loop277:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done276
+	JLT  done280
 
-loop275:
+loop279:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -6856,9 +7202,9 @@ loop275:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop275
+	JGE          loop279
 
-done276:
+done280:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -6869,12 +7215,12 @@ done276:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop273
+	JGE  loop277
 
-done274:
+done278:
 	ADDQ $+1, R10
 
-end260:
+end264:
 	VZEROUPPER
 	RET
 
@@ -6893,18 +7239,18 @@ TEXT ·bernoulliColumnsWeighted(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else277
+	JZ    else281
 	SUBQ  $+4, R10
-	JLT   done280
+	JLT   done284
 
-loop279:
+loop283:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done282
+	JLT  done286
 
-loop281:
+loop285:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7163,9 +7509,9 @@ loop281:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop281
+	JGE          loop285
 
-done282:
+done286:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -7176,21 +7522,21 @@ done282:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop279
+	JGE  loop283
 
-done280:
+done284:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done284
+	JLT  done288
 
-loop283:
+loop287:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done286
+	JLT  done290
 
-loop285:
+loop289:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7263,9 +7609,9 @@ loop285:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop285
+	JGE          loop289
 
-done286:
+done290:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7276,24 +7622,24 @@ done286:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop283
+	JGE  loop287
 
-done284:
+done288:
 	ADDQ $+1, R10
-	JMP  end278
+	JMP  end282
 
-else277:
+else281:
 	SUBQ $+4, R10
-	JLT  done288
+	JLT  done292
 
-loop287:
+loop291:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done290
+	JLT  done294
 
-loop289:
+loop293:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7524,9 +7870,9 @@ loop289:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop289
+	JGE          loop293
 
-done290:
+done294:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7537,21 +7883,21 @@ done290:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop287
+	JGE  loop291
 
-done288:
+done292:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done292
+	JLT  done296
 
-loop291:
+loop295:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done294
+	JLT  done298
 
-loop293:
+loop297:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7617,9 +7963,9 @@ loop293:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop293
+	JGE          loop297
 
-done294:
+done298:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7630,12 +7976,12 @@ done294:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop291
+	JGE  loop295
 
-done292:
+done296:
 	ADDQ $+1, R10
 
-end278:
+end282:
 	VZEROUPPER
 	RET
 
@@ -7714,18 +8060,18 @@ TEXT ·bernoulliFlat(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else295
+	JZ    else299
 	SUBQ  $+4, R10
-	JLT   done298
+	JLT   done302
 
-loop297:
+loop301:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done300
+	JLT  done304
 
-loop299:
+loop303:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -7880,9 +8226,9 @@ loop299:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop299
+	JGE          loop303
 
-done300:
+done304:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -7893,21 +8239,21 @@ done300:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop297
+	JGE  loop301
 
-done298:
+done302:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done302
+	JLT  done306
 
-loop301:
+loop305:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done304
+	JLT  done308
 
-loop303:
+loop307:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -7954,9 +8300,9 @@ loop303:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop303
+	JGE          loop307
 
-done304:
+done308:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7967,24 +8313,24 @@ done304:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop301
+	JGE  loop305
 
-done302:
+done306:
 	ADDQ $+1, R10
-	JMP  end296
+	JMP  end300
 
-else295:
+else299:
 	SUBQ $+4, R10
-	JLT  done306
+	JLT  done310
 
-loop305:
+loop309:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done308
+	JLT  done312
 
-loop307:
+loop311:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -8119,9 +8465,9 @@ loop307:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop307
+	JGE          loop311
 
-done308:
+done312:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8132,21 +8478,21 @@ done308:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop305
+	JGE  loop309
 
-done306:
+done310:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done310
+	JLT  done314
 
-loop309:
+loop313:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done312
+	JLT  done316
 
-loop311:
+loop315:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -8188,9 +8534,9 @@ loop311:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop311
+	JGE          loop315
 
-done312:
+done316:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8201,12 +8547,12 @@ done312:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop309
+	JGE  loop313
 
-done310:
+done314:
 	ADDQ $+1, R10
 
-end296:
+end300:
 	VZEROUPPER
 	RET
 
@@ -8225,18 +8571,18 @@ TEXT ·bernoulliFlatWeighted(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else313
+	JZ    else317
 	SUBQ  $+4, R10
-	JLT   done316
+	JLT   done320
 
-loop315:
+loop319:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done318
+	JLT  done322
 
-loop317:
+loop321:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -8495,9 +8841,9 @@ loop317:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop317
+	JGE          loop321
 
-done318:
+done322:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -8508,21 +8854,21 @@ done318:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop315
+	JGE  loop319
 
-done316:
+done320:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done320
+	JLT  done324
 
-loop319:
+loop323:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done322
+	JLT  done326
 
-loop321:
+loop325:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -8595,9 +8941,9 @@ loop321:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop321
+	JGE          loop325
 
-done322:
+done326:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8608,24 +8954,24 @@ done322:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop319
+	JGE  loop323
 
-done320:
+done324:
 	ADDQ $+1, R10
-	JMP  end314
+	JMP  end318
 
-else313:
+else317:
 	SUBQ $+4, R10
-	JLT  done324
+	JLT  done328
 
-loop323:
+loop327:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done326
+	JLT  done330
 
-loop325:
+loop329:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -8856,9 +9202,9 @@ loop325:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop325
+	JGE          loop329
 
-done326:
+done330:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8869,21 +9215,21 @@ done326:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop323
+	JGE  loop327
 
-done324:
+done328:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done328
+	JLT  done332
 
-loop327:
+loop331:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done330
+	JLT  done334
 
-loop329:
+loop333:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -8949,9 +9295,9 @@ loop329:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop329
+	JGE          loop333
 
-done330:
+done334:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8962,11 +9308,11 @@ done330:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop327
+	JGE  loop331
 
-done328:
+done332:
 	ADDQ $+1, R10
 
-end314:
+end318:
 	VZEROUPPER
 	RET

@@ -17,9 +17,9 @@ func init() {
 	a := &simd.Assembly{
 		Exp: expSlice, Log: logSlice, Log1p: log1pSlice,
 		Max: maxSlice, Sum: sumSlice, SumExp: sumExp, Dot: dot, Axpy: axpy,
-		Normals: normals, SpinFMA: spinFMA,
+		Normals: normals, Prefetch: prefetch, SpinFMA: spinFMA,
 		TransposeTall: transposeTall, TransposeWide: transposeWide, CopyPanel: copyPanel,
-		LogSumExpTile: logSumExpTile, ShareTile: shareTile,
+		LogSumExpColumns: logSumExpColumns, LogSumExpTile: logSumExpTile, ShareTile: shareTile,
 		FullTile: fullTile, FullGradientTile: fullGradientTile,
 		Bernoulli:         simd.BernoulliAssembly{Columns: bernoulliColumns, Flat: bernoulliFlat},
 		WeightedBernoulli: simd.BernoulliAssembly{Columns: bernoulliColumnsWeighted, Flat: bernoulliFlatWeighted},

@@ -150,7 +150,7 @@ func (p *product) byPanels() {
 		w := getWorkspace()
 		defer w.release()
 		if packA {
-			aStore = w.take(depth * packedStride)
+			aStore = w.take(2 * blockRows * paddedStride(depth))
 		}
 		if packB {
 			bStore = w.take(depth * min(cols+panelWidth, (blockPanels+2)*panelWidth))
@@ -167,7 +167,13 @@ func (p *product) byPanels() {
 		}
 		for k := 0; k < p.inner; k += depth {
 			block := productBlock{firstCol: j, endCol: end, firstInner: k, endInner: min(k+depth, p.inner)}
+			if !p.transB {
+				prefetchBlock(p.b, k, j, block.endInner-k, end-j)
+			}
 			for i := 0; i < rows; i += height {
+				if p.transA {
+					prefetchBlock(p.a, k, i, block.endInner-k, min(height, rows-i))
+				}
 				p.multiplyBlock(&block, i, min(height, rows-i), aStore, bStore)
 			}
 		}
@@ -186,9 +192,17 @@ func (p *product) depthLimit() int {
 	return blockDepth
 }
 
-// packedStride is the stride of a copied block of aᵀ. The padding spreads its rows
-// over the sets of the cache.
-const packedStride = 2*blockRows + cacheLine
+// paddedStride returns an odd number of cache lines that holds n values, so that rows
+// fall in different sets of the cache.
+func paddedStride(n int) int { return (n+cacheLine-1)&^(cacheLine-1) | cacheLine }
+
+// prefetchBlock streams in a block of a matrix that is too big for the L2 cache. The
+// panels walk down its columns, a pattern that the processor fetches slowly.
+func prefetchBlock(a *simd.Matrix, i, j, rows, cols int) {
+	if a.Rows*a.Cols > 1<<16 && a.Cols > panelWidth {
+		asm.Prefetch(&a.Data[i*a.Stride+j], a.Stride, rows, cols)
+	}
+}
 
 // A productBlock is a range of the columns and of the inner dimension.
 type productBlock struct{ firstCol, endCol, firstInner, endInner int }
@@ -205,10 +219,9 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 	case aStore == nil:
 		a = p.a.Data[k*p.a.Stride+i:]
 	default:
-		a, aColStride = aStore, packedStride
-		for l := k; l < block.endInner; l++ {
-			copy(a[(l-k)*packedStride:][:rows], p.a.Data[l*p.a.Stride+i:])
-		}
+		depth := block.endInner - k
+		a, aRowStride, aColStride = aStore, paddedStride(depth), 1
+		avx2Transpose(simd.Matrix{Rows: rows, Cols: depth, Stride: aRowStride, Data: a}, blockOf(p.a, k, i, depth, rows))
 	}
 	for j, width := block.firstCol, 0; j < block.endCol; j += width {
 		width = nextPanel(block.endCol - j)

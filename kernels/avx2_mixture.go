@@ -99,7 +99,7 @@ func (c *mixtureCall) byTiles(w *workspace, n int) {
 		case components == 1:
 			copy(logp, s.terms)
 		default:
-			asm.LogSumExpTile(&logp[0], &s.terms[0], tile, components)
+			asm.LogSumExpTile(&logp[0], &s.terms[0], components)
 		}
 		if draws < tile {
 			copy(c.logp[i:n], logp)
@@ -143,15 +143,13 @@ func (c *mixtureCall) saveParts(terms []float64, i, draws int) {
 
 // tileGradient sets the gradients of the draws from i on, given their shares in s.terms.
 func (c *mixtureCall) tileGradient(s *tileScratch, i, draws int) {
-	m, count, pairs := c.m, 0, 0
+	m, count := c.m, 0
 	for k, drawSet := range s.lanes {
 		drawSet &= 1<<draws - 1
 		s.lanes[k], s.active[count] = drawSet, k
 		count += min(drawSet, 1)
-		pairs += bits.OnesCount16(uint16(drawSet))
 	}
-	// The costs are in cycles. Rows win when each draw has few components that count.
-	if m.Shape != simd.FullNormal && pairs*(m.Dim/2+24) < (5*count+8)*m.Dim {
+	if m.Shape != simd.FullNormal && m.Dim >= 2*lanes && isSparse(s.lanes, count, m.Dim) {
 		c.sparseGradient(s, s.active[:count], i, draws)
 		return
 	}
@@ -165,6 +163,16 @@ func (c *mixtureCall) tileGradient(s *tileScratch, i, draws int) {
 		}
 	}
 	transposeBlock(c.grad.Data[i*c.grad.Stride:], c.grad.Stride, s.grad, tile, m.Dim, draws)
+}
+
+// isSparse reports whether each draw has so few diagonal components that count that
+// rows beat a tile. The costs are in cycles.
+func isSparse(drawSets []int, active, dim int) bool {
+	pairs := 0
+	for _, drawSet := range drawSets {
+		pairs += bits.OnesCount16(uint16(drawSet))
+	}
+	return pairs*(dim/2+24) < (5*active+8)*dim
 }
 
 // sparseGradient visits only the pairs of a draw and a diagonal component that count.

@@ -100,10 +100,10 @@ func avx2LogSumExpColumns(dst []float64, a simd.Matrix) {
 		goLogSumExpColumns(dst, a)
 	case len(dst) >= tile && a.Rows <= piece:
 		for j := 0; j < len(dst)-tile; j += tile {
-			asm.LogSumExpTile(&dst[j], &a.Data[j], a.Stride, a.Rows)
+			asm.LogSumExpColumns(&dst[j], &a.Data[j], a.Stride, a.Rows)
 		}
 		last := len(dst) - tile // overlaps the tile before
-		asm.LogSumExpTile(&dst[last], &a.Data[last], a.Stride, a.Rows)
+		asm.LogSumExpColumns(&dst[last], &a.Data[last], a.Stride, a.Rows)
 	default:
 		w := getWorkspace()
 		column := packed(w.take(a.Rows), 1, a.Rows)

@@ -16,8 +16,8 @@ const sliceBytes = 24
 type diagonal struct {
 	name   string
 	factor float64
-	// addCost adds one dimension's cost to sum. It may overwrite gap.
-	addCost func(gap, whiten, sum vector)
+	// addCosts adds one dimension's costs to sums. It may overwrite gaps.
+	addCosts func(gaps []vector, whiten vector, sums []vector)
 	// steepness turns whiten into what slope needs.
 	steepness func(whiten vector)
 	// slope turns gap into the derivative of the log density.
@@ -27,18 +27,25 @@ type diagonal struct {
 var diagonals = []diagonal{{
 	name:   "normal",
 	factor: -0.5,
-	addCost: func(gap, whiten, sum vector) {
-		build.VMULPD(whiten, gap, gap)
-		build.VFMADD231PD(gap, gap, sum)
+	addCosts: func(gaps []vector, whiten vector, sums []vector) {
+		for _, gap := range gaps {
+			build.VMULPD(whiten, gap, gap)
+		}
+		for i, gap := range gaps {
+			build.VFMADD231PD(gap, gap, sums[i])
+		}
 	},
 	steepness: func(whiten vector) { build.VMULPD(whiten, whiten, whiten) },
 	slope:     func(gap, precision vector) { build.VMULPD(precision, gap, gap) },
 }, {
 	name:   "laplace",
 	factor: -1,
-	addCost: func(gap, whiten, sum vector) {
-		build.VANDPD(vec.Bits(1<<63-1), gap, gap)
-		build.VFMADD231PD(gap, whiten, sum)
+	addCosts: func(gaps []vector, whiten vector, sums []vector) {
+		sign := vec.Load(vec.SignBit())
+		for i, gap := range gaps {
+			build.VANDNPD(gap, sign, gap)
+			build.VFMADD231PD(gap, whiten, sums[i])
+		}
 	},
 	steepness: func(vector) {},
 	slope: func(gap, whiten vector) {
@@ -83,12 +90,9 @@ func (d diagonal) tile() {
 			}
 			x := integer("x")
 			overDimensions([]reg.Register{x}, func(j reg.Register) {
-				draws := loadTileRow(at(x, 0))
 				for k := range group {
 					m, w := vec.Broadcast(indexed(mean[k], j, 8)), vec.Broadcast(indexed(whiten[k], j, 8))
-					for v, draw := range draws {
-						d.addCost(vec.Apply(build.VSUBPD, draw, m), w, sums[k][v])
-					}
+					d.addCosts(vec.Each(tileVectors, func(v int) vector { return vec.Apply(build.VSUBPD, at(x, v), m) }), w, sums[k])
 				}
 			})
 			for k := range group {
@@ -178,7 +182,7 @@ func (d diagonal) row() {
 	overSlices(length("x"), len(sums), []reg.Register{x, mean, whiten}, func(s step) {
 		for i, gap := range s.loadAll(mean, 0) {
 			build.VSUBPD(s.load(at(x, i)), gap, gap)
-			d.addCost(gap, s.load(at(whiten, i)), sums[i])
+			d.addCosts([]vector{gap}, s.load(at(whiten, i)), sums[i:])
 		}
 	})
 	for _, sum := range sums {

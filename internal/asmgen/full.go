@@ -14,17 +14,17 @@ const band = 3
 
 func fullTiles() {
 	routine("fullTile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64, whitenedStride int)",
-		"sets a row of terms to each full component's weighted log density at the tile x.\nIt leaves the tiles whiten·(x - mean) in whitened, and uses centred as scratch.", fullTile)
+		"sets a row of terms to each full component's weighted log density at the tile x.\nIt leaves the tiles whiten·(mean - x) in whitened, and uses centred as scratch.", fullTile)
 	routine("fullGradientTile", "func(grad, whitened *float64, dim int, shares *float64, active []int, whiten *[]float64)",
 		"adds to the tile grad each active component's gradient times its row of shares.", fullGradientTile)
 }
 
-// addOuter adds to each row of sums its coefficient times a row of a tile. A nil row
-// of sums is started instead.
-func addOuter(sums [][]vector, coefficient func(i int) operand.Mem, row operand.Mem) {
+// addOuter adds to each row of sums its coefficient times the vectors of a tile's
+// row. A nil row of sums is started instead.
+func addOuter(sums [][]vector, coefficient func(i int) operand.Mem, row func(v int) vector) {
 	cs := vec.Each(len(sums), func(i int) vector { return vec.Broadcast(coefficient(i)) })
 	for v := range tileVectors {
-		x := vec.Load(row.Offset(v * vec.Bytes))
+		x := row(v)
 		for i, c := range cs {
 			if len(sums[i]) == v {
 				sums[i] = append(sums[i], vec.Apply(build.VMULPD, c, x))
@@ -33,6 +33,11 @@ func addOuter(sums [][]vector, coefficient func(i int) operand.Mem, row operand.
 			}
 		}
 	}
+}
+
+// rowAt loads the vectors of the tile row at p.
+func rowAt(p reg.Register) func(v int) vector {
+	return func(v int) vector { return vec.Load(at(p, v)) }
 }
 
 // overBands emits body for each band of a triangle, from its tip. The first band
@@ -71,7 +76,6 @@ func fullTile() {
 	tip, rows := tipLines(), stride{one: byteStride("dim")}
 	offsets, terms := base("offset"), integer("terms")
 	vec.Repeat(length("offset"), func() {
-		centre(copyOf(at(integer("mean"), 0)))
 		factor, whitened := copyOf(at(integer("whiten"), 0)), integer("whitened")
 		overBands(tip, func(lines int, done reg.Register) {
 			sums := whitenBand(lines, done, factor, rows)
@@ -103,41 +107,39 @@ func fullTile() {
 	})
 }
 
-// centre sets the tile centred to x - mean.
-func centre(mean reg.Register) {
-	x, centred := integer("x"), integer("centred")
-	overDimensions([]reg.Register{x, centred}, func(j reg.Register) {
-		m, draws := vec.Broadcast(indexed(mean, j, 8)), loadTileRow(at(x, 0))
-		for _, draw := range draws {
-			build.VSUBPD(m, draw, draw)
-		}
-		storeTileRow(draws, at(centred, 0))
-	})
-}
-
-// whitenBand returns the products of some rows of the factor with the centred tile.
+// whitenBand returns the products of some rows of the factor with mean - x. It starts
+// on the diagonal, whose dimensions it centres and saves for the bands below.
 func whitenBand(lines int, done, factor reg.Register, rows stride) [][]vector {
 	sums := make([][]vector, lines)
-	column, centred := copyOf(factor), integer("centred")
-	// Column j reaches only the rows from first on.
-	add := func(j, first int) {
-		addOuter(sums[first:], func(i int) operand.Mem { return rows.row(column, first+i).Offset(8 * j) }, at(centred, j*tileVectors))
-	}
-	add(0, 0)
+	column, mean, x, fresh := copyOf(factor), copyOf(at(integer("mean"), 0)), integer("x"), integer("centred")
 	if done != nil {
-		vec.Repeat(done, func() {
-			advance(8, column)
-			advance(tileBytes, centred)
-			add(0, 0)
+		build.LEAQ(indexed(column, done, 8), column)
+		build.LEAQ(indexed(mean, done, 8), mean)
+		skipped := build.GP64()
+		build.IMUL3Q(operand.U32(tileBytes), done, skipped)
+		build.ADDQ(skipped, x)
+		build.ADDQ(skipped, fresh)
+	}
+	for j := range lines {
+		addOuter(sums[j:], func(i int) operand.Mem { return rows.row(column, j+i).Offset(8 * j) }, func(v int) vector {
+			gap := vec.Broadcast(at(mean, 0).Offset(8 * j))
+			build.VSUBPD(at(x, j*tileVectors+v), gap, gap)
+			build.VMOVUPD(gap, at(fresh, j*tileVectors+v))
+			return gap
 		})
 	}
-	for j := 1; j < lines; j++ {
-		add(j, j)
+	if done != nil {
+		column, centred := copyOf(factor), integer("centred")
+		vec.Repeat(done, func() {
+			addOuter(sums, func(i int) operand.Mem { return rows.row(column, i) }, rowAt(centred))
+			advance(8, column)
+			advance(tileBytes, centred)
+		})
 	}
 	return sums
 }
 
-// fullGradientTile subtracts share·whitenᵀ·whitened, from the last columns back.
+// fullGradientTile adds share·whitenᵀ·whitened, from the last columns back.
 func fullGradientTile() {
 	tip, rows := tipLines(), stride{one: byteStride("dim")}
 	up := copyOf(rows.one)
@@ -159,7 +161,7 @@ func fullGradientTile() {
 			advance(-tileBytes*lines, grad)
 			for j, column := range transposedBand(lines, done, lastRow, whitenedEnd, up) {
 				for v, sum := range column {
-					build.VFNMADD213PD(at(grad, j*tileVectors+v), vec.Load(at(shares, v)), sum)
+					build.VFMADD213PD(at(grad, j*tileVectors+v), vec.Load(at(shares, v)), sum)
 				}
 				storeTileRow(column, at(grad, j*tileVectors))
 			}
@@ -175,7 +177,7 @@ func transposedBand(lines int, done, lastRow, whitenedEnd, up reg.Register) [][]
 	row, whitened := copyOf(lastRow), copyOf(whitenedEnd)
 	add := func(columns int) {
 		advance(-tileBytes, whitened)
-		addOuter(sums[:columns], func(j int) operand.Mem { return at(row, 0).Offset(8 * j) }, at(whitened, 0))
+		addOuter(sums[:columns], func(j int) operand.Mem { return at(row, 0).Offset(8 * j) }, rowAt(whitened))
 		build.ADDQ(up, row)
 	}
 	add(lines)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -28,61 +29,98 @@ func storeTileRow(vs []vector, row operand.Mem) {
 }
 
 func logSumExpTiles() {
-	routine("logSumExpTile", "func(dst, terms *float64, stride, rows int)",
-		"sets 16 values of dst to the log-sum-exp of the columns of terms.", func() {
-			logSumExpColumns(byteStride("stride"), false)
-		})
+	routine("logSumExpColumns", "func(dst, terms *float64, stride, rows int)",
+		"sets 16 values of dst to the log-sum-exp of the columns of terms.", logSumExpColumns)
+	routine("logSumExpTile", "func(dst, terms *float64, rows int)",
+		"is a quicker logSumExpColumns for a tile whose terms are below +Inf.", func() { logSumExpTile(false) })
 	routine("shareTile", "func(dst, terms *float64, rows int, lanes *int, least float64)",
-		"is logSumExpTile on a packed tile. It also replaces each term by its share of the sum,\nor 0 if that is at most least, and sets a bit of lanes[row] for each other share.", func() {
-			normalise(logSumExpColumns(operand.I32(tileBytes), true))
-		})
+		"is logSumExpTile, but also replaces each term by its share of the sum, or 0\nif that is at most least, and sets a bit of lanes[row] for each other share.",
+		func() { normalise(logSumExpTile(true)) })
 }
 
-// logSumExpColumns returns the place of the sums of the scaled exponentials. If keep
-// is set, those exponentials replace the terms.
-func logSumExpColumns(rowBytes operand.Op, keep bool) (sums operand.Mem) {
-	dst, rows := integer("dst"), argument("rows")
-	shifts, sums := build.AllocLocal(tileBytes), build.AllocLocal(tileBytes)
-
-	// A finite shift keeps infinite terms from turning into NaN.
-	tops := vec.Each(tileVectors, func(int) vector { return vec.Load(vec.Const(-math.MaxFloat64)) })
-	row := integer("terms")
-	vec.Repeat(rows, func() {
-		for v, term := range loadTileRow(at(row, 0)) {
+// overShiftedRows sets dst to the maximum of each column, and then emits body for
+// each row less those maxima. They are first made finite, or an infinite term would
+// turn into NaN.
+func overShiftedRows(dst reg.Register, rowBytes operand.Op, body func(terms []vector, row operand.Mem)) {
+	overRows := func(body func(terms []vector, row operand.Mem)) {
+		row := integer("terms")
+		vec.Repeat(argument("rows"), func() {
+			body(loadTileRow(at(row, 0)), at(row, 0))
+			build.ADDQ(rowBytes, row)
+		})
+	}
+	tops := vec.Each(tileVectors, func(int) vector { return vec.Load(vec.Const(math.Inf(-1))) })
+	overRows(func(terms []vector, _ operand.Mem) {
+		for v, term := range terms {
 			build.VMAXPD(tops[v], term, tops[v])
 		}
-		build.ADDQ(rowBytes, row)
 	})
 	storeTileRow(tops, at(dst, 0))
 	for _, top := range tops {
 		build.VMINPD(vec.Const(math.MaxFloat64), top, top)
+		build.VMAXPD(vec.Const(-math.MaxFloat64), top, top)
 	}
+	shifts := build.AllocLocal(tileBytes)
 	storeTileRow(tops, shifts)
-
-	totals := vec.Zeros(tileVectors)
-	row = integer("terms")
-	vec.Repeat(rows, func() {
-		terms, zero := loadTileRow(at(row, 0)), vec.Zero()
+	overRows(func(terms []vector, row operand.Mem) {
 		for v, term := range terms {
 			build.VSUBPD(shifts.Offset(v*vec.Bytes), term, term)
+		}
+		body(terms, row)
+	})
+}
+
+// addLogs adds to dst the logarithms of totals, each of which is NaN, at least 1, or
+// 0 where dst is already -Inf.
+func addLogs(dst reg.Register, totals []vector) {
+	for v, total := range totals {
+		build.VMOVUPD(vec.Apply(build.VORPD, at(dst, v), vec.Compare(total, vec.Unordered, total)), at(dst, v))
+	}
+	for pair := range slices.Chunk(totals, 2) {
+		vec.LogNormal(pair...)
+	}
+	for v, total := range totals {
+		build.VADDPD(at(dst, v), total, total)
+	}
+	storeTileRow(totals, at(dst, 0))
+}
+
+func logSumExpColumns() {
+	dst, totals := integer("dst"), vec.Zeros(tileVectors)
+	overShiftedRows(dst, byteStride("stride"), func(terms []vector, _ operand.Mem) {
+		zero := vec.Zero()
+		for _, term := range terms {
 			build.VMINPD(term, zero, term)
 		}
 		vec.ExpNonPositive(terms...)
 		for v, term := range terms {
 			build.VADDPD(term, totals[v], totals[v])
 		}
-		if keep {
-			storeTileRow(terms, at(row, 0))
-		}
-		build.ADDQ(rowBytes, row)
 	})
-	storeTileRow(totals, sums)
+	addLogs(dst, totals)
+}
 
-	vec.Log(totals...)
-	for v, total := range totals {
-		build.VADDPD(at(dst, v), total, total)
+// logSumExpTile replaces the terms by their shifted exponentials if keep is set, and
+// then returns the place of their sums.
+func logSumExpTile(keep bool) (sums operand.Mem) {
+	dst, totals := integer("dst"), vec.Zeros(tileVectors)
+	overShiftedRows(dst, operand.I32(tileBytes), func(terms []vector, row operand.Mem) {
+		fractions, powers := vec.ExpFactors(terms...)
+		for v, fraction := range fractions {
+			if keep {
+				build.VMULPD(powers[v], fraction, fraction)
+				build.VADDPD(fraction, totals[v], totals[v])
+				build.VMOVUPD(fraction, row.Offset(v*vec.Bytes))
+			} else {
+				build.VFMADD231PD(powers[v], fraction, totals[v])
+			}
+		}
+	})
+	if keep {
+		sums = build.AllocLocal(tileBytes)
+		storeTileRow(totals, sums)
 	}
-	storeTileRow(totals, at(dst, 0))
+	addLogs(dst, totals)
 	return sums
 }
 

@@ -105,6 +105,10 @@ func (p panel) update(sums [][]vector, c, cStride reg.Register, place func(reg.R
 			for j, sum := range row {
 				p.move(p.part(sum), place(c, j))
 			}
+			if p.vectors == 3 { // the next panel's part of this row
+				build.PREFETCHT0(at(c, 4))
+				build.PREFETCHT0(at(c, 6))
+			}
 			build.ADDQ(cStride, c)
 		}
 	}

@@ -34,6 +34,7 @@ func transposes() {
 		})
 	})
 	routine("copyPanel", moveSignature, "copies a matrix of 4 to 12 columns and at least one row.", copyPanel)
+	routine("prefetch", "func(a *float64, stride, rows, cols int)", "starts fetching a matrix into the L2 cache, row by row.", prefetch)
 }
 
 func interleave(pair []vector) []vector {
@@ -89,5 +90,19 @@ func copyPanel() {
 		}
 		build.ADDQ(to, dst)
 		build.ADDQ(from, src)
+	})
+}
+
+func prefetch() {
+	const line = 64
+	row, rowBytes := integer("a"), byteStride("stride")
+	vec.Repeat(argument("rows"), func() {
+		p, left := copyOf(row), byteStride("cols")
+		advance(line, left)
+		vec.While(left, line, func() {
+			build.PREFETCHT1(at(p, 0))
+			advance(line, p)
+		})
+		build.ADDQ(rowBytes, row)
 	})
 }

@@ -21,6 +21,7 @@ type Assembly struct {
 	Dot             func(x, y []float64) float64
 	Axpy            func(alpha float64, x, y []float64)
 	Normals         func(dst []float64, state []uint64)
+	Prefetch        func(a *float64, stride, rows, cols int)
 	SpinFMA         func(passes int)
 
 	TransposeTall, TransposeWide, CopyPanel func(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
@@ -29,8 +30,9 @@ type Assembly struct {
 	Panel   [13]func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
 	RowDots [4]func(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)
 
-	LogSumExpTile func(dst, terms *float64, stride, rows int)
-	ShareTile     func(dst, terms *float64, rows int, lanes *int, least float64)
+	LogSumExpColumns func(dst, terms *float64, stride, rows int)
+	LogSumExpTile    func(dst, terms *float64, rows int)
+	ShareTile        func(dst, terms *float64, rows int, lanes *int, least float64)
 
 	// Diagonal is indexed by DiagNormal and DiagLaplace.
 	Diagonal         [2]DiagonalAssembly

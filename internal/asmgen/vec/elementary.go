@@ -88,6 +88,34 @@ func ExpNonPositive(xs ...reg.VecVirtual) {
 	}
 }
 
+// powerSeries is 2^r for |r| ≤ 1/2, one degree short of full accuracy.
+var powerSeries = func() []float64 {
+	c := append([]float64{1}, Economise(9, -0.3466, 0.3466, func(n int) *big.Rat { return overFactorial(1, n+1) })...)
+	for j := range c {
+		c[j] *= math.Pow(math.Ln2, float64(j))
+	}
+	return c
+}()
+
+// ExpFactors returns two factors of exp(x), for x ≤ 0 or NaN, and overwrites x. It
+// is quicker than [ExpNonPositive] and suits the terms of a sum whose greatest is 1:
+// the product is exact at 0, and has an absolute error below 7e-16.
+func ExpFactors(xs ...reg.VecVirtual) (fractions, powers []reg.VecVirtual) {
+	clamp(build.VMAXPD, -709, xs)
+	magic := Const(roundToInteger + exponentBias)
+	log2e := Load(Const(math.Log2E))
+	powers = Each(len(xs), func(i int) reg.VecVirtual {
+		k := Load(magic)
+		build.VFMADD231PD(log2e, xs[i], k)
+		return k
+	})
+	for i, x := range xs {
+		build.VFMSUB132PD(log2e, Apply(build.VSUBPD, magic, powers[i]), x)
+		build.VPSLLQ(mantissaBits, powers[i], powers[i])
+	}
+	return Horner(powerSeries, xs...), powers
+}
+
 // LogNormal is [Log] for arguments that are positive, finite and not subnormal. It
 // needs four spare registers for each argument.
 func LogNormal(xs ...reg.VecVirtual) { logBiased(xs, exponentBias) }

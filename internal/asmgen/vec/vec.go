@@ -32,6 +32,7 @@ const Constraint = "gc,!purego,!noasm,cgo gc,!purego,!noasm,boostvi_asm"
 // The negated ones hold when either side is NaN.
 const (
 	Equal          = operand.U8(0x00)
+	Unordered      = operand.U8(0x03)
 	NotEqual       = operand.U8(0x04)
 	Ordered        = operand.U8(0x07)
 	Less           = operand.U8(0x11)
