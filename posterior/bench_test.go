@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/boostvi/boostvi/internal/fixture"
+	"github.com/boostvi/boostvi/vi"
 )
 
 func BenchmarkSummary(b *testing.B) {
@@ -38,17 +39,29 @@ func BenchmarkSummary(b *testing.B) {
 	}
 }
 
-func BenchmarkStreamedSummary(b *testing.B) {
+// unchanged names a target's own coordinates.
+type unchanged struct{ vi.Target }
+
+func (u unchanged) Names() []string { return make([]string, u.Dim()) }
+
+func (unchanged) Values(dst, z *mat.Dense) error {
+	dst.Copy(z)
+	return nil
+}
+
+func BenchmarkHighDimension(b *testing.B) {
 	for _, dim := range []int{10_000, 100_000} {
-		b.Run(fmt.Sprint("dim=", dim), func(b *testing.B) {
-			q := fixture.Normal(dim, 0, 1)
-			result := fixture.Result(q, fixture.Target(q), maxHeld/dim, 1)
-			result.Verdict.WeightsReliable = false
-			b.ReportAllocs()
-			for b.Loop() {
-				must(New(result, fixture.Target(q)))
-			}
-		})
+		q := fixture.Normal(dim, 0, 1)
+		result := fixture.Result(q, fixture.Target(q), maxHeld/dim, 1)
+		result.Verdict.WeightsReliable = false
+		for i, target := range []vi.Target{fixture.Target(q), unchanged{fixture.Target(q)}} {
+			b.Run(fmt.Sprintf("dim=%d/named=%v", dim, i == 1), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					must(New(result, target))
+				}
+			})
+		}
 	}
 }
 

@@ -113,18 +113,23 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 		}
 	}
 
+	var marginals []marginal
+	if !useWeights && !p.named {
+		marginals = marginalsOf(p.Mixture())
+	}
 	switch {
 	case useWeights && p.weighted == all:
 		p.summary = all.Summary(storedProbabilities...)
 	case useWeights:
 		p.summary, err = streamSummary(scale, p.weighted, heldTiles(all, min(limit, streamRows)))
-	case p.raw.Len() >= enoughDraws:
+	case p.raw.Len() >= enoughDraws || marginals != nil:
 		p.summary = p.raw.Summary(storedProbabilities...)
 	default:
 		p.summary, err = streamSummary(scale, p.raw, freshTiles(p.Mixture(), min(limit, streamRows)))
 	}
-	if err == nil && !useWeights && !p.named {
-		p.useExactMoments()
+	if err == nil && p.describesMixture(p.summary) {
+		setExactMoments(p.summary, p.Mixture())
+		setExactQuantiles(p.summary, marginals)
 	}
 	return err
 }
@@ -133,15 +138,6 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 // own. It does not when the mixture is accurate and memory held only a few of the draws.
 func weightsHelp(v vi.Verdict, held int) bool {
 	return v.WeightsReliable && (held >= min(v.Draws, enoughDraws) || v.Grade != vi.Good && held >= fewDraws)
-}
-
-func (p *Posterior) useExactMoments() {
-	mean, variance := p.Mixture().Mean(nil), p.Mixture().Variance(nil)
-	for j := range p.summary.Estimates {
-		if e := &p.summary.Estimates[j]; !math.IsNaN(variance[j]) {
-			e.Mean, e.SD, e.MCSE = mean[j], math.Sqrt(variance[j]), 0
-		}
-	}
 }
 
 // DrawComponents attributes each row of [Posterior.Draws] to one of the mixture's

@@ -156,7 +156,9 @@ func (p *Posterior) Summary(probabilities ...float64) *Summary {
 		at := slices.IndexFunc(from.Probabilities, func(stored float64) bool { return math.Abs(stored-probability) < 1e-12 })
 		if at < 0 {
 			if fresh == nil {
-				fresh = p.Draws().Summary(probabilities...)
+				if fresh = p.Draws().Summary(probabilities...); p.describesMixture(fresh) {
+					setExactQuantiles(fresh, marginalsOf(p.Mixture()))
+				}
 			}
 			from, at = fresh, k
 		}

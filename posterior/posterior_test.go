@@ -117,15 +117,16 @@ func TestHighDimensionIsStreamed(t *testing.T) {
 		t.Skip("needs tens of millions of draws")
 	}
 	q := fixture.Normal(2500, 1e9, 2)
-	result := fixture.Result(q, fixture.Target(q), 20, 4)
+	named := fixture.Named{Target: fixture.Target(q), Labels: slices.Repeat([]string{"x"}, q.Dim()), Value: func(j int, z []float64) float64 { return -z[j] }}
+	result := fixture.Result(q, named, 20, 4)
 	result.Verdict.Grade, result.Verdict.Draws = vi.Good, 10000
-	p := must(New(result, fixture.Target(q)))
+	p := must(New(result, named))
 	s := p.Summary(storedProbabilities...)
 	for j := 0; j < q.Dim(); j += 50 {
-		checkNormal(t, s, j, 1e9, 2)
+		checkNormal(t, s, j, -1e9, 2)
 	}
-	if e := s.Estimates[2499]; e.Name != "z[2500]" || e.Mean != 1e9 || e.SD != 2 || e.MCSE != 0 || s.ESS < enoughDraws || p.Draws().Len()*q.Dim() > maxHeld {
-		t.Errorf("%+v from %v draws, %d of them held", e, s.ESS, p.Draws().Len())
+	if s.ESS < enoughDraws || p.Draws().Len()*q.Dim() > maxHeld {
+		t.Errorf("%v draws, %d of them held", s.ESS, p.Draws().Len())
 	}
 
 	// One dimension with very many derived quantities keeps its weights.
@@ -136,6 +137,21 @@ func TestHighDimensionIsStreamed(t *testing.T) {
 	checkNormal(t, p.Draws().Summary(), 2999, 3000, 0.5)
 	if !p.Summary().Weighted || p.Draws().Len()*3000 > maxHeld {
 		t.Errorf("%d draws are held", p.Draws().Len())
+	}
+}
+
+func TestMixturesOwnSummaryIsExact(t *testing.T) {
+	laplace := must(mixture.NewDiagLaplace([]float64{6}, []float64{2}))
+	q := must(mixture.New([]float64{0.3, 0.7}, fixture.Normal(1, -6, 1e-3).Component(0), laplace))
+	s := reloaded(t, must(New(&boost.Result{Mixture: q}, fixture.Target(q)))).Summary(0.001, 0.05, 0.31, 0.5, 0.999)
+	e := s.Estimates[0]
+	if e.Name != "z[1]" || math.Abs(e.Mean-2.4) > 1e-14 || math.Abs(e.SD*e.SD-(0.21*144+0.3e-6+0.7*8)) > 1e-12 || e.MCSE != 0 || s.Verdict.Grade != vi.Unverified {
+		t.Errorf("%+v, graded %s", e, s.Verdict.Grade)
+	}
+	for k, x := range e.Quantiles {
+		if got := 0.3*(distuv.Normal{Mu: -6, Sigma: 1e-3}).CDF(x) + 0.7*(distuv.Laplace{Mu: 6, Scale: 2}).CDF(x); math.Abs(got-s.Probabilities[k]) > 1e-9 {
+			t.Errorf("%v lies below the quantile at %v", got, s.Probabilities[k])
+		}
 	}
 }
 

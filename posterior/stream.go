@@ -96,6 +96,7 @@ func (s *sketch) start(low, middle, high float64) {
 func (s *sketch) add(x []float64, stride int, weights []float64) {
 	origin, spread, least, greatest := s.origin, s.spread, s.least, s.greatest
 	var sumWD, sumWDD, sumWWD, sumWWDD float64
+	var bucket [streamRows]uint8
 	for i, w := range weights {
 		if w == 0 {
 			continue
@@ -116,7 +117,10 @@ func (s *sketch) add(x []float64, stride int, weights []float64) {
 				position = sketchBuckets - 1
 			}
 		}
-		s.mass[int(position)%sketchBuckets] += float32(w)
+		bucket[i] = uint8(position)
+	}
+	for i, w := range weights { // apart, for the reason given in column.add
+		s.mass[bucket[i]%sketchBuckets] += float32(w)
 	}
 	s.wd, s.wdd, s.wwd, s.wwdd = s.wd+sumWD, s.wdd+sumWDD, s.wwd+sumWWD, s.wwdd+sumWWDD
 	s.least, s.greatest = least, greatest

@@ -22,7 +22,7 @@ type Summary struct {
 	Probabilities []float64
 	// Weighted reports whether importance weights corrected the estimates.
 	Weighted bool
-	// ESS is the effective number of draws behind them.
+	// ESS is the effective number of draws behind those estimates that are not exact.
 	ESS float64
 	// Verdict is that of the fit, and zero for draws of your own.
 	Verdict vi.Verdict
