@@ -69,10 +69,10 @@ func transposeWide(dst *float64, dstStride int, src *float64, srcStride int, row
 //go:noescape
 func copyPanel(dst *float64, dstStride int, src *float64, srcStride int, rows int, cols int)
 
-// prefetch starts fetching a matrix into the L2 cache, row by row.
+// touch reads a matrix into the cache, row by row.
 //
 //go:noescape
-func prefetch(a *float64, stride int, rows int, cols int)
+func touch(a *float64, stride int, rows int, cols int)
 
 // panel1 sets c to alpha·a·b + beta·c, for a width that rounds up to 1.
 //
@@ -140,20 +140,22 @@ func shareTile(dst *float64, terms *float64, rows int, lanes *int, least float64
 //go:noescape
 func normalTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64)
 
-// normalGradientTile adds to the tile grad each active component's gradient times its row of shares.
+// normalGradientTile adds to the tile grad each active component's gradient times its row of shares,
+// in the dimensions from first up to dim. grad and x point at row first.
 //
 //go:noescape
-func normalGradientTile(grad *float64, x *float64, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
+func normalGradientTile(grad *float64, x *float64, first int, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
 
 // laplaceTile sets a row of terms to each diagonal component's weighted log density at the tile x.
 //
 //go:noescape
 func laplaceTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64)
 
-// laplaceGradientTile adds to the tile grad each active component's gradient times its row of shares.
+// laplaceGradientTile adds to the tile grad each active component's gradient times its row of shares,
+// in the dimensions from first up to dim. grad and x point at row first.
 //
 //go:noescape
-func laplaceGradientTile(grad *float64, x *float64, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
+func laplaceGradientTile(grad *float64, x *float64, first int, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
 
 // fullTile sets a row of terms to each full component's weighted log density at the tile x.
 // It leaves the tiles whiten·(mean - x) in whitened, and uses centred as scratch.

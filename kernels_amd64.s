@@ -1457,13 +1457,10 @@ loop52:
 	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y4, Y1
 	VFMADD231PD  x3fe62e42fefa39ef<>+0(SB), Y5, Y2
 	VMULPD       xc000000000000000<>+0(SB), Y0, Y0
-	VSQRTPD      Y0, Y0
 	VMOVUPD      Y0, (AX)
 	VMULPD       xc000000000000000<>+0(SB), Y1, Y1
-	VSQRTPD      Y1, Y1
 	VMOVUPD      Y1, 64(AX)
 	VMULPD       xc000000000000000<>+0(SB), Y2, Y2
-	VSQRTPD      Y2, Y2
 	VMOVUPD      Y2, 128(AX)
 	ADDQ         $+192, AX
 	SUBQ         $+24, CX
@@ -1477,108 +1474,108 @@ done53:
 	JLT  done55
 
 loop54:
-	VMOVUPD     32(AX), Y0
-	VPSRLQ      $0x0c, Y0, Y0
-	VPOR        x3ff0000000000000<>+0(SB), Y0, Y0
-	VSUBPD      x3fefffffffffffff<>+0(SB), Y0, Y0
-	VSUBPD      x3fe0000000000000<>+0(SB), Y0, Y0
-	VMULPD      x3ff921fb54442d18<>+0(SB), Y0, Y0
-	VMOVUPD     96(AX), Y1
-	VPSRLQ      $0x0c, Y1, Y1
-	VPOR        x3ff0000000000000<>+0(SB), Y1, Y1
-	VSUBPD      x3fefffffffffffff<>+0(SB), Y1, Y1
-	VSUBPD      x3fe0000000000000<>+0(SB), Y1, Y1
-	VMULPD      x3ff921fb54442d18<>+0(SB), Y1, Y1
-	VMOVUPD     160(AX), Y2
-	VPSRLQ      $0x0c, Y2, Y2
-	VPOR        x3ff0000000000000<>+0(SB), Y2, Y2
-	VSUBPD      x3fefffffffffffff<>+0(SB), Y2, Y2
-	VSUBPD      x3fe0000000000000<>+0(SB), Y2, Y2
-	VMULPD      x3ff921fb54442d18<>+0(SB), Y2, Y2
-	VMULPD      Y0, Y0, Y3
-	VMULPD      Y1, Y1, Y4
-	VMULPD      Y2, Y2, Y5
-	VMOVUPD     x3de5e0af2759efd2<>+0(SB), Y6
-	VMOVUPD     x3de5e0af2759efd2<>+0(SB), Y7
-	VMOVUPD     x3de5e0af2759efd2<>+0(SB), Y8
-	VFMADD213PD xbe5ae600a97f7e83<>+0(SB), Y3, Y6
-	VFMADD213PD xbe5ae600a97f7e83<>+0(SB), Y4, Y7
-	VFMADD213PD xbe5ae600a97f7e83<>+0(SB), Y5, Y8
-	VFMADD213PD x3ec71de37962729b<>+0(SB), Y3, Y6
-	VFMADD213PD x3ec71de37962729b<>+0(SB), Y4, Y7
-	VFMADD213PD x3ec71de37962729b<>+0(SB), Y5, Y8
-	VFMADD213PD xbf2a01a019e83622<>+0(SB), Y3, Y6
-	VFMADD213PD xbf2a01a019e83622<>+0(SB), Y4, Y7
-	VFMADD213PD xbf2a01a019e83622<>+0(SB), Y5, Y8
-	VFMADD213PD x3f81111111110bb1<>+0(SB), Y3, Y6
-	VFMADD213PD x3f81111111110bb1<>+0(SB), Y4, Y7
-	VFMADD213PD x3f81111111110bb1<>+0(SB), Y5, Y8
-	VFMADD213PD xbfc5555555555555<>+0(SB), Y3, Y6
-	VFMADD213PD xbfc5555555555555<>+0(SB), Y4, Y7
-	VFMADD213PD xbfc5555555555555<>+0(SB), Y5, Y8
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y3, Y6
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y4, Y7
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y5, Y8
-	VMULPD      Y6, Y0, Y0
-	VMULPD      Y7, Y1, Y1
-	VMULPD      Y8, Y2, Y2
-	VMOVUPD     xbda8ff9a378d7e64<>+0(SB), Y6
-	VMOVUPD     xbda8ff9a378d7e64<>+0(SB), Y7
-	VMOVUPD     xbda8ff9a378d7e64<>+0(SB), Y8
-	VFMADD213PD x3e21eea7ed4345aa<>+0(SB), Y3, Y6
-	VFMADD213PD x3e21eea7ed4345aa<>+0(SB), Y4, Y7
-	VFMADD213PD x3e21eea7ed4345aa<>+0(SB), Y5, Y8
-	VFMADD213PD xbe927e4f8e43e2ac<>+0(SB), Y3, Y6
-	VFMADD213PD xbe927e4f8e43e2ac<>+0(SB), Y4, Y7
-	VFMADD213PD xbe927e4f8e43e2ac<>+0(SB), Y5, Y8
-	VFMADD213PD x3efa01a019de0c0b<>+0(SB), Y3, Y6
-	VFMADD213PD x3efa01a019de0c0b<>+0(SB), Y4, Y7
-	VFMADD213PD x3efa01a019de0c0b<>+0(SB), Y5, Y8
-	VFMADD213PD xbf56c16c16c15d75<>+0(SB), Y3, Y6
-	VFMADD213PD xbf56c16c16c15d75<>+0(SB), Y4, Y7
-	VFMADD213PD xbf56c16c16c15d75<>+0(SB), Y5, Y8
-	VFMADD213PD x3fa5555555555551<>+0(SB), Y3, Y6
-	VFMADD213PD x3fa5555555555551<>+0(SB), Y4, Y7
-	VFMADD213PD x3fa5555555555551<>+0(SB), Y5, Y8
-	VFMADD213PD xbfe0000000000000<>+0(SB), Y3, Y6
-	VFMADD213PD xbfe0000000000000<>+0(SB), Y4, Y7
-	VFMADD213PD xbfe0000000000000<>+0(SB), Y5, Y8
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y3, Y6
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y4, Y7
-	VFMADD213PD x3ff0000000000000<>+0(SB), Y5, Y8
+	VSQRTPD     (AX), Y0
+	VSQRTPD     64(AX), Y1
+	VSQRTPD     128(AX), Y2
 	VMOVUPD     32(AX), Y3
-	VMOVUPD     (AX), Y4
-	VPSLLQ      $0x3f, Y3, Y5
-	VXORPD      Y5, Y6, Y6
-	VMULPD      Y4, Y0, Y0
-	VMULPD      Y4, Y6, Y6
-	VPSLLQ      $0x3e, Y3, Y3
-	VBLENDVPD   Y3, Y0, Y6, Y4
-	VBLENDVPD   Y3, Y6, Y0, Y0
-	VMOVUPD     Y4, (AX)
-	VMOVUPD     Y0, 32(AX)
+	VPSRLQ      $0x0c, Y3, Y3
+	VPOR        x3ff0000000000000<>+0(SB), Y3, Y3
+	VSUBPD      x3fefffffffffffff<>+0(SB), Y3, Y3
+	VSUBPD      x3fe0000000000000<>+0(SB), Y3, Y3
+	VMULPD      x3ff921fb54442d18<>+0(SB), Y3, Y3
+	VMOVUPD     96(AX), Y4
+	VPSRLQ      $0x0c, Y4, Y4
+	VPOR        x3ff0000000000000<>+0(SB), Y4, Y4
+	VSUBPD      x3fefffffffffffff<>+0(SB), Y4, Y4
+	VSUBPD      x3fe0000000000000<>+0(SB), Y4, Y4
+	VMULPD      x3ff921fb54442d18<>+0(SB), Y4, Y4
+	VMOVUPD     160(AX), Y5
+	VPSRLQ      $0x0c, Y5, Y5
+	VPOR        x3ff0000000000000<>+0(SB), Y5, Y5
+	VSUBPD      x3fefffffffffffff<>+0(SB), Y5, Y5
+	VSUBPD      x3fe0000000000000<>+0(SB), Y5, Y5
+	VMULPD      x3ff921fb54442d18<>+0(SB), Y5, Y5
+	VMULPD      Y3, Y3, Y6
+	VMULPD      Y4, Y4, Y7
+	VMULPD      Y5, Y5, Y8
+	VMOVUPD     x3de5e0af2759efd2<>+0(SB), Y9
+	VMOVUPD     x3de5e0af2759efd2<>+0(SB), Y10
+	VMOVUPD     x3de5e0af2759efd2<>+0(SB), Y11
+	VFMADD213PD xbe5ae600a97f7e83<>+0(SB), Y6, Y9
+	VFMADD213PD xbe5ae600a97f7e83<>+0(SB), Y7, Y10
+	VFMADD213PD xbe5ae600a97f7e83<>+0(SB), Y8, Y11
+	VFMADD213PD x3ec71de37962729b<>+0(SB), Y6, Y9
+	VFMADD213PD x3ec71de37962729b<>+0(SB), Y7, Y10
+	VFMADD213PD x3ec71de37962729b<>+0(SB), Y8, Y11
+	VFMADD213PD xbf2a01a019e83622<>+0(SB), Y6, Y9
+	VFMADD213PD xbf2a01a019e83622<>+0(SB), Y7, Y10
+	VFMADD213PD xbf2a01a019e83622<>+0(SB), Y8, Y11
+	VFMADD213PD x3f81111111110bb1<>+0(SB), Y6, Y9
+	VFMADD213PD x3f81111111110bb1<>+0(SB), Y7, Y10
+	VFMADD213PD x3f81111111110bb1<>+0(SB), Y8, Y11
+	VFMADD213PD xbfc5555555555555<>+0(SB), Y6, Y9
+	VFMADD213PD xbfc5555555555555<>+0(SB), Y7, Y10
+	VFMADD213PD xbfc5555555555555<>+0(SB), Y8, Y11
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y7, Y10
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y8, Y11
+	VMULPD      Y9, Y3, Y3
+	VMULPD      Y10, Y4, Y4
+	VMULPD      Y11, Y5, Y5
+	VMOVUPD     xbda8ff9a378d7e64<>+0(SB), Y9
+	VMOVUPD     xbda8ff9a378d7e64<>+0(SB), Y10
+	VMOVUPD     xbda8ff9a378d7e64<>+0(SB), Y11
+	VFMADD213PD x3e21eea7ed4345aa<>+0(SB), Y6, Y9
+	VFMADD213PD x3e21eea7ed4345aa<>+0(SB), Y7, Y10
+	VFMADD213PD x3e21eea7ed4345aa<>+0(SB), Y8, Y11
+	VFMADD213PD xbe927e4f8e43e2ac<>+0(SB), Y6, Y9
+	VFMADD213PD xbe927e4f8e43e2ac<>+0(SB), Y7, Y10
+	VFMADD213PD xbe927e4f8e43e2ac<>+0(SB), Y8, Y11
+	VFMADD213PD x3efa01a019de0c0b<>+0(SB), Y6, Y9
+	VFMADD213PD x3efa01a019de0c0b<>+0(SB), Y7, Y10
+	VFMADD213PD x3efa01a019de0c0b<>+0(SB), Y8, Y11
+	VFMADD213PD xbf56c16c16c15d75<>+0(SB), Y6, Y9
+	VFMADD213PD xbf56c16c16c15d75<>+0(SB), Y7, Y10
+	VFMADD213PD xbf56c16c16c15d75<>+0(SB), Y8, Y11
+	VFMADD213PD x3fa5555555555551<>+0(SB), Y6, Y9
+	VFMADD213PD x3fa5555555555551<>+0(SB), Y7, Y10
+	VFMADD213PD x3fa5555555555551<>+0(SB), Y8, Y11
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y7, Y10
+	VFMADD213PD xbfe0000000000000<>+0(SB), Y8, Y11
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y6, Y9
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y7, Y10
+	VFMADD213PD x3ff0000000000000<>+0(SB), Y8, Y11
+	VMOVUPD     32(AX), Y6
+	VPSLLQ      $0x3f, Y6, Y7
+	VXORPD      Y7, Y9, Y9
+	VMULPD      Y0, Y3, Y3
+	VMULPD      Y0, Y9, Y9
+	VPSLLQ      $0x3e, Y6, Y6
+	VBLENDVPD   Y6, Y3, Y9, Y0
+	VBLENDVPD   Y6, Y9, Y3, Y3
+	VMOVUPD     Y0, (AX)
+	VMOVUPD     Y3, 32(AX)
 	VMOVUPD     96(AX), Y0
-	VMOVUPD     64(AX), Y3
-	VPSLLQ      $0x3f, Y0, Y4
-	VXORPD      Y4, Y7, Y7
-	VMULPD      Y3, Y1, Y1
-	VMULPD      Y3, Y7, Y7
-	VPSLLQ      $0x3e, Y0, Y0
-	VBLENDVPD   Y0, Y1, Y7, Y3
-	VBLENDVPD   Y0, Y7, Y1, Y1
-	VMOVUPD     Y3, 64(AX)
-	VMOVUPD     Y1, 96(AX)
-	VMOVUPD     160(AX), Y0
-	VMOVUPD     128(AX), Y1
 	VPSLLQ      $0x3f, Y0, Y3
-	VXORPD      Y3, Y8, Y8
-	VMULPD      Y1, Y2, Y2
-	VMULPD      Y1, Y8, Y8
+	VXORPD      Y3, Y10, Y10
+	VMULPD      Y1, Y4, Y4
+	VMULPD      Y1, Y10, Y10
 	VPSLLQ      $0x3e, Y0, Y0
-	VBLENDVPD   Y0, Y2, Y8, Y1
-	VBLENDVPD   Y0, Y8, Y2, Y2
-	VMOVUPD     Y1, 128(AX)
-	VMOVUPD     Y2, 160(AX)
+	VBLENDVPD   Y0, Y4, Y10, Y1
+	VBLENDVPD   Y0, Y10, Y4, Y4
+	VMOVUPD     Y1, 64(AX)
+	VMOVUPD     Y4, 96(AX)
+	VMOVUPD     160(AX), Y0
+	VPSLLQ      $0x3f, Y0, Y1
+	VXORPD      Y1, Y11, Y11
+	VMULPD      Y2, Y5, Y5
+	VMULPD      Y2, Y11, Y11
+	VPSLLQ      $0x3e, Y0, Y0
+	VBLENDVPD   Y0, Y5, Y11, Y2
+	VBLENDVPD   Y0, Y11, Y5, Y5
+	VMOVUPD     Y2, 128(AX)
+	VMOVUPD     Y5, 160(AX)
 	ADDQ        $+192, AX
 	SUBQ        $+24, CX
 	JGE         loop54
@@ -1835,9 +1832,9 @@ loop64:
 	VZEROUPPER
 	RET
 
-// func prefetch(a *float64, stride int, rows int, cols int)
-// Requires: AVX, MMX+
-TEXT ·prefetch(SB), NOSPLIT, $0-32
+// func touch(a *float64, stride int, rows int, cols int)
+// Requires: AVX
+TEXT ·touch(SB), NOSPLIT, $0-32
 	MOVQ a+0(FP), AX
 	MOVQ stride+8(FP), CX
 	SHLQ $0x03, CX
@@ -1847,15 +1844,14 @@ loop65:
 	MOVQ AX, BX
 	MOVQ cols+24(FP), SI
 	SHLQ $0x03, SI
-	ADDQ $+64, SI
 	SUBQ $+64, SI
 	JLT  done67
 
 loop66:
-	PREFETCHT1 (BX)
-	ADDQ       $+64, BX
-	SUBQ       $+64, SI
-	JGE        loop66
+	MOVQ (BX), DI
+	ADDQ $+64, BX
+	SUBQ $+64, SI
+	JGE  loop66
 
 done67:
 	ADDQ $+64, SI
@@ -4922,7 +4918,7 @@ loop201:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   x+8(FP), R11
-	XORQ   R12, R12
+	MOVQ   $+0, R12
 
 dimension203:
 	VBROADCASTSD (DI)(R12*8), Y8
@@ -4997,7 +4993,7 @@ loop204:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	MOVQ   x+8(FP), R9
-	XORQ   R10, R10
+	MOVQ   $+0, R10
 
 dimension206:
 	VBROADCASTSD (DI)(R10*8), Y4
@@ -5039,42 +5035,42 @@ done205:
 	VZEROUPPER
 	RET
 
-// func normalGradientTile(grad *float64, x *float64, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
+// func normalGradientTile(grad *float64, x *float64, first int, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
 // Requires: AVX, FMA3
-TEXT ·normalGradientTile(SB), NOSPLIT, $0-72
-	MOVQ active_base+32(FP), AX
-	MOVQ active_len+40(FP), CX
+TEXT ·normalGradientTile(SB), NOSPLIT, $0-80
+	MOVQ active_base+40(FP), AX
+	MOVQ active_len+48(FP), CX
 	SUBQ $+2, CX
 	JLT  done208
 
 loop207:
 	IMUL3Q  $0x18, (AX), DX
-	ADDQ    mean+56(FP), DX
+	ADDQ    mean+64(FP), DX
 	MOVQ    (DX), DX
 	IMUL3Q  $0x18, (AX), BX
-	ADDQ    whiten+64(FP), BX
+	ADDQ    whiten+72(FP), BX
 	MOVQ    (BX), BX
 	IMUL3Q  $0x00000080, (AX), SI
-	ADDQ    shares+24(FP), SI
+	ADDQ    shares+32(FP), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
 	IMUL3Q  $0x18, 8(AX), SI
-	ADDQ    mean+56(FP), SI
+	ADDQ    mean+64(FP), SI
 	MOVQ    (SI), SI
 	IMUL3Q  $0x18, 8(AX), DI
-	ADDQ    whiten+64(FP), DI
+	ADDQ    whiten+72(FP), DI
 	MOVQ    (DI), DI
 	IMUL3Q  $0x00000080, 8(AX), R8
-	ADDQ    shares+24(FP), R8
+	ADDQ    shares+32(FP), R8
 	VMOVUPD (R8), Y4
 	VMOVUPD 32(R8), Y5
 	VMOVUPD 64(R8), Y6
 	VMOVUPD 96(R8), Y7
 	MOVQ    x+8(FP), R8
 	MOVQ    grad+0(FP), R9
-	XORQ    R10, R10
+	MOVQ    first+16(FP), R10
 
 dimension209:
 	VBROADCASTSD (DX)(R10*8), Y8
@@ -5118,7 +5114,7 @@ dimension209:
 	ADDQ         $+128, R8
 	ADDQ         $+128, R9
 	INCQ         R10
-	CMPQ         R10, dim+16(FP)
+	CMPQ         R10, dim+24(FP)
 	JLT          dimension209
 	ADDQ         $+16, AX
 	SUBQ         $+2, CX
@@ -5131,20 +5127,20 @@ done208:
 
 loop210:
 	IMUL3Q  $0x18, (AX), DX
-	ADDQ    mean+56(FP), DX
+	ADDQ    mean+64(FP), DX
 	MOVQ    (DX), DX
 	IMUL3Q  $0x18, (AX), BX
-	ADDQ    whiten+64(FP), BX
+	ADDQ    whiten+72(FP), BX
 	MOVQ    (BX), BX
 	IMUL3Q  $0x00000080, (AX), SI
-	ADDQ    shares+24(FP), SI
+	ADDQ    shares+32(FP), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
 	MOVQ    x+8(FP), SI
 	MOVQ    grad+0(FP), DI
-	XORQ    R8, R8
+	MOVQ    first+16(FP), R8
 
 dimension212:
 	VBROADCASTSD (DX)(R8*8), Y4
@@ -5173,7 +5169,7 @@ dimension212:
 	ADDQ         $+128, SI
 	ADDQ         $+128, DI
 	INCQ         R8
-	CMPQ         R8, dim+16(FP)
+	CMPQ         R8, dim+24(FP)
 	JLT          dimension212
 	ADDQ         $+8, AX
 	SUBQ         $+1, CX
@@ -5209,7 +5205,7 @@ loop213:
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
 	MOVQ   x+8(FP), R11
-	XORQ   R12, R12
+	MOVQ   $+0, R12
 
 dimension215:
 	VBROADCASTSD (DI)(R12*8), Y8
@@ -5286,7 +5282,7 @@ loop216:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	MOVQ   x+8(FP), R9
-	XORQ   R10, R10
+	MOVQ   $+0, R10
 
 dimension218:
 	VBROADCASTSD (DI)(R10*8), Y4
@@ -5341,42 +5337,42 @@ DATA xbff0000000000000<>+16(SB)/8, $0xbff0000000000000
 DATA xbff0000000000000<>+24(SB)/8, $0xbff0000000000000
 GLOBL xbff0000000000000<>(SB), RODATA|NOPTR, $32
 
-// func laplaceGradientTile(grad *float64, x *float64, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
+// func laplaceGradientTile(grad *float64, x *float64, first int, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
 // Requires: AVX, FMA3
-TEXT ·laplaceGradientTile(SB), NOSPLIT, $0-72
-	MOVQ active_base+32(FP), AX
-	MOVQ active_len+40(FP), CX
+TEXT ·laplaceGradientTile(SB), NOSPLIT, $0-80
+	MOVQ active_base+40(FP), AX
+	MOVQ active_len+48(FP), CX
 	SUBQ $+2, CX
 	JLT  done220
 
 loop219:
 	IMUL3Q  $0x18, (AX), DX
-	ADDQ    mean+56(FP), DX
+	ADDQ    mean+64(FP), DX
 	MOVQ    (DX), DX
 	IMUL3Q  $0x18, (AX), BX
-	ADDQ    whiten+64(FP), BX
+	ADDQ    whiten+72(FP), BX
 	MOVQ    (BX), BX
 	IMUL3Q  $0x00000080, (AX), SI
-	ADDQ    shares+24(FP), SI
+	ADDQ    shares+32(FP), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
 	IMUL3Q  $0x18, 8(AX), SI
-	ADDQ    mean+56(FP), SI
+	ADDQ    mean+64(FP), SI
 	MOVQ    (SI), SI
 	IMUL3Q  $0x18, 8(AX), DI
-	ADDQ    whiten+64(FP), DI
+	ADDQ    whiten+72(FP), DI
 	MOVQ    (DI), DI
 	IMUL3Q  $0x00000080, 8(AX), R8
-	ADDQ    shares+24(FP), R8
+	ADDQ    shares+32(FP), R8
 	VMOVUPD (R8), Y4
 	VMOVUPD 32(R8), Y5
 	VMOVUPD 64(R8), Y6
 	VMOVUPD 96(R8), Y7
 	MOVQ    x+8(FP), R8
 	MOVQ    grad+0(FP), R9
-	XORQ    R10, R10
+	MOVQ    first+16(FP), R10
 
 dimension221:
 	VBROADCASTSD (DX)(R10*8), Y8
@@ -5442,7 +5438,7 @@ dimension221:
 	ADDQ         $+128, R8
 	ADDQ         $+128, R9
 	INCQ         R10
-	CMPQ         R10, dim+16(FP)
+	CMPQ         R10, dim+24(FP)
 	JLT          dimension221
 	ADDQ         $+16, AX
 	SUBQ         $+2, CX
@@ -5455,20 +5451,20 @@ done220:
 
 loop222:
 	IMUL3Q  $0x18, (AX), DX
-	ADDQ    mean+56(FP), DX
+	ADDQ    mean+64(FP), DX
 	MOVQ    (DX), DX
 	IMUL3Q  $0x18, (AX), BX
-	ADDQ    whiten+64(FP), BX
+	ADDQ    whiten+72(FP), BX
 	MOVQ    (BX), BX
 	IMUL3Q  $0x00000080, (AX), SI
-	ADDQ    shares+24(FP), SI
+	ADDQ    shares+32(FP), SI
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
 	MOVQ    x+8(FP), SI
 	MOVQ    grad+0(FP), DI
-	XORQ    R8, R8
+	MOVQ    first+16(FP), R8
 
 dimension224:
 	VBROADCASTSD (DX)(R8*8), Y4
@@ -5508,7 +5504,7 @@ dimension224:
 	ADDQ         $+128, SI
 	ADDQ         $+128, DI
 	INCQ         R8
-	CMPQ         R8, dim+16(FP)
+	CMPQ         R8, dim+24(FP)
 	JLT          dimension224
 	ADDQ         $+8, AX
 	SUBQ         $+1, CX

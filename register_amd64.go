@@ -17,7 +17,7 @@ func init() {
 	a := &simd.Assembly{
 		Exp: expSlice, Log: logSlice, Log1p: log1pSlice,
 		Max: maxSlice, Sum: sumSlice, SumExp: sumExp, Dot: dot, Axpy: axpy,
-		Normals: normals, Prefetch: prefetch, SpinFMA: spinFMA,
+		Normals: normals, Touch: touch, SpinFMA: spinFMA,
 		TransposeTall: transposeTall, TransposeWide: transposeWide, CopyPanel: copyPanel,
 		LogSumExpColumns: logSumExpColumns, LogSumExpTile: logSumExpTile, ShareTile: shareTile,
 		FullTile: fullTile, FullGradientTile: fullGradientTile,

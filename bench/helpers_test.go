@@ -43,7 +43,11 @@ func (c comparison) run(impl string, call func()) {
 
 // backends times each backend, and then the automatic choice.
 func (c comparison) backends(call func(k *simd.Table)) {
-	for _, backend := range kernels.Backends() {
+	list := kernels.Backends()
+	if withoutAssembly, err := kernels.Lookup("go+netlib"); err == nil && c.flops > 0 {
+		list = append(list, withoutAssembly)
+	}
+	for _, backend := range list {
 		table := simd.Backend(backend).Table()
 		c.run(backend.Name(), func() { call(table) })
 	}

@@ -185,7 +185,7 @@ func (p *product) byPanels() {
 func (p *product) depthLimit() int {
 	switch {
 	case p.c.Rows < 24 && !p.transB && p.c.Cols > 4*panelWidth:
-		return 16 // b is read once, in place, and so must stream along few rows at a time
+		return 32 // b is read once, in place, and so must stream along few rows at a time
 	case p.transA && p.c.Cols < 8*panelWidth:
 		return min(max(cachedValues/p.a.Stride, 64), blockDepth)
 	}
@@ -200,7 +200,7 @@ func paddedStride(n int) int { return (n+cacheLine-1)&^(cacheLine-1) | cacheLine
 // panels walk down its columns, a pattern that the processor fetches slowly.
 func prefetchBlock(a *simd.Matrix, i, j, rows, cols int) {
 	if a.Rows*a.Cols > 1<<16 && a.Cols > panelWidth {
-		asm.Prefetch(&a.Data[i*a.Stride+j], a.Stride, rows, cols)
+		asm.Touch(&a.Data[i*a.Stride+j], a.Stride, rows, cols)
 	}
 }
 

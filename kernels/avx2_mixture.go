@@ -158,8 +158,11 @@ func (c *mixtureCall) tileGradient(s *tileScratch, i, draws int) {
 		active := s.active[first:min(first+step, count)]
 		if m.Shape == simd.FullNormal {
 			asm.FullGradientTile(&s.grad[0], &s.whitened[0], m.Dim, &s.terms[0], active, &m.Whiten[0])
-		} else {
-			asm.Diagonal[m.Shape].GradientTile(&s.grad[0], &s.x[0], m.Dim, &s.terms[0], active, &m.Mean[0], &m.Whiten[0])
+			continue
+		}
+		const stretch = 64 // keeps both tiles in the L1 cache
+		for d := 0; d < m.Dim; d += stretch {
+			asm.Diagonal[m.Shape].GradientTile(&s.grad[d*tile], &s.x[d*tile], d, min(d+stretch, m.Dim), &s.terms[0], active, &m.Mean[0], &m.Whiten[0])
 		}
 	}
 	transposeBlock(c.grad.Data[i*c.grad.Stride:], c.grad.Stride, s.grad, tile, m.Dim, draws)

@@ -17,7 +17,7 @@ const (
 	expTableSize = 1 << expTableBits
 )
 
-// expTable holds the bits of 2^(j/expTableSize), less the j that expNormal adds
+// expTable holds the bits of 2^(j/expTableSize), less the j that expShifted adds
 // back along with the exponent.
 var expTable = func() (table [expTableSize]uint64) {
 	for j := range table {
@@ -26,23 +26,20 @@ var expTable = func() (table [expTableSize]uint64) {
 	return table
 }()
 
-// expReduce returns p and the bits of s, with exp(x) = s·(1+p). The exponent of s
-// wraps round if it is out of range.
-func expReduce(x float64) (s uint64, p float64) {
+// expShifted returns exp(x) with shift added to its exponent field, which must end
+// up in range. It is kept small enough to be inlined.
+func expShifted(x float64, shift uint64) float64 {
 	const roundToInteger = 0x1.8p52
 	k := x*(expTableSize/math.Ln2) + roundToInteger
 	bits := math.Float64bits(k)
 	k -= roundToInteger
-	r := x - k*(ln2Hi/expTableSize) - k*(ln2Lo/expTableSize)
-	return expTable[bits%expTableSize] + bits<<(52-expTableBits), r + r*r*(1./2+r*(1./6+r*(1./24)))
+	x = x - k*(ln2Hi/expTableSize) - k*(ln2Lo/expTableSize)
+	k = math.Float64frombits(expTable[bits%expTableSize] + bits<<(52-expTableBits) + shift)
+	return k + k*x*(1+x*(1./2+x*(1./6+x*(1./24))))
 }
 
 // expNormal returns exp(x) for |x| ≤ expNormalRange.
-func expNormal(x float64) float64 {
-	bits, p := expReduce(x)
-	s := math.Float64frombits(bits)
-	return s + s*p
-}
+func expNormal(x float64) float64 { return expShifted(x, 0) }
 
 // expExtreme returns exp(x) for the arguments that expNormal does not take.
 func expExtreme(x float64) float64 {
@@ -53,13 +50,9 @@ func expExtreme(x float64) float64 {
 	case x < -746:
 		return 0
 	case x > 0:
-		bits, p := expReduce(x)
-		s := math.Float64frombits(bits - exponentShift)
-		return (s + s*p) * 0x1p512
+		return expShifted(x, 1<<64-exponentShift) * 0x1p512
 	case x < 0:
-		bits, p := expReduce(x)
-		s := math.Float64frombits(bits + exponentShift)
-		return (s + s*p) * 0x1p-512
+		return expShifted(x, exponentShift) * 0x1p-512
 	}
 	return x
 }

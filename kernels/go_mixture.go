@@ -107,7 +107,7 @@ func mixtureGradient(grad, draw, shares, whitened []float64, m *simd.Mixture) {
 				grad[d] += slope * share
 			}
 		default:
-			addLowerTransposed(grad, -share, m.Whiten[k], whitened[k*m.Dim:][:m.Dim])
+			addLowerTransposed(grad, -share, m.Whiten[k], m.Dim, whitened[k*m.Dim:][:m.Dim])
 		}
 	}
 }
@@ -152,15 +152,7 @@ func lowerTimes(y, lower, x []float64) (norm float64) {
 		norm += s * s
 	}
 	for i := dim % 4; i < dim; i += 4 {
-		head := x[:i+4]
-		r0, r1, r2, r3 := fourRows(lower[i*dim:], dim, len(head))
-		var s0, s1, s2, s3 float64
-		for j, v := range head {
-			s0 += r0[j] * v
-			s1 += r1[j] * v
-			s2 += r2[j] * v
-			s3 += r3[j] * v
-		}
+		s0, s1, s2, s3 := fourDots(lower[i*dim:], dim, x[:i+4])
 		y[i], y[i+1], y[i+2], y[i+3] = s0, s1, s2, s3
 		norm += (s0*s0 + s1*s1) + (s2*s2 + s3*s3)
 	}
@@ -168,20 +160,14 @@ func lowerTimes(y, lower, x []float64) (norm float64) {
 }
 
 // addLowerTransposed adds alpha·lowerᵀ·y to dst.
-func addLowerTransposed(dst []float64, alpha float64, lower, y []float64) {
-	dim := len(y)
-	for i := range dim % 4 {
+func addLowerTransposed(dst []float64, alpha float64, lower []float64, stride int, y []float64) {
+	for i := range len(y) % 4 {
 		s := alpha * y[i]
-		for j, v := range lower[i*dim:][:i+1] {
+		for j, v := range lower[i*stride:][:i+1] {
 			dst[j] += v * s
 		}
 	}
-	for i := dim % 4; i < dim; i += 4 {
-		head := dst[:i+4]
-		r0, r1, r2, r3 := fourRows(lower[i*dim:], dim, len(head))
-		s0, s1, s2, s3 := alpha*y[i], alpha*y[i+1], alpha*y[i+2], alpha*y[i+3]
-		for j := range head {
-			head[j] += (r0[j]*s0 + r1[j]*s1) + (r2[j]*s2 + r3[j]*s3)
-		}
+	for i := len(y) % 4; i < len(y); i += 4 {
+		combineIntoOne(dst[:i+4], lower[i*stride:], stride, alpha*y[i], alpha*y[i+1], alpha*y[i+2], alpha*y[i+3])
 	}
 }

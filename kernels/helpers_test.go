@@ -13,11 +13,11 @@ var (
 	nan = math.NaN()
 )
 
-// onEveryBackend runs one test body on each backend and on the automatic choice.
+// onEveryBackend runs one test body on each backend and on a mix of two.
 func onEveryBackend(t *testing.T, body func(t *testing.T, k *simd.Table, rng *rand.Rand)) {
 	backends := Backends()
-	if automatic.mixed {
-		backends = append(backends, Backend{})
+	if mixed, err := Lookup("go" + blasSuffix); err == nil {
+		backends = append(backends, mixed)
 	}
 	for _, b := range backends {
 		t.Run(b.Name(), func(t *testing.T) { body(t, b.table(), rand.New(rand.NewPCG(1, 2))) })

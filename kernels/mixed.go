@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"sync"
+
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/boostvi/boostvi/internal/simd"
@@ -10,14 +12,14 @@ import (
 type blasRule struct {
 	// A product needs this many multiply-adds, and no side shorter than this.
 	productWork, productSide int
-	// A triangular product or a full-covariance density needs this many dimensions
-	// and draws.
-	triangleDim, triangleDraws int
+	// A triangular product and a full-covariance density need this many dimensions,
+	// and both need this many draws.
+	triangleDim, densityDim, draws int
 }
 
 var (
-	besideGo   = blasRule{productWork: 512, productSide: 1, triangleDim: 12, triangleDraws: 8}
-	besideAVX2 = blasRule{productWork: 1 << 22, productSide: 64, triangleDim: 256, triangleDraws: 128}
+	besideGo   = blasRule{productWork: 1024, productSide: 2, triangleDim: 8, densityDim: 24, draws: 8}
+	besideAVX2 = blasRule{productWork: 1 << 22, productSide: 64, triangleDim: 256, densityDim: 256, draws: 128}
 )
 
 // ruleFor returns nil if no BLAS would gain on base. The assembly keeps level with
@@ -36,16 +38,13 @@ func (r *blasRule) takesProduct(rows, cols, inner int) bool {
 	return min(rows, cols, inner) >= r.productSide && float64(rows)*float64(cols)*float64(inner) >= float64(r.productWork)
 }
 
-func (r *blasRule) takesTriangle(draws, dim int) bool {
-	return dim >= r.triangleDim && draws >= r.triangleDraws
-}
-
 // mixedTable returns a copy of base that sends the shapes that rule takes to the
 // BLAS, which is loaded for the first of them. Without one, base runs them too.
 func mixedTable(base *simd.Table, rule *blasRule) *simd.Table {
+	load := sync.OnceValues(func() (*simd.Table, error) { return netlibTable(base) })
 	pick := func(wanted bool) *simd.Table {
 		if wanted {
-			if netlib, err := loadNetlib(); err == nil {
+			if netlib, err := load(); err == nil {
 				return netlib
 			}
 		}
@@ -60,10 +59,10 @@ func mixedTable(base *simd.Table, rule *blasRule) *simd.Table {
 		pick(rule.takesProduct(c.Rows, c.Cols, inner)).MatMul(transA, transB, alpha, a, b, beta, c)
 	}
 	t.TriMul = func(trans bool, a, lower, c simd.Matrix) {
-		pick(rule.takesTriangle(c.Rows, c.Cols)).TriMul(trans, a, lower, c)
+		pick(c.Cols >= rule.triangleDim && c.Rows >= rule.draws).TriMul(trans, a, lower, c)
 	}
 	t.MixtureDensity = func(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
-		pick(m.Shape == simd.FullNormal && rule.takesTriangle(x.Rows, m.Dim)).MixtureDensity(logp, grad, parts, x, m)
+		pick(m.Shape == simd.FullNormal && m.Dim >= rule.densityDim && x.Rows >= rule.draws).MixtureDensity(logp, grad, parts, x, m)
 	}
 	return &t
 }

@@ -60,8 +60,8 @@ func mixtureTiles() {
 	for _, d := range diagonals {
 		routine(d.name+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)",
 			"sets a row of terms to each diagonal component's weighted log density at the tile x.", d.tile)
-		routine(d.name+"GradientTile", "func(grad, x *float64, dim int, shares *float64, active []int, mean, whiten *[]float64)",
-			"adds to the tile grad each active component's gradient times its row of shares.", d.gradientTile)
+		routine(d.name+"GradientTile", "func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)",
+			"adds to the tile grad each active component's gradient times its row of shares,\nin the dimensions from first up to dim. grad and x point at row first.", d.gradientTile)
 	}
 	fullTiles()
 }
@@ -89,7 +89,7 @@ func (d diagonal) tile() {
 				sums = append(sums, vec.Zeros(tileVectors))
 			}
 			x := integer("x")
-			overDimensions([]reg.Register{x}, func(j reg.Register) {
+			overDimensions(operand.I32(0), []reg.Register{x}, func(j reg.Register) {
 				for k := range group {
 					m, w := vec.Broadcast(indexed(mean[k], j, 8)), vec.Broadcast(indexed(whiten[k], j, 8))
 					d.addCosts(vec.Each(tileVectors, func(v int) vector { return vec.Apply(build.VSUBPD, at(x, v), m) }), w, sums[k])
@@ -103,10 +103,9 @@ func (d diagonal) tile() {
 	}
 }
 
-// overDimensions emits body for each dimension j, moving down the given tiles.
-func overDimensions(tiles []reg.Register, body func(j reg.Register)) {
-	j, loop := build.GP64(), vec.NewLabel("dimension")
-	build.XORQ(j, j)
+// overDimensions emits body for each dimension j from first on, moving down the given tiles.
+func overDimensions(first operand.Op, tiles []reg.Register, body func(j reg.Register)) {
+	j, loop := copyOf(first), vec.NewLabel("dimension")
 	build.Label(string(loop))
 	body(j)
 	advance(tileBytes, tiles...)
@@ -156,7 +155,7 @@ func (d diagonal) gradientTile() {
 				shares = append(shares, loadTileRow(at(componentRow("shares", index), 0)))
 			}
 			x, grad := integer("x"), integer("grad")
-			overDimensions([]reg.Register{x, grad}, func(j reg.Register) {
+			overDimensions(argument("first"), []reg.Register{x, grad}, func(j reg.Register) {
 				ms := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(mean[k], j, 8)) })
 				ws := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(whiten[k], j, 8)) })
 				for _, w := range ws {

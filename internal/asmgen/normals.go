@@ -17,7 +17,7 @@ func normals() {
 	routine("normals", "func(dst []float64, state []uint64)",
 		"fills dst, whose length is a multiple of 24, from four xoshiro256++ generators.", func() {
 			randomWords()
-			for _, pass := range []func(reg.Register, int){radii, rotate} {
+			for _, pass := range []func(reg.Register, int){squaredRadii, rotate} {
 				dst := base("dst")
 				vec.While(length("dst"), 2*pairs*vec.Lanes, func() {
 					pass(dst, pairs)
@@ -66,13 +66,12 @@ func uniform(words operand.Mem) vector {
 	return u
 }
 
-// radii replaces the even vectors by √(-2 log u).
-func radii(dst reg.Register, pairs int) {
+// squaredRadii replaces the even vectors by -2 log u.
+func squaredRadii(dst reg.Register, pairs int) {
 	us := vec.Each(pairs, func(i int) vector { return uniform(at(dst, 2*i)) })
 	vec.LogNormal(us...)
 	for i, u := range us {
 		build.VMULPD(vec.Const(-2), u, u)
-		build.VSQRTPD(u, u)
 		build.VMOVUPD(u, at(dst, 2*i))
 	}
 }
@@ -80,6 +79,11 @@ func radii(dst reg.Register, pairs int) {
 // rotate turns each radius through an angle in (-π/4, π/4), and lets the two lowest
 // bits of the angle's word choose among the four quarters of the circle.
 func rotate(dst reg.Register, pairs int) {
+	radii := vec.Each(pairs, func(i int) vector {
+		radius := build.YMM()
+		build.VSQRTPD(at(dst, 2*i), radius)
+		return radius
+	})
 	sines, cosines := vec.SinCos(vec.Each(pairs, func(i int) vector {
 		u := uniform(at(dst, 2*i+1))
 		build.VSUBPD(vec.Const(0.5), u, u)
@@ -87,7 +91,7 @@ func rotate(dst reg.Register, pairs int) {
 		return u
 	})...)
 	for i := range pairs {
-		word, radius := vec.Load(at(dst, 2*i+1)), vec.Load(at(dst, 2*i))
+		word, radius := vec.Load(at(dst, 2*i+1)), radii[i]
 		sin, cos := sines[i], cosines[i]
 		build.VXORPD(vec.Apply(build.VPSLLQ, operand.U8(63), word), cos, cos)
 		build.VMULPD(radius, sin, sin)

@@ -34,7 +34,7 @@ func transposes() {
 		})
 	})
 	routine("copyPanel", moveSignature, "copies a matrix of 4 to 12 columns and at least one row.", copyPanel)
-	routine("prefetch", "func(a *float64, stride, rows, cols int)", "starts fetching a matrix into the L2 cache, row by row.", prefetch)
+	routine("touch", "func(a *float64, stride, rows, cols int)", "reads a matrix into the cache, row by row.", touch)
 }
 
 func interleave(pair []vector) []vector {
@@ -93,14 +93,14 @@ func copyPanel() {
 	})
 }
 
-func prefetch() {
+// touch uses loads, which stream from memory faster than prefetch instructions do.
+func touch() {
 	const line = 64
 	row, rowBytes := integer("a"), byteStride("stride")
 	vec.Repeat(argument("rows"), func() {
 		p, left := copyOf(row), byteStride("cols")
-		advance(line, left)
 		vec.While(left, line, func() {
-			build.PREFETCHT1(at(p, 0))
+			build.MOVQ(at(p, 0), build.GP64())
 			advance(line, p)
 		})
 		build.ADDQ(rowBytes, row)

@@ -21,7 +21,7 @@ type Assembly struct {
 	Dot             func(x, y []float64) float64
 	Axpy            func(alpha float64, x, y []float64)
 	Normals         func(dst []float64, state []uint64)
-	Prefetch        func(a *float64, stride, rows, cols int)
+	Touch           func(a *float64, stride, rows, cols int)
 	SpinFMA         func(passes int)
 
 	TransposeTall, TransposeWide, CopyPanel func(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
@@ -46,7 +46,7 @@ type Assembly struct {
 // draws across the lanes, and the row forms dimensions.
 type DiagonalAssembly struct {
 	Tile         func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
-	GradientTile func(grad, x *float64, dim int, shares *float64, active []int, mean, whiten *[]float64)
+	GradientTile func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)
 	Row          func(x []float64, mean, whiten *float64) float64
 	GradientRow  func(grad []float64, x, mean, whiten *float64, share float64)
 }
