@@ -83,3 +83,18 @@ func singlePairDot(own *float64, u *float64, v *float64, left *int, right *int, 
 //
 //go:noescape
 func singlePairAxpy(own *float64, u *float64, v *float64, left *int, right *int, pairs int, rank int, rowBytes int, width int, widthBytes int)
+
+// laneTape is simd.Lanes.Tape.
+//
+//go:noescape
+func laneTape(steps *[4]*float64, count int, width int)
+
+// laneResiduals is simd.Lanes.Residuals.
+//
+//go:noescape
+func laneResiduals(dst []float64, x []float64, y []float64, shift []float64, squares []float64, sums []float64)
+
+// laneLogAddExps is simd.Lanes.LogAddExps.
+//
+//go:noescape
+func laneLogAddExps(shares []float64, a []float64, b []float64, sums []float64, rows int)

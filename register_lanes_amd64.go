@@ -11,11 +11,13 @@ import (
 func init() {
 	simd.AVX2Lanes = simd.Lanes{
 		Add: laneAdd, Sub: laneSub, Mul: laneMul, Div: laneDiv, Max: laneMax, Less: laneLess,
-		MulAdd: laneMulAdd, Sqrt: laneSqrt,
+		MulAdd: laneMulAdd, Sqrt: laneSqrt, Log1p: log1pSlice,
+		Tape:   func(steps [][4]*float64, width int) { laneTape(&steps[0], len(steps), width) },
 		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
-		Contract: contract,
-		PairDot:  overPairs(lanePairDot, singlePairDot),
-		PairAxpy: overPairs(lanePairAxpy, singlePairAxpy),
+		Contract:  contract,
+		PairDot:   overPairs(lanePairDot, singlePairDot),
+		PairAxpy:  overPairs(lanePairAxpy, singlePairAxpy),
+		Residuals: laneResiduals, LogAddExps: laneLogAddExps,
 	}
 }
 

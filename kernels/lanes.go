@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -11,9 +12,10 @@ func goLanes() simd.Lanes {
 	return simd.Lanes{
 		Add: repeating(laneAdd), Sub: repeating(laneSub), Mul: repeating(laneMul),
 		Div: repeating(laneDiv), Max: repeating(laneMax), Less: repeating(laneLess),
-		MulAdd: laneMulAdd, Sqrt: laneSqrt,
+		MulAdd: laneMulAdd, Sqrt: laneSqrt, Log1p: laneLog1p, Tape: laneTape,
 		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
 		Contract: laneContract, PairDot: lanePairDot, PairAxpy: lanePairAxpy,
+		Residuals: laneResiduals, LogAddExps: laneLogAddExps,
 	}
 }
 
@@ -94,11 +96,22 @@ func laneMulAdd(dst, a, b, c []float64) {
 }
 
 func laneSqrt(dst, a []float64) {
-	n := len(dst)
-	for i, step := 0, min(n, len(a)); i < n; i += step {
-		dst := dst[i:min(i+step, n)]
-		for j, x := range from(a, i, n)[:len(dst)] {
-			dst[j] = math.Sqrt(x)
+	for i, x := range a[:len(dst)] {
+		dst[i] = math.Sqrt(x)
+	}
+}
+
+func laneLog1p(dst, a []float64) {
+	for i, x := range a[:len(dst)] {
+		dst[i] = math.Log1p(x)
+	}
+}
+
+func laneTape(steps [][4]*float64, width int) {
+	for _, s := range steps {
+		dst, a, b, c := unsafe.Slice(s[0], width), unsafe.Slice(s[1], width), unsafe.Slice(s[2], width), unsafe.Slice(s[3], width)
+		for j := range dst {
+			dst[j] = a[j]*b[j] + c[j]
 		}
 	}
 }
@@ -178,6 +191,50 @@ func lanePairAxpy(scale, u, v []float64, p *simd.Pairs) {
 			for j := range s {
 				y[j] += s[j] * x[j]
 			}
+		}
+	}
+}
+
+func laneResiduals(dst, x, y, shift, squares, sums []float64) {
+	width := len(sums)
+	for j := 0; j < width; j += 2 {
+		var square0, square1, sum0, sum1 float64
+		shift0, shift1 := shift[j], shift[j+1]
+		for i, observed := range y {
+			dst, x := dst[i*width+j:][:2], x[i*width+j:][:2]
+			r0, r1 := observed-(x[0]+shift0), observed-(x[1]+shift1)
+			dst[0], dst[1] = r0, r1
+			square0, square1, sum0, sum1 = square0+r0*r0, square1+r1*r1, sum0+r0, sum1+r1
+		}
+		squares[j], squares[j+1] = squares[j]+square0, squares[j+1]+square1
+		sums[j], sums[j+1] = sums[j]+sum0, sums[j+1]+sum1
+	}
+}
+
+// laneLogAddExps multiplies together the factors 1 + exp(-|a - b|), and takes one log.
+func laneLogAddExps(shares, a, b, sums []float64, rows int) {
+	for first := 0; first < len(sums); first += simd.LaneBlock {
+		var es, tops, products [simd.LaneBlock]float64
+		for j := range products {
+			products[j] = 1
+		}
+		for i := range rows {
+			at := i*len(sums) + first
+			a, b := a[at:][:len(es)], b[at:][:len(es)]
+			for j := range es {
+				es[j] = -math.Abs(b[j] - a[j])
+			}
+			goExp(es[:], es[:])
+			for j, e := range &es {
+				tops[j] += max(a[j], b[j])
+				products[j] *= 1 + e
+				if shares != nil {
+					shares[at+j] = [2]float64{1, e}[math.Float64bits(b[j]-a[j])>>63] / (1 + e)
+				}
+			}
+		}
+		for j, product := range &products {
+			sums[first+j] += tops[j] + math.Log(product)
 		}
 	}
 }

@@ -34,14 +34,15 @@ func Normal(mean, sd any) Dist {
 
 func normalDensity(x, mean, sd node) node {
 	residual := g.Sub(x, mean)
-	var squares node
-	if sd.IsConst() && sd.Len() > 1 {
-		squares = g.Square(g.Div(residual, sd))
-	} else {
-		// A variance that all rows share is then applied after they are summed.
-		squares = g.Div(g.Square(residual), g.Variance(sd))
+	switch {
+	case sd.Len() == 1:
+		// The shared variance is then applied once, after the rows are summed.
+		return g.Add(g.Mul(g.Div(g.Const(-0.5), g.Variance(sd)), g.Square(residual)), g.Sub(g.Const(-logRootTwoPi), g.Log(sd)))
+	case sd.IsConst():
+		return g.Add(g.Scale(-0.5, g.Square(g.Div(residual, sd))), g.Sub(g.Const(-logRootTwoPi), g.Log(sd)))
 	}
-	return g.Sub(g.Scale(-0.5, squares), g.Shift(logRootTwoPi, g.Log(sd)))
+	squares := g.Mul(g.Square(residual), g.Div(g.Const(1), g.Variance(sd)))
+	return g.Shift(-logRootTwoPi, g.Sub(g.Scale(-0.5, squares), g.Log(sd)))
 }
 
 func standardScore(x, location, scale node) node { return g.Div(g.Sub(x, location), scale) }

@@ -288,7 +288,9 @@ func TestLKJ(t *testing.T) {
 	// The density of a 3 × 3 correlation matrix is det^(eta-1)/c, with c from Lewandowski,
 	// Kurowicka and Joe (2009), and the Jacobian from its factor is L[2,2].
 	lower := choleskyOf(mat.NewSymDense(3, []float64{1, 0.3, -0.5, 0.3, 1, 0.2, -0.5, 0.2, 1}))
-	m := build(t, func(b *model.Builder) { b.Observe("y", lower, model.LKJCholesky(b.Scalar("log eta", model.Flat()).Exp())) })
+	m := build(t, func(b *model.Builder) {
+		b.Observe("y", lower, model.LKJCholesky(b.Scalar("log eta", model.Flat()).Exp()))
+	})
 	checkDensity(t, m, func(z []float64) float64 {
 		eta := math.Exp(z[0])
 		logC := sum(2, func(k int) float64 {

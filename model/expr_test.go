@@ -183,8 +183,12 @@ func TestStructure(t *testing.T) {
 		"T": {func(x expr) expr { return x.Reshape(3, 4).T() }, func(x []float64) []float64 { return flat(wide(x).T()) }},
 		"Diag": {func(x expr) expr { return model.Stack(x.Slice(0, 9).Reshape(3, 3).Diag(), x.Slice(9, 11).Diag()) },
 			func(x []float64) []float64 { return []float64{x[0], x[4], x[8], x[9], 0, 0, x[10]} }},
-		"Broadcast": {func(x expr) expr { return x.Slice(0, 6).Reshape(2, 3).Mul(x.Slice(6, 9)).Add(x.Slice(9, 11).Reshape(2, 1)) },
-			func(x []float64) []float64 { return generate(6, func(i int) float64 { return x[i]*x[6+i%3] + x[9+i/3] }) }},
+		"Broadcast": {func(x expr) expr {
+			return x.Slice(0, 6).Reshape(2, 3).Mul(x.Slice(6, 9)).Add(x.Slice(9, 11).Reshape(2, 1))
+		},
+			func(x []float64) []float64 {
+				return generate(6, func(i int) float64 { return x[i]*x[6+i%3] + x[9+i/3] })
+			}},
 		"OwnElement": {func(x expr) expr { y := x.Exp(); return y.Div(y.At(0)).Sub(y.At(1)) },
 			func(x []float64) []float64 {
 				return generate(12, func(i int) float64 { return math.Exp(x[i]-x[0]) - math.Exp(x[1]) })

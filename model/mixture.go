@@ -89,7 +89,7 @@ func (m mixed) fault(x Expr, i int) (fault string) {
 func (m mixed) logDensity(x Expr) node {
 	terms, logTotal := m.logWeights()
 	for k, f := range m.components {
-		terms[k] = g.Add(componentDensity(f, x), terms[k])
+		terms[k] = g.AddOffset(componentDensity(f, x), terms[k])
 	}
 	return g.Sub(g.LogAddExp(terms...), logTotal)
 }

@@ -16,7 +16,12 @@ type Lanes struct {
 	Add, Sub, Mul, Div, Max, Less func(dst, a, b []float64)
 	// MulAdd gives a·b + c.
 	MulAdd func(dst, a, b, c []float64)
-	Sqrt   func(dst, a []float64)
+	// The operand of Sqrt and Log1p does not repeat.
+	Sqrt, Log1p func(dst, a []float64)
+
+	// Tape runs the steps in order. Each sets the width values at its first address
+	// to a·b + c, from the other three.
+	Tape func(steps [][4]*float64, width int)
 
 	// Spread fills row i of dst with values[i].
 	Spread func(dst, values []float64, width int)
@@ -32,6 +37,16 @@ type Lanes struct {
 	PairDot func(dst, u, v []float64, p *Pairs)
 	// PairAxpy adds row i of scale, times v[p.Right[i]][k], to u[p.Left[i]][k] for each k.
 	PairAxpy func(scale, u, v []float64, p *Pairs)
+
+	// The fused sums add to sums, whose length is the width: a multiple of LaneBlock.
+
+	// Residuals sets row i of dst, which may be x, to y[i] - (x[i] + shift). It adds
+	// the rows to sums, and their squares to squares.
+	Residuals func(dst, x, y, shift, squares, sums []float64)
+	// LogAddExps adds up log(exp(a[i]) + exp(b[i])) over at most 1,000 rows. Unless
+	// it is nil, shares, which may be a or b, is set to each term's derivative by b.
+	// A term whose a and b are the same infinity is NaN.
+	LogAddExps func(shares, a, b, sums []float64, rows int)
 }
 
 // Contraction describes, for each of Width lanes and each i below Rows,

@@ -19,6 +19,9 @@ func main() {
 	movingRoutines()
 	contraction()
 	pairRoutines()
+	tape()
+	residuals()
+	logAddExps()
 	vec.Generate()
 }
 

@@ -12,6 +12,8 @@ type binder struct {
 	steps []func()
 	// loop is set while a loop's body is bound.
 	loop *runningLoop
+	// tape is the last step, if that is a tape.
+	tape *[][4]*float64
 }
 
 // value is where an instruction's result lies.
@@ -20,7 +22,57 @@ type value struct {
 	data []float64
 }
 
-func (b *binder) do(step func()) { b.steps = append(b.steps, step) }
+func (b *binder) do(step func()) { b.steps, b.tape = append(b.steps, step), nil }
+
+// taped reports whether n elements are few enough that a step on the tape for each
+// costs less than a kernel call.
+func (b *binder) taped(n int) bool {
+	const mostElements, mostValues = 16, 64
+	return b.loop == nil && n <= mostElements && n*b.width <= mostValues
+}
+
+// record puts dst = a·x + c on the tape. A value of one element is broadcast.
+func (b *binder) record(dst []float64, a, x, c []float64) {
+	if b.tape == nil {
+		tape, kernel, width := new([][4]*float64), b.table.Lanes.Tape, b.width
+		b.do(func() { kernel(*tape, width) })
+		b.tape = tape
+	}
+	for i := 0; i < len(dst); i += b.width {
+		at := func(v []float64) *float64 { return &v[min(i, len(v)-b.width)] }
+		*b.tape = append(*b.tape, [4]*float64{&dst[i], at(a), at(x), at(c)})
+	}
+}
+
+// recordArithmetic puts x on the tape, if it has the form a·x + c.
+func (b *binder) recordArithmetic(x *Node, dst []float64, args []value) bool {
+	first, last := args[0].data, args[len(args)-1].data
+	switch x.kind {
+	case opAdd:
+		b.record(dst, first, b.scalar(1), last)
+	case opSub:
+		b.record(dst, last, b.scalar(-1), first)
+	case opMul:
+		b.record(dst, first, last, b.scalar(negativeZero))
+	case opMulAdd:
+		b.record(dst, first, args[1].data, last)
+	default:
+		return false
+	}
+	return true
+}
+
+// negativeZero is the number whose addition changes nothing, not even the sign of a zero.
+var negativeZero = math.Copysign(0, -1)
+
+// copy adds a step that copies src to dst.
+func (b *binder) copy(dst, src []float64) {
+	if b.taped(len(src) / b.width) {
+		b.record(dst, src, b.scalar(1), b.scalar(negativeZero))
+	} else {
+		b.do(func() { copy(dst, src) })
+	}
+}
 
 // bind adds the steps of p, and returns where each result lies. In a loop, given
 // finds the nodes from outside it.
@@ -80,9 +132,12 @@ func (b *binder) number(c float64) []float64 {
 	return b.numbers[bits]
 }
 
+// scalar returns the lanes of one element that is c.
+func (b *binder) scalar(c float64) []float64 { return b.number(c)[:b.width] }
+
 func (b *binder) constant(x *Node) []float64 {
 	if c, ok := x.Number(); ok {
-		return b.number(c)[:b.width]
+		return b.scalar(c)
 	}
 	if b.width == 1 {
 		return x.Values()
@@ -116,6 +171,7 @@ func (b *binder) operand(v value, n int) []float64 {
 
 func (b *binder) emit(x *Node, dst []float64, args []value) {
 	switch {
+	case x.kind.elementwise() && b.taped(x.n) && b.recordArithmetic(x, dst, args):
 	case x.kind.elementwise():
 		b.emitElementwise(x, dst, each(args, func(v value) []float64 { return b.operand(v, x.n) }))
 	case x.kind >= opRowData:
@@ -162,6 +218,8 @@ func (b *binder) emitElementwise(x *Node, dst []float64, operands [][]float64) {
 		unary(b.table.Exp)
 	case opLog:
 		unary(b.table.Log)
+	case opLog1p:
+		unary(lanes.Log1p)
 	case opApply:
 		f := x.attr.(*Function).Value
 		binary(func(dst, a, b []float64) {
@@ -186,12 +244,9 @@ func (b *binder) emitStructure(x *Node, dst []float64, args []value) {
 	case opGather:
 		b.do(func() { lanes.Gather(dst, src, x.index, width) })
 	case opConcat:
-		b.do(func() {
-			rest := dst
-			for _, part := range args {
-				rest = rest[copy(rest, part.data):]
-			}
-		})
+		for i, part := range args {
+			b.copy(b.elements(dst, x.index[i], part.node.n), part.data)
+		}
 	case opScatter:
 		b.do(func() { clear(dst) })
 		for i, p := range x.attr.([]piece) {
@@ -204,6 +259,14 @@ func (b *binder) emitStructure(x *Node, dst []float64, args []value) {
 			}
 		}
 	case opReduce:
+		if n := args[0].node.n; width >= simd.LaneBlock || n <= 2*simd.LaneBlock {
+			factor := strided{data: b.number(1)}
+			if len(args) > 1 {
+				factor = b.matrixOf(args[1].data, 1)
+			}
+			b.contract(strided{data: dst}, false, 1, b.matrixOf(src, n), factor, 1, n)
+			return
+		}
 		sum := b.newAccumulator(dst, args)
 		b.do(func() {
 			clear(sum.Y)

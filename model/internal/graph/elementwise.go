@@ -65,10 +65,7 @@ func (x *Node) evaluate(a, b float64) float64 {
 	case opSoftplus:
 		return softplus(a)
 	case opLogAddExp:
-		if a == b {
-			return a + math.Ln2
-		}
-		return max(a, b) + softplus(-math.Abs(a-b))
+		return logAddExp(a, b)
 	case opBernoulli:
 		return -b*softplus(-a) - (1-b)*softplus(a)
 	}
@@ -76,6 +73,13 @@ func (x *Node) evaluate(a, b float64) float64 {
 }
 
 func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+func logAddExp(a, b float64) float64 {
+	if a == b {
+		return a + math.Ln2
+	}
+	return max(a, b) + softplus(-math.Abs(a-b))
+}
 
 // scaled splits x into a number and what it multiplies.
 func (x *Node) scaled() (float64, *Node) {
@@ -101,6 +105,14 @@ func Add(a *Node, more ...*Node) *Node {
 		}
 	}
 	return a
+}
+
+// AddOffset returns x + offset, joining the offset to one that x already has.
+func AddOffset(x, offset *Node) *Node {
+	if x.kind == opAdd && x.n > 1 && x.args[1].n == 1 && offset.n == 1 {
+		return Add(x.args[0], Add(x.args[1], offset))
+	}
+	return Add(x, offset)
 }
 
 // Sub returns a - b.
@@ -274,10 +286,6 @@ func (x *Node) lowered(withGradient bool) *Node {
 	switch x.kind {
 	case opDetach:
 		return a
-	case opLog1p:
-		// The second term restores what rounding 1 + a lost.
-		u := Shift(1, a)
-		return Add(operate(opLog, u), Div(Sub(a, Shift(-1, u)), Max(u, Const(0x1p-1000))))
 	case opLogistic:
 		return reciprocal(Shift(1, Exp(Neg(a))))
 	case opSoftplus:

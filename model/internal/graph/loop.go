@@ -210,13 +210,21 @@ func (b *binder) emitRows(x *Node, dst []float64, args []value) {
 	}
 }
 
+// loopAccumulator returns an accumulator for the start of out that runs across all tiles.
+func (b *binder) loopAccumulator(out []float64, args ...value) *accumulator {
+	r, sum := b.loop, b.newAccumulator(out[:b.width], args)
+	if b.width < b.period() {
+		r.before, r.after = append(r.before, func() { clear(sum.Y) }), append(r.after, sum.finish)
+	}
+	return sum
+}
+
 func (b *binder) emitSink(x *Node, dst []float64, args []value) {
 	r, table, width, source, tile := b.loop, b.table, b.width, x.source(), args[0].data
 	out := r.output[x.offset*width:]
 	switch x.kind {
 	case opSinkSum:
-		sum := b.newAccumulator(out[:width], args)
-		r.before, r.after = append(r.before, func() { clear(sum.Y) }), append(r.after, sum.finish)
+		sum := b.loopAccumulator(out, args...)
 		b.do(func() { sum.add(r.size) })
 	case opSinkGather:
 		index := r.indexTile(source)
@@ -237,15 +245,7 @@ func (b *binder) emitSink(x *Node, dst []float64, args []value) {
 	case opSinkPairRight:
 		u, pairs := r.given(source.args[0]), b.pairsTile(source, true)
 		b.do(func() { table.Lanes.PairAxpy(tile, out, u, pairs()) })
-	case opHeadBernoulli:
-		data := x.attr.(outcomes)
-		y, weights := tileOf(r, data.y), tileOf(r, data.weights)
-		b.do(func() {
-			var slope simd.Matrix
-			if r.withGradient {
-				slope = dense(dst, r.count, width)
-			}
-			table.BernoulliLogit(out[:width], slope, dense(tile, r.count, width), y(), weights())
-		})
+	default:
+		b.emitHead(x, dst, out, args)
 	}
 }

@@ -30,10 +30,10 @@ const (
 	opSqrt
 	opExp
 	opLog
+	opLog1p
 	opApply // attr is a *Function
 	// Elementwise, and lowered to the kinds above before they run.
 	opDetach
-	opLog1p
 	opLogistic
 	opSoftplus
 	opLogAddExp
@@ -72,6 +72,8 @@ const (
 	opSinkPairRight
 	// These do so too, and leave a derivative in their own tile.
 	opHeadBernoulli
+	opHeadResiduals
+	opHeadLogAddExp
 )
 
 func (k kind) elementwise() bool { return opAdd <= k && k <= opBernoulli }

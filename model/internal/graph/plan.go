@@ -151,7 +151,7 @@ func (p *plan) assignBuffers(uses []int, tiled bool) {
 		in := &p.instructions[i]
 		n := in.node.n
 		// A scalar that is broadcast from within a buffer must outlive the operation.
-		inPlace := (in.node.kind.elementwise() || in.node.kind == opHeadBernoulli) &&
+		inPlace := (in.node.kind.elementwise() || in.node.kind >= opHeadBernoulli) &&
 			!slices.ContainsFunc(in.args, func(arg int) bool {
 				a := p.instructions[arg]
 				return a.buffer != noBuffer && a.node.n < n && p.buffers[a.buffer] == n

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/boostvi/boostvi/internal/asmgen/vec"
+)
+
+// whole is the block that the fused sums work in.
+const whole = block(16)
+
+// down emits body for each of count blocks that lie stride bytes apart, from offset.
+func down(count, stride operand.Op, offset reg.Register, body func(place reg.Register)) {
+	place := copyOf(offset)
+	times(count, func() {
+		body(place)
+		build.ADDQ(stride, place)
+	})
+}
+
+// addTo adds the vectors to the block at m.
+func addTo(m operand.Mem, vs []vector) {
+	for i, v := range vs {
+		build.VADDPD(whole.source(m, i), v, v)
+		whole.store(v, m, i)
+	}
+}
+
+func tape() {
+	routine("laneTape", "func(steps *[4]*float64, count, width int)", "is simd.Lanes.Tape.", func() {
+		step := integer("steps")
+		byWidth(integer("width"), func(b block, row func(func(reg.Register))) {
+			times(argument("count"), func() {
+				var p [4]reg.Register
+				for k := range p {
+					p[k] = copyOf(at(step).Offset(8 * k))
+				}
+				row(func(offset reg.Register) {
+					for i := range b.vectors() {
+						v := b.load(past(p[1], offset), i)
+						build.VFMADD132PD(b.source(past(p[2], offset), i), b.load(past(p[3], offset), i), v)
+						b.store(v, past(p[0], offset), i)
+					}
+				})
+				build.ADDQ(operand.U8(8*len(p)), step)
+			})
+		})
+	})
+}
+
+func residuals() {
+	routine("laneResiduals", "func(dst, x, y, shift, squares, sums []float64)", "is simd.Lanes.Residuals.", func() {
+		dst, x, shift, rowBytes := base("dst"), base("x"), base("shift"), bytesIn(length("sums"))
+		across(length("sums"), []block{whole}, func(b block, offset reg.Register) {
+			squares, sums, one := vec.Zeros(4), vec.Zeros(4), vec.Load(vec.Const(1))
+			shifts, y := vec.Each(4, func(i int) vector { return b.load(past(shift, offset), i) }), base("y")
+			down(length("y"), rowBytes, offset, func(place reg.Register) {
+				observed := vec.Broadcast(at(y))
+				for i := range sums {
+					r := vec.Apply(build.VADDPD, b.source(past(x, place), i), shifts[i])
+					build.VSUBPD(r, observed, r)
+					b.store(r, past(dst, place), i)
+					build.VFMADD231PD(r, r, squares[i])
+					build.VFMADD231PD(r, one, sums[i]) // the multipliers have time to spare, the adders none
+				}
+				build.ADDQ(operand.U8(8), y)
+			})
+			addTo(past(base("squares"), offset), squares)
+			addTo(past(base("sums"), offset), sums)
+		})
+	})
+}
+
+// logAddExps takes no logarithm until the end. Each term is max(a, b) + log(1 + e)
+// with e = exp(-|a - b|), and the factors 1 + e are multiplied together.
+func logAddExps() {
+	routine("laneLogAddExps", "func(shares, a, b, sums []float64, rows int)", "is simd.Lanes.LogAddExps.", func() {
+		shares, a, b, sums, rowBytes := base("shares"), base("a"), base("b"), base("sums"), bytesIn(length("sums"))
+		products, tops := build.AllocLocal(8*int(whole)), build.AllocLocal(8*int(whole))
+		sweep := func(gradient bool) {
+			across(length("sums"), []block{whole}, func(_ block, offset reg.Register) {
+				for i := range whole.vectors() {
+					whole.store(vec.Load(vec.Const(1)), products, i)
+					whole.store(vec.Zero(), tops, i)
+				}
+				down(argument("rows"), rowBytes, offset, func(place reg.Register) {
+					gap := func(i int) vector {
+						return vec.Apply(build.VSUBPD, whole.source(past(a, place), i), whole.load(past(b, place), i))
+					}
+					es := vec.Each(4, func(i int) vector { return vec.Apply(build.VORPD, vec.SignBit(), gap(i)) })
+					vec.ExpNonPositive(es...)
+					for i, e := range es {
+						top, factor := whole.load(past(a, place), i), vec.Apply(build.VADDPD, vec.Const(1), e)
+						build.VMAXPD(whole.source(past(b, place), i), top, top)
+						whole.store(vec.Apply(build.VADDPD, whole.source(tops, i), top), tops, i)
+						whole.store(vec.Apply(build.VMULPD, whole.source(products, i), factor), products, i)
+						if gradient {
+							build.VBLENDVPD(gap(i), e, vec.Load(vec.Const(1)), e)
+							whole.store(vec.Apply(build.VDIVPD, factor, e), past(shares, place), i)
+						}
+					}
+				})
+				logs := vec.Each(4, func(i int) vector { return whole.load(products, i) })
+				vec.Log(logs...)
+				for i, log := range logs {
+					build.VADDPD(whole.source(tops, i), log, log)
+				}
+				addTo(past(sums, offset), logs)
+			})
+		}
+		valueOnly, done := vec.NewLabel("value"), vec.NewLabel("done")
+		build.TESTQ(shares, shares)
+		build.JZ(valueOnly)
+		sweep(true)
+		build.JMP(done)
+		build.Label(string(valueOnly))
+		sweep(false)
+		build.Label(string(done))
+	})
+}

@@ -1,0 +1,137 @@
+package graph
+
+import (
+	"math"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// A head is a term of a tiled sum that has a fused kernel. In one pass it adds up
+// the term, and leaves in its own tile what the derivative needs.
+
+// outcomes is the data of a head.
+type outcomes struct{ y, weights []float64 }
+
+// head is like term for a product that has a fused kernel, and otherwise returns nil.
+func (b *loopBuilder) head(p product) *Node {
+	if p.v != nil && p.v.IsConst() {
+		p.u, p.v = p.v, p.u
+	}
+	switch {
+	case p.v == nil && p.u.kind == opBernoulli:
+		return b.bernoulliHead(p, p.u, b.weights)
+	case p.v != nil && p.v.kind == opBernoulli && p.u.IsConst() && b.weights == nil:
+		return b.bernoulliHead(p, p.v, p.u.Values())
+	case p.v != nil && p.v.kind == opBernoulli && p.u.IsConst():
+		return b.bernoulliHead(p, p.v, Mul(p.u, Const(b.weights...)).values)
+	case b.weights != nil:
+	case p.v == p.u && p.u.kind == opSub:
+		return b.residualsHead(p, p.u.args[0], p.u.args[1])
+	case p.v == nil && p.u.kind == opLogAddExp:
+		return b.logAddExpHead(p, p.u.args[0], p.u.args[1])
+	}
+	return nil
+}
+
+func (b *loopBuilder) bernoulliHead(p product, x *Node, weights []float64) *Node {
+	if x.args[0].n == 1 {
+		return nil
+	}
+	logit := b.inside(x.args[0])
+	slope := b.sink(opHeadBernoulli, 1, outcomes{Broadcast(x.args[1], b.rows).Values(), weights}, logit)
+	b.adjoints.send(logit, p.factor().times(slope))
+	return slope
+}
+
+// residualsHead sums the squares of y - mean, and the residuals themselves for an intercept.
+func (b *loopBuilder) residualsHead(p product, y, mean *Node) *Node {
+	if !y.IsConst() || y.n == 1 || mean.n == 1 {
+		return nil
+	}
+	intercept := Const(0)
+	if mean.kind == opAdd {
+		if left, right := mean.args[0], mean.args[1]; left.n == 1 {
+			intercept, mean = left, right
+		} else if right.n == 1 {
+			intercept, mean = right, left
+		}
+	}
+	mean = b.inside(mean)
+	residual := b.sink(opHeadResiduals, 2, outcomes{y: y.Values()}, mean, intercept)
+	b.sums[[2]*Node{residual}] = &Node{offset: residual.offset + 1}
+	slope := p.factor().scaledBy(-2).times(residual)
+	b.adjoints.send(mean, slope)
+	b.adjoints.send(intercept, slope)
+	return residual
+}
+
+func (b *loopBuilder) logAddExpHead(p product, first, second *Node) *Node {
+	if first.n == 1 || second.n == 1 {
+		return nil
+	}
+	first, second = b.inside(first), b.inside(second)
+	share := b.sink(opHeadLogAddExp, 1, nil, first, second)
+	b.adjoints.send(first, p.factor().times(Complement(share)))
+	b.adjoints.send(second, p.factor().times(share))
+	return share
+}
+
+func (b *binder) emitHead(x *Node, dst, out []float64, args []value) {
+	r, table, width, tile := b.loop, b.table, b.width, args[0].data
+	data, _ := x.attr.(outcomes)
+	y, weights := tileOf(r, data.y), tileOf(r, data.weights)
+	switch x.kind {
+	case opHeadBernoulli:
+		b.do(func() {
+			var slope simd.Matrix
+			if r.withGradient {
+				slope = dense(dst, r.count, width)
+			}
+			table.BernoulliLogit(out[:width], slope, dense(tile, r.count, width), y(), weights())
+		})
+	case opHeadResiduals:
+		b.emitResiduals(dst, out, tile, args[1], y)
+	case opHeadLogAddExp:
+		second, sums, period := args[1].data, b.loopAccumulator(out, args[0]).Y, b.period()
+		if !r.withGradient {
+			dst = nil
+		}
+		b.do(func() {
+			table.Lanes.LogAddExps(dst, tile, second, sums, r.size/period)
+			for i := r.size &^ (period - 1); i < r.size; i++ {
+				total := logAddExp(tile[i], second[i])
+				if sums[i&(period-1)] += total; dst != nil {
+					dst[i] = math.Exp(second[i] - total)
+				}
+			}
+		})
+	}
+}
+
+// emitResiduals takes a few plain passes where there are too few lanes for the
+// fused kernel, since those still run on whole vectors.
+func (b *binder) emitResiduals(dst, out, tile []float64, intercept value, y func() []float64) {
+	r, lanes, width, shift := b.loop, &b.table.Lanes, b.width, b.operand(intercept, b.loop.rows)
+	if width >= simd.LaneBlock {
+		b.do(func() { lanes.Residuals(dst, tile, y(), shift, out[:width], out[width:2*width]) })
+		return
+	}
+	if width > 1 {
+		spread, column := b.allocate(len(dst)), y
+		y = func() []float64 {
+			lanes.Spread(spread, column(), width)
+			return spread
+		}
+	}
+	residual := value{data: dst}
+	squares, sums := b.loopAccumulator(out, residual, residual), b.loopAccumulator(out[width:], residual)
+	b.do(func() {
+		dst := dst[:r.size]
+		lanes.Add(dst, tile, shift)
+		lanes.Sub(dst, y(), dst)
+		squares.add(r.size)
+		if r.withGradient {
+			sums.add(r.size)
+		}
+	})
+}
