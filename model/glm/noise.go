@@ -1,0 +1,145 @@
+package glm
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// noise turns draws of the expected response into draws of an observation. Every
+// row uses the same random numbers, so a row's result is the same in any batch.
+type noise struct {
+	family Family
+	// uniform is stratified, and normal holds the same quantiles of a standard normal.
+	uniform, normal []float64
+	// factor scales the normal noise, or the mean of a count.
+	factor []float64
+}
+
+func newNoise(family Family, own [][]float64, rng *rand.Rand) *noise {
+	n := &noise{family: family}
+	meanOneGamma := func(shape float64) float64 { return distuv.Gamma{Alpha: shape, Beta: shape, Src: rng}.Rand() }
+	for s, stratum := range rng.Perm(predictionDraws) {
+		u, factor := (float64(stratum)+0.5)/predictionDraws, 1.0
+		switch family {
+		case Gaussian:
+			factor = own[0][s]
+		case StudentT:
+			factor = own[0][s] / math.Sqrt(meanOneGamma(own[1][s]/2))
+		case NegBinomial:
+			factor = meanOneGamma(own[0][s])
+		}
+		n.uniform, n.normal, n.factor = append(n.uniform, u), append(n.normal, distuv.UnitNormal.Quantile(u)), append(n.factor, factor)
+	}
+	return n
+}
+
+// interval bounds a new observation, given draws of its expected value and their mean.
+func (n *noise) interval(scratch, means []float64, mean, trials, level float64) (lower, upper float64) {
+	if n.family.logitLink() && trials <= 1 {
+		if mean > (1+level)/2 {
+			lower = 1
+		}
+		if mean > (1-level)/2 {
+			upper = 1
+		}
+		return lower, upper
+	}
+	for s, m := range means {
+		switch {
+		case n.family.identityLink():
+			scratch[s] = m + n.factor[s]*n.normal[s]
+		case n.family == Binomial:
+			scratch[s] = binomialQuantile(trials, m/trials, n.uniform[s], n.normal[s])
+		default:
+			scratch[s] = poissonQuantile(m*n.factor[s], n.uniform[s], n.normal[s])
+		}
+	}
+	return centralInterval(scratch, level)
+}
+
+// summedBelow is the mean up to which a count's quantile is found by summing
+// probabilities. Beyond it a skew-corrected normal is within a tenth of a count.
+const summedBelow = 30
+
+// poissonQuantile returns the quantile at u, which is z for a standard normal.
+func poissonQuantile(mean, u, z float64) float64 {
+	if mean > summedBelow {
+		return math.Round(mean + math.Sqrt(mean)*z + (z*z-1)/6)
+	}
+	var k float64
+	for mass := math.Exp(-mean); u > mass; mass *= mean / k {
+		u -= mass
+		k++
+	}
+	return k
+}
+
+// binomialQuantile returns the quantile at u, which is z for a standard normal.
+func binomialQuantile(trials, p, u, z float64) float64 {
+	if p > 0.5 {
+		return trials - binomialQuantile(trials, 1-p, 1-u, -z)
+	}
+	if mean := trials * p; mean > summedBelow {
+		return math.Round(mean + math.Sqrt(mean*(1-p))*z + (1-2*p)*(z*z-1)/6)
+	}
+	var k float64
+	odds := p / (1 - p)
+	for mass := math.Exp(trials * math.Log1p(-p)); u > mass && k < trials; mass *= odds * (trials - k + 1) / k {
+		u -= mass
+		k++
+	}
+	return k
+}
+
+// centralInterval returns the quantiles of x that enclose the share level. It reorders x.
+func centralInterval(x []float64, level float64) (lower, upper float64) {
+	outside := int((1 - level) / 2 * float64(len(x)))
+	lower = nthSmallest(x, outside)
+	return lower, nthSmallest(x[outside:], max(len(x)-1-2*outside, 0))
+}
+
+// nthSmallest returns the value at index k of x when sorted, and leaves the smaller values before it.
+func nthSmallest(x []float64, k int) float64 {
+	for len(x) > 1 {
+		pivot := pivotNear(x, k)
+		below := moveToFront(x, pivot)
+		if k < below {
+			x = x[:below]
+			continue
+		}
+		if below == 0 { // the pivot is the least value: pass over its copies
+			if below = moveToFront(x, math.Nextafter(pivot, math.Inf(1))); k < below || below == 0 {
+				return pivot
+			}
+		}
+		x, k = x[below:], k-below
+	}
+	return x[0]
+}
+
+// pivotNear returns the one of x's first few values whose rank should be nearest to k.
+func pivotNear(x []float64, k int) float64 {
+	sample := x[:min(len(x), 1+len(x)/16, 24)]
+	for i := range sample {
+		for j := i; j > 0 && sample[j] < sample[j-1]; j-- {
+			sample[j], sample[j-1] = sample[j-1], sample[j]
+		}
+	}
+	return sample[k*len(sample)/len(x)]
+}
+
+// moveToFront puts the values below limit first, and counts them. It has no
+// branch that depends on the data, which would be mispredicted.
+func moveToFront(x []float64, limit float64) (count int) {
+	for i, v := range x {
+		x[i], x[count] = x[count], v
+		step := 0
+		if v < limit {
+			step = 1
+		}
+		count += step
+	}
+	return count
+}

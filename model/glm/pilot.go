@@ -1,0 +1,270 @@
+package glm
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// The most columns, and the most levels of the smaller groupings, whose joint curvature is worked out.
+const (
+	maxBlockColumns = 400
+	maxBlockLevels  = 200
+)
+
+// pilot is a rough point estimate with its curvature, by penalised iteratively
+// reweighted least squares. It only chooses the coordinates in which the
+// posterior is fitted, so an error in it costs efficiency and never correctness.
+//
+// The block is the intercept at the columns' centres, the coefficients of the
+// standardised columns, and the levels of the small groupings. The other
+// groupings are outer: their levels are many, and their own curvature is diagonal.
+type pilot struct {
+	*spec
+	slopes       int // columns in the block: all or none
+	fixed, size  int // the block's length without and with its levels
+	effects      []*effect
+	inner, outer []*effect // outer is in order of increasing size
+	block        []float64
+	noise        float64 // sigma or the dispersion
+
+	eta, score, information []float64 // by row, weights included
+	// likelihood and prior are the block's curvatures; prior leaves out the levels.
+	likelihood, prior *mat.Dense
+	priorMean         []float64
+}
+
+// effect is the pilot's estimate for one term.
+type effect struct {
+	*term
+	first     int // the first level's place in the block, if it is inner
+	value     []float64
+	sd        float64
+	curvature []float64  // of the likelihood, by level
+	cross     *mat.Dense // between the levels and the block, if it is outer and there is a block
+	parent    *effect    // an outer term in which this one is nested
+	parentOf  []int      // the parent's level for each of this one's
+}
+
+func (e *effect) precision(level int) float64 { return e.curvature[level] + 1/(e.sd*e.sd) }
+
+func fitPilot(s *spec) *pilot {
+	const maxSweeps = 30
+	p := newPilot(s)
+	for sweep := range maxSweeps {
+		objective := p.linearise()
+		gain := p.step(objective)
+		if change := p.updateScales(); gain < 0.05 && change < 0.02 && sweep > 0 {
+			break
+		}
+	}
+	p.linearise()
+	return p
+}
+
+func newPilot(s *spec) *pilot {
+	rows := len(s.Y)
+	p := &pilot{spec: s, noise: s.unit, eta: make([]float64, rows), score: make([]float64, rows), information: make([]float64, rows)}
+	if s.columns() <= maxBlockColumns {
+		p.slopes = s.columns()
+	}
+	p.fixed = s.firstSlope() + p.slopes
+	p.size = p.fixed
+	if s.family.parameters() != nil {
+		p.noise = s.priors[s.fixedEffects()].Prior.admit(p.noise)
+	}
+	for _, t := range s.terms {
+		p.effects = append(p.effects, &effect{term: t, sd: t.prior.admit(s.unit / 2), curvature: make([]float64, t.levels)})
+	}
+	bySize := slices.SortedStableFunc(slices.Values(p.effects), func(a, b *effect) int { return cmp.Compare(a.levels, b.levels) })
+	for k, e := range bySize {
+		levels := p.size - p.fixed + e.levels
+		if k < len(bySize)-1 && levels <= maxBlockLevels && levels*bySize[len(bySize)-1].levels <= max(16*rows, 1<<16) {
+			e.first, p.size, p.inner = p.size, p.size+e.levels, append(p.inner, e)
+		} else {
+			e.value, p.outer = make([]float64, e.levels), append(p.outer, e)
+		}
+	}
+	p.block, p.priorMean = make([]float64, p.size), make([]float64, p.size)
+	for _, e := range p.inner {
+		e.value = p.block[e.first:][:e.levels]
+	}
+	for i := range p.eta {
+		p.eta[i] = s.offset(i) + s.level
+	}
+	if p.size > 0 {
+		p.block[0] = s.level
+		p.likelihood = mat.NewDense(p.size, p.size, nil)
+		for _, e := range p.outer {
+			e.cross = mat.NewDense(e.levels, p.size, nil)
+		}
+		p.approximatePriors()
+	}
+	return p
+}
+
+// admit returns the value of a positive parameter, moved into the bulk of a narrow prior.
+func (p Prior) admit(v float64) float64 {
+	switch {
+	case p.kind == fixedPrior:
+		return p.scale
+	case p.kind == normalPrior && p.location > 0:
+		return min(max(v, p.location-3*p.scale), p.location+3*p.scale)
+	}
+	return v
+}
+
+// approximatePriors replaces the coefficients' priors by a normal distribution of the block.
+func (p *pilot) approximatePriors() {
+	p.prior = mat.NewDense(p.size, p.size, nil)
+	first := p.firstSlope()
+	for j := range p.slopes {
+		prior := p.priors[first+j].Prior
+		p.priorMean[first+j] = prior.location * p.spread[j]
+		p.prior.Set(first+j, first+j, prior.precision()/(p.spread[j]*p.spread[j]))
+	}
+	if !p.intercept {
+		return
+	}
+	prior := p.priors[0].Prior
+	direction := mat.NewVecDense(p.size, nil) // takes the block to the value that has the prior
+	direction.SetVec(0, 1)
+	p.priorMean[0] = prior.location
+	for j := 0; j < p.slopes && !p.centredPrior; j++ {
+		direction.SetVec(1+j, -p.centre[j]/p.spread[j])
+		p.priorMean[0] += p.priorMean[1+j] * p.centre[j] / p.spread[j]
+	}
+	p.prior.RankOne(p.prior, prior.precision(), direction, direction)
+}
+
+// fixedRow sets dst to row i of the standardised design.
+func (p *pilot) fixedRow(dst []float64, i int) {
+	if p.intercept {
+		dst[0], dst = 1, dst[1:]
+	}
+	if p.slopes > 0 {
+		for j, v := range p.X.RawRowView(i) {
+			dst[j] = (v - p.centre[j]) / p.spread[j]
+		}
+	}
+}
+
+// evaluate sets each row's score and information, and returns the log posterior up to a constant.
+func (p *pilot) evaluate() (objective float64) {
+	for i, y := range p.Y {
+		if w := p.weight(i); w > 0 {
+			logLik, score, information := p.family.quadratic(y, p.trials(i), p.eta[i], p.noise)
+			objective += w * logLik
+			p.score[i], p.information[i] = w*score, w*information
+		}
+	}
+	for j, pull := range p.priorPull() {
+		objective -= pull * (p.block[j] - p.priorMean[j]) / 2
+	}
+	for _, e := range p.effects {
+		objective -= simd.Automatic.Dot(e.value, e.value) / (2 * e.sd * e.sd)
+	}
+	return objective
+}
+
+// priorPull returns minus the gradient of the coefficients' log prior.
+func (p *pilot) priorPull() []float64 {
+	pull, distance := make([]float64, p.size), floats.SubTo(make([]float64, p.size), p.block, p.priorMean)
+	for j := range p.fixed {
+		pull[j] = simd.Automatic.Dot(p.prior.RawRowView(j), distance)
+	}
+	return pull
+}
+
+// linearise evaluates the pilot and sets all its curvatures.
+func (p *pilot) linearise() (objective float64) {
+	objective = p.evaluate()
+	for _, e := range p.effects {
+		clear(e.curvature)
+		for i, level := range e.index {
+			e.curvature[level] += p.information[i]
+		}
+	}
+	if p.size == 0 {
+		return objective
+	}
+	p.likelihood.Zero()
+	for _, e := range p.outer {
+		e.cross.Zero()
+	}
+	const tileRows = 128
+	tile := simd.Matrix{Cols: p.fixed, Stride: p.fixed, Data: make([]float64, tileRows*p.fixed)}
+	corner := simd.Matrix{Rows: p.fixed, Cols: p.fixed, Stride: p.size, Data: p.likelihood.RawMatrix().Data}
+	for i, w := range p.information {
+		if w > 0 {
+			row := tile.Data[tile.Rows*p.fixed:][:p.fixed]
+			p.fixedRow(row, i)
+			for _, e := range p.inner {
+				p.addRow(p.likelihood.RawRowView(e.first+e.index[i]), w, row, i)
+			}
+			for _, e := range p.outer {
+				p.addRow(e.cross.RawRowView(e.index[i]), w, row, i)
+			}
+			floats.Scale(math.Sqrt(w), row)
+			tile.Rows++
+		}
+		if tile.Rows == tileRows || i == len(p.information)-1 && tile.Rows > 0 {
+			if p.fixed > 0 {
+				simd.Automatic.MatMul(true, false, 1, tile, tile, 1, corner)
+			}
+			tile.Rows = 0
+		}
+	}
+	for j := range p.fixed {
+		for k := p.fixed; k < p.size; k++ {
+			p.likelihood.Set(j, k, p.likelihood.At(k, j))
+		}
+	}
+	return objective
+}
+
+// addRow adds w times row i of the block's design, whose fixed part is given, to dst.
+func (p *pilot) addRow(dst []float64, w float64, fixed []float64, i int) {
+	for j, v := range fixed {
+		dst[j] += w * v
+	}
+	for _, e := range p.inner {
+		dst[e.first+e.index[i]] += w
+	}
+}
+
+// marginalCurvature factorises the block's curvature with the given outer terms integrated out.
+func (p *pilot) marginalCurvature(outer ...*effect) (*mat.Cholesky, bool) {
+	h := mat.NewDense(p.size, p.size, nil)
+	h.Add(p.likelihood, p.prior)
+	for _, e := range p.inner {
+		for j := e.first; j < e.first+e.levels; j++ {
+			h.Set(j, j, h.At(j, j)+1/(e.sd*e.sd))
+		}
+	}
+	for j := range p.size { // flat priors may leave a direction with no curvature at all
+		h.Set(j, j, cmp.Or(h.At(j, j)*(1+1e-12), 1/(p.unit*p.unit)))
+	}
+	for _, e := range outer {
+		h.Sub(h, e.gram(func(level int) float64 { return 1 / e.precision(level) }))
+	}
+	var factor mat.Cholesky
+	return &factor, factor.Factorize(mat.NewSymDense(p.size, h.RawMatrix().Data))
+}
+
+// gram returns the sum over levels of weight(level) times the outer product of cross's row.
+func (e *effect) gram(weight func(level int) float64) *mat.Dense {
+	scaled := mat.DenseCopyOf(e.cross)
+	for level := range e.levels {
+		floats.Scale(weight(level), scaled.RawRowView(level))
+	}
+	size := scaled.RawMatrix().Cols
+	g := mat.NewDense(size, size, nil)
+	simd.Automatic.MatMul(true, false, 1, scaled.RawMatrix(), e.cross.RawMatrix(), 0, g.RawMatrix())
+	return g
+}
