@@ -20,7 +20,8 @@ func BenchmarkSweepMixture(b *testing.B) {
 	for _, shape := range []simd.Shape{simd.DiagNormal, simd.FullNormal} {
 		var list []mixtureCase
 		for _, size := range sweepSizes {
-			list = append(list, mixtureCase{shape, size, 8, 256, true}, mixtureCase{shape, 11, size, 256, true}, mixtureCase{shape, 11, 8, size, true})
+			list = append(list, mixtureCase{shape, size, 8, 256, true}, mixtureCase{shape, 11, size, 256, true}, mixtureCase{shape, 11, 8, size, true},
+				mixtureCase{shape, size, 7, 1, true})
 		}
 		for _, s := range append(list, mixtureCase{shape, 11, 8, 1000000, true}) {
 			s.comparison(b).backends(s.data().evaluate)

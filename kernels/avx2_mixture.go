@@ -40,16 +40,20 @@ func rowDim(shape simd.Shape) int {
 	if shape == simd.FullNormal {
 		return 24
 	}
-	return 12
+	return 20
 }
 
 // tiledDraws returns how many of n draws are best taken in tiles.
 func tiledDraws(n int, m *simd.Mixture) int {
 	fewest := 3 // the draws that repay a tile
-	if m.Shape != simd.FullNormal {
-		if m.Dim > 1024 || m.Dim >= 48*len(m.Offset) {
-			return 0
+	switch {
+	case m.Shape == simd.FullNormal:
+		if m.Dim >= 8 && m.Dim < 32 {
+			fewest = 2
 		}
+	case m.Dim > 1024 || m.Dim >= 48*len(m.Offset):
+		return 0
+	default:
 		fewest = min(3+m.Dim/16, 10)
 	}
 	if n%tile < fewest {

@@ -20,8 +20,8 @@ const (
 // A choice is what the zero Backend runs.
 type choice struct {
 	table *simd.Table
-	// mixed is set if table sends some shapes to a BLAS, should there be one.
-	mixed bool
+	// mix is set if table sends some shapes to a BLAS, should there be one.
+	mix *mix
 	// err reports a bad BOOSTVI_KERNELS.
 	err error
 }
@@ -43,17 +43,15 @@ func choose(request string) choice {
 		return choice{table: b.table()}
 	}
 	base := fastestBase()
-	if rule := ruleFor(base); rule != nil {
-		return choice{table: mixedTable(base, rule), mixed: true}
+	if mix := automaticMix(base); mix != nil {
+		return choice{table: mix.table, mix: mix}
 	}
 	return choice{table: base}
 }
 
 func (c *choice) name() string {
-	if c.mixed {
-		if _, err := loadNetlib(); err == nil {
-			return c.table.Name + blasSuffix
-		}
+	if c.mix != nil && c.mix.large().Name != c.table.Name {
+		return c.table.Name + blasSuffix
 	}
 	return c.table.Name
 }
@@ -121,17 +119,17 @@ func Lookup(name string) (Backend, error) {
 }
 
 func lookupMixed(name string) (*simd.Table, error) {
-	base, rule := goTable, &besideGo
+	base := goTable
 	if strings.HasPrefix(name, "avx2") {
 		if asm == nil {
 			return nil, errors.New(simd.NoAVX2)
 		}
-		base, rule = avx2Table, &besideAVX2
+		base = avx2Table
 	}
 	if _, err := loadNetlib(); err != nil {
 		return nil, err
 	}
-	table := mixedTable(base, rule)
+	table := newMix(base, func() bool { return true }).table
 	table.Name = name
 	return table, nil
 }

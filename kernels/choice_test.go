@@ -83,3 +83,31 @@ func TestEnvironment(t *testing.T) {
 		}
 	}
 }
+
+func TestMixLoadsOnlyForLargeShapes(t *testing.T) {
+	if _, err := loadNetlib(); err != nil {
+		t.Skip(err)
+	}
+	for _, accepted := range []bool{false, true} {
+		loads := 0
+		mix := newMix(goTable, func() bool { loads++; return accepted })
+		for want, side := range []int{2, 40} {
+			a := packed(make([]float64, side*side), side, side)
+			if mix.table.MatMul(false, false, 1, a, a, 0, packed(make([]float64, side*side), side, side)); loads != want {
+				t.Errorf("%d loads after a product of side %d", loads, side)
+			}
+		}
+		if c := (choice{table: mix.table, mix: mix}); strings.HasSuffix(c.name(), blasSuffix) != accepted {
+			t.Errorf("the name is %s when the BLAS is accepted: %v", c.name(), accepted)
+		}
+	}
+}
+
+func TestOnlyWiderBLASGainsOnAssembly(t *testing.T) {
+	for core, want := range map[string]bool{"Prescott": false, "Haswell": false, "Zen": false, "SkylakeX": true, "COOPERLAKE": true} {
+		library := "libopenblas.so.0 (OpenBLAS 0.3.21 DYNAMIC_ARCH " + core + " MAX_THREADS=64)"
+		if blasGains(avx2Table, library) != want || !blasGains(goTable, library) {
+			t.Errorf("wrong about %s", core)
+		}
+	}
+}

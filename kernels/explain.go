@@ -56,8 +56,8 @@ func reason() string {
 	case "avx2" + blasSuffix:
 		return "the processor has AVX2 and FMA, and also AVX-512, which the BLAS uses on large matrices"
 	}
-	if automatic.mixed {
-		return "the processor has AVX2 and FMA, and there is no BLAS"
+	if automatic.mix != nil {
+		return "the processor has AVX2 and FMA, and there is no BLAS that uses its AVX-512"
 	}
 	return "the processor has AVX2 and FMA, and no wider vectors for a BLAS to gain from"
 }

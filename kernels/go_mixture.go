@@ -16,7 +16,12 @@ type mixtureCall struct {
 func goMixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
 	checkMixture(logp, &grad, &parts, &x, m)
 	w := getWorkspace()
-	goMixtureDraws(w, &mixtureCall{logp: logp, grad: grad, parts: parts, x: x, m: m}, 0)
+	call, inQuads := mixtureCall{logp: logp, grad: grad, parts: parts, x: x, m: m}, 0
+	if m.Shape == simd.FullNormal && m.Dim <= quadDim && len(logp) >= 4 {
+		inQuads = len(logp) &^ 3
+		goFullByQuads(w, &call, inQuads)
+	}
+	goMixtureDraws(w, &call, inQuads)
 	w.release()
 }
 

@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/cpuid/v2"
@@ -22,31 +24,53 @@ var (
 	besideAVX2 = blasRule{productWork: 1 << 22, productSide: 64, triangleDim: 256, densityDim: 256, draws: 128}
 )
 
-// ruleFor returns nil if no BLAS would gain on base. The assembly keeps level with
-// OpenBLAS where both have 256-bit vectors, so only wider ones are worth loading it.
-func ruleFor(base *simd.Table) *blasRule {
-	switch {
-	case base == goTable:
-		return &besideGo
-	case cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512VL):
-		return &besideAVX2
+// blasGains reports whether the BLAS, once loaded, beats base on large shapes. The
+// assembly keeps level with OpenBLAS where both have 256-bit vectors, and an OpenBLAS
+// that does not know the processor falls back to narrower ones.
+func blasGains(base *simd.Table, library string) bool {
+	if base == goTable || !strings.Contains(library, "OpenBLAS") {
+		return true
 	}
-	return nil
+	return slices.ContainsFunc([]string{"skylakex", "cooperlake", "sapphirerapids"}, func(core string) bool {
+		return strings.Contains(strings.ToLower(library), core)
+	})
+}
+
+// automaticMix returns the mix of base and a BLAS that the automatic choice runs, or
+// nil if no BLAS could gain on base with this processor.
+func automaticMix(base *simd.Table) *mix {
+	if base != goTable && !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512VL) {
+		return nil
+	}
+	return newMix(base, func() bool { return blasGains(base, netlibLibrary()) })
 }
 
 func (r *blasRule) takesProduct(rows, cols, inner int) bool {
 	return min(rows, cols, inner) >= r.productSide && float64(rows)*float64(cols)*float64(inner) >= float64(r.productWork)
 }
 
-// mixedTable returns a copy of base that sends the shapes that rule takes to the
-// BLAS, which is loaded for the first of them. Without one, base runs them too.
-func mixedTable(base *simd.Table, rule *blasRule) *simd.Table {
-	load := sync.OnceValues(func() (*simd.Table, error) { return netlibTable(base) })
-	pick := func(wanted bool) *simd.Table {
-		if wanted {
-			if netlib, err := load(); err == nil {
-				return netlib
-			}
+// A mix sends large shapes to the BLAS, and the rest to a base table.
+type mix struct {
+	table *simd.Table
+	// large returns the table for large shapes, and loads the BLAS on its first call.
+	// That table is the base if there is no BLAS, or if it is not accepted.
+	large func() *simd.Table
+}
+
+func newMix(base *simd.Table, accept func() bool) *mix {
+	rule := &besideAVX2
+	if base == goTable {
+		rule = &besideGo
+	}
+	large := sync.OnceValue(func() *simd.Table {
+		if netlib, err := netlibTable(base); err == nil && accept() {
+			return netlib
+		}
+		return base
+	})
+	pick := func(isLarge bool) *simd.Table {
+		if isLarge {
+			return large()
 		}
 		return base
 	}
@@ -64,5 +88,5 @@ func mixedTable(base *simd.Table, rule *blasRule) *simd.Table {
 	t.MixtureDensity = func(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
 		pick(m.Shape == simd.FullNormal && m.Dim >= rule.densityDim && x.Rows >= rule.draws).MixtureDensity(logp, grad, parts, x, m)
 	}
-	return &t
+	return &mix{table: &t, large: large}
 }
