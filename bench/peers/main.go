@@ -56,12 +56,21 @@ type part struct {
 
 var parts = []part{
 	{partKernels, measureKernels, reportKernels},
+	{partGradients, measureGradients, reportGradients},
+	{partScaling, measureScaling, reportScaling},
+	{partFits, measureFits, reportFits},
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
-	c := parseFlags()
-	if err := c.run(flag.Args()); err != nil {
+	var err error
+	if text := os.Getenv(envJob); text != "" {
+		err = serveJob(text)
+	} else {
+		c := parseFlags()
+		err = c.run(flag.Args())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "peers:", err)
 		os.Exit(1)
 	}
@@ -84,7 +93,7 @@ func parseFlags() *config {
 	flag.Func("methods", "fit only with the methods that match this `regexp`", pattern(&c.methods))
 	flag.IntVar(&c.seeds, "seeds", 5, "seeds for each fit")
 	flag.Float64Var(&c.stanBudget, "stan-budget", 2, "give a Stan method no more seeds once it has had this many CPU `seconds` on a posterior")
-	flag.BoolVar(&c.quick, "quick", false, "make short runs, stored apart, to see that all works")
+	flag.BoolVar(&c.quick, "quick", false, "make short runs on shrunken problems, stored apart, only to see that all works")
 	flag.BoolVar(&c.fresh, "fresh", false, "measure Stan's fits again")
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), usage)
@@ -169,7 +178,7 @@ func (c *config) run(names []string) error {
 		fmt.Printf("## %s\n\n%s\n", b.name, b)
 	}
 	if c.docs != "" {
-		return errors.Join(failures, r.writeDocs(c.docs))
+		return errors.Join(failures, r.writeDocs(c.docs), drawChart(c.store, filepath.Join(c.docs, "performance.svg")))
 	}
-	return failures
+	return errors.Join(failures, drawChart(c.store, filepath.Join(c.store.dir, "performance.png")))
 }
