@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,6 +76,9 @@ func TestSavedFitLoadsBitForBit(t *testing.T) {
 	}
 	if loaded.Draws().Len() != savedDraws || !bytes.Equal(savedBytes(t, loaded), must(os.ReadFile(path))) {
 		t.Errorf("%d draws were kept, or saving them again changed the file", loaded.Draws().Len())
+	}
+	if q := loaded.Summary(0.0499, 0.05, 0.0501, 0.4999, 0.5, 0.5001, 0.9499, 0.95, 0.9501).Estimates[0].Quantiles; !slices.IsSorted(q) {
+		t.Errorf("stored and fresh quantiles cross: %v", q)
 	}
 	checkNormal(t, loaded.Draws().Summary(), 0, 1000000, 1)
 	checkNormal(t, loaded.Raw().Summary(), 0, 1000000.123, 1.1)

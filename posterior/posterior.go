@@ -150,23 +150,37 @@ func (p *Posterior) Summary(probabilities ...float64) *Summary {
 	s.Probabilities = checkProbabilities(probabilities)
 	s.Estimates = slices.Clone(s.Estimates)
 	setQuantileStorage(s.Estimates, len(s.Probabilities))
+	stored := p.summary
 	var fresh *Summary
 	for k, probability := range s.Probabilities {
-		from := p.summary
-		at := slices.IndexFunc(from.Probabilities, func(stored float64) bool { return math.Abs(stored-probability) < 1e-12 })
-		if at < 0 {
-			if fresh == nil {
-				if fresh = p.Draws().Summary(probabilities...); p.describesMixture(fresh) {
-					setExactQuantiles(fresh, marginalsOf(p.Mixture()))
-				}
+		// at is the first stored probability that is not below this one, to within rounding.
+		at, _ := slices.BinarySearch(stored.Probabilities, probability-1e-12)
+		isStored := at < len(stored.Probabilities) && stored.Probabilities[at] < probability+1e-12
+		if !isStored && fresh == nil {
+			if fresh = p.Draws().Summary(probabilities...); p.describesMixture(fresh) {
+				setExactQuantiles(fresh, marginalsOf(p.Mixture()))
 			}
-			from, at = fresh, k
 		}
-		for j := range s.Estimates {
-			s.Estimates[j].Quantiles[k] = from.Estimates[j].Quantiles[at]
+		for j, e := range stored.Estimates {
+			if isStored {
+				s.Estimates[j].Quantiles[k] = e.Quantiles[at]
+			} else {
+				s.Estimates[j].Quantiles[k] = keepOrder(fresh.Estimates[j].Quantiles[k], e.Quantiles[:at], e.Quantiles[at:])
+			}
 		}
 	}
 	return &s
+}
+
+// keepOrder holds a quantile of fewer draws between the stored ones below and above it.
+func keepOrder(quantile float64, below, above []float64) float64 {
+	if len(below) > 0 {
+		quantile = max(quantile, below[len(below)-1])
+	}
+	if len(above) > 0 {
+		quantile = min(quantile, above[0])
+	}
+	return quantile
 }
 
 // Expect returns the posterior mean of f, with its Monte Carlo standard error.

@@ -2,6 +2,7 @@ package plot
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 
 	gonumplot "gonum.org/v1/plot"
@@ -54,7 +55,8 @@ func ELBO(p *posterior.Posterior) (*Figure, error) {
 	}
 	panel.Add(polyline(line, lineStyle(1, blue), nil), roundMarks(rounds))
 	x.apply(&panel.X)
-	spanOf(0.09, ys...).apply(&panel.Y)
+	// A tenth of a nat is always in view, or an exact fit would show its rounding errors.
+	spanOf(0.09, append(ys, slices.Max(ys)-0.1)...).apply(&panel.Y)
 	return newFigure(p, "ELBO by round", explanation, [][]*gonumplot.Plot{{panel}}, 480, 260), nil
 }
 

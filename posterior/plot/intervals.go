@@ -43,7 +43,7 @@ type intervalRows [][]float64
 
 func (r intervalRows) caption(i int) string {
 	q := r[i]
-	step := (q[4] - q[0]) / 20
+	step := (q[4] - q[0]) / 50
 	return fmt.Sprintf("   %s  [%s, %s]", roundedTo(q[2], step), roundedTo(q[0], step), roundedTo(q[4], step))
 }
 

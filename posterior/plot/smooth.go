@@ -103,7 +103,8 @@ func (s *sample) curve(rows []int, q *quantity) []float64 {
 		binned[cellOf(c.x[i], curveCells)] += w
 	}
 	variance, _, _, count := c.spread()
-	variance = 1.5*variance*math.Pow(count, -2.0/9)*math.Pow(narrowing(c.skewness(c.x)), 2) + 0.5
+	// The floor, about 1% of the axis, keeps many slim components from looking like spikes.
+	variance = max(1.5*variance*math.Pow(count, -2.0/9)*math.Pow(narrowing(c.skewness(c.x)), 2), 9)
 	reach := min(curveCells, int(4*math.Sqrt(variance))+1)
 	kernel := normalised(2*reach+1, func(k int) float64 { return float64((k-reach)*(k-reach)) / variance })
 	return estimate(binned, func(masses []float64) []float64 {
