@@ -84,6 +84,16 @@ func singlePairDot(own *float64, u *float64, v *float64, left *int, right *int, 
 //go:noescape
 func singlePairAxpy(own *float64, u *float64, v *float64, left *int, right *int, pairs int, rank int, rowBytes int, width int, widthBytes int)
 
+// laneProduct sets 16 lanes of c to a·b, where a is rows × depth.
+//
+//go:noescape
+func laneProduct(c *float64, a *float64, b *float64, rows int, depth int, aStride int, laneStride int)
+
+// laneProductBack adds aᵀ·b to 16 lanes of c, where a is depth × rows.
+//
+//go:noescape
+func laneProductBack(c *float64, a *float64, b *float64, rows int, depth int, aStride int, laneStride int)
+
 // laneTape is simd.Lanes.Tape.
 //
 //go:noescape

@@ -1644,18 +1644,404 @@ done152:
 	VZEROUPPER
 	RET
 
+// func laneProduct(c *float64, a *float64, b *float64, rows int, depth int, aStride int, laneStride int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·laneProduct(SB), NOSPLIT, $0-56
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ aStride+40(FP), BX
+	MOVQ laneStride+48(FP), SI
+	SUBQ $+3, DX
+	JLT  done159
+
+loop158:
+	CMPQ DX, $0x01
+	JNE  notFour160
+	MOVQ $0x00000004, DX
+	JMP  pairs157
+
+notFour160:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   CX, DI
+	MOVQ   b+16(FP), R8
+	MOVQ   CX, R9
+	MOVQ   depth+32(FP), R10
+
+loop161:
+	VBROADCASTSD (DI), Y12
+	VBROADCASTSD (DI)(BX*1), Y13
+	VBROADCASTSD (DI)(BX*2), Y14
+	VMOVUPD      (R8), Y15
+	VFMADD231PD  Y15, Y12, Y0
+	VFMADD231PD  Y15, Y13, Y4
+	VFMADD231PD  Y15, Y14, Y8
+	VMOVUPD      32(R8), Y15
+	VFMADD231PD  Y15, Y12, Y1
+	VFMADD231PD  Y15, Y13, Y5
+	VFMADD231PD  Y15, Y14, Y9
+	VMOVUPD      64(R8), Y15
+	VFMADD231PD  Y15, Y12, Y2
+	VFMADD231PD  Y15, Y13, Y6
+	VFMADD231PD  Y15, Y14, Y10
+	VMOVUPD      96(R8), Y15
+	VFMADD231PD  Y15, Y12, Y3
+	VFMADD231PD  Y15, Y13, Y7
+	VFMADD231PD  Y15, Y14, Y11
+	ADDQ         SI, R8
+	PREFETCHT0   4096(R9)
+	ADDQ         $0x18, R9
+	ADDQ         $0x08, DI
+	DECQ         R10
+	JNZ          loop161
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         BX, CX
+	ADDQ         SI, AX
+	VMOVUPD      Y4, (AX)
+	VMOVUPD      Y5, 32(AX)
+	VMOVUPD      Y6, 64(AX)
+	VMOVUPD      Y7, 96(AX)
+	ADDQ         BX, CX
+	ADDQ         SI, AX
+	VMOVUPD      Y8, (AX)
+	VMOVUPD      Y9, 32(AX)
+	VMOVUPD      Y10, 64(AX)
+	VMOVUPD      Y11, 96(AX)
+	ADDQ         BX, CX
+	ADDQ         SI, AX
+	SUBQ         $+3, DX
+	JGE          loop158
+
+done159:
+	ADDQ $+3, DX
+
+pairs157:
+	SUBQ $+2, DX
+	JLT  done163
+
+loop162:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   CX, DI
+	MOVQ   b+16(FP), R8
+	MOVQ   CX, R9
+	MOVQ   depth+32(FP), R10
+
+loop164:
+	VBROADCASTSD (DI), Y8
+	VBROADCASTSD (DI)(BX*1), Y9
+	VMOVUPD      (R8), Y10
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y10, Y9, Y4
+	VMOVUPD      32(R8), Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      64(R8), Y10
+	VFMADD231PD  Y10, Y8, Y2
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      96(R8), Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         SI, R8
+	PREFETCHT0   4096(R9)
+	ADDQ         $0x10, R9
+	ADDQ         $0x08, DI
+	DECQ         R10
+	JNZ          loop164
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         BX, CX
+	ADDQ         SI, AX
+	VMOVUPD      Y4, (AX)
+	VMOVUPD      Y5, 32(AX)
+	VMOVUPD      Y6, 64(AX)
+	VMOVUPD      Y7, 96(AX)
+	ADDQ         BX, CX
+	ADDQ         SI, AX
+	SUBQ         $+2, DX
+	JGE          loop162
+
+done163:
+	ADDQ $+2, DX
+	SUBQ $+1, DX
+	JLT  done166
+
+loop165:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   CX, DI
+	MOVQ   b+16(FP), R8
+	MOVQ   CX, R9
+	MOVQ   depth+32(FP), R10
+
+loop167:
+	VBROADCASTSD (DI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPD      32(R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      64(R8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      96(R8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         SI, R8
+	PREFETCHT0   4096(R9)
+	ADDQ         $0x08, R9
+	ADDQ         $0x08, DI
+	DECQ         R10
+	JNZ          loop167
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         BX, CX
+	ADDQ         SI, AX
+	SUBQ         $+1, DX
+	JGE          loop165
+
+done166:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
+// func laneProductBack(c *float64, a *float64, b *float64, rows int, depth int, aStride int, laneStride int)
+// Requires: AVX, FMA3
+TEXT ·laneProductBack(SB), NOSPLIT, $0-56
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ aStride+40(FP), BX
+	MOVQ laneStride+48(FP), SI
+	SUBQ $+3, DX
+	JLT  done170
+
+loop169:
+	CMPQ DX, $0x01
+	JNE  notFour171
+	MOVQ $0x00000004, DX
+	JMP  pairs168
+
+notFour171:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   CX, DI
+	MOVQ   b+16(FP), R8
+	MOVQ   CX, R9
+	MOVQ   depth+32(FP), R9
+
+loop172:
+	VBROADCASTSD (DI), Y12
+	VBROADCASTSD 8(DI), Y13
+	VBROADCASTSD 16(DI), Y14
+	VMOVUPD      (R8), Y15
+	VFMADD231PD  Y15, Y12, Y0
+	VFMADD231PD  Y15, Y13, Y4
+	VFMADD231PD  Y15, Y14, Y8
+	VMOVUPD      32(R8), Y15
+	VFMADD231PD  Y15, Y12, Y1
+	VFMADD231PD  Y15, Y13, Y5
+	VFMADD231PD  Y15, Y14, Y9
+	VMOVUPD      64(R8), Y15
+	VFMADD231PD  Y15, Y12, Y2
+	VFMADD231PD  Y15, Y13, Y6
+	VFMADD231PD  Y15, Y14, Y10
+	VMOVUPD      96(R8), Y15
+	VFMADD231PD  Y15, Y12, Y3
+	VFMADD231PD  Y15, Y13, Y7
+	VFMADD231PD  Y15, Y14, Y11
+	ADDQ         SI, R8
+	ADDQ         BX, DI
+	DECQ         R9
+	JNZ          loop172
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       32(AX), Y1, Y1
+	VMOVUPD      Y1, 32(AX)
+	VADDPD       64(AX), Y2, Y2
+	VMOVUPD      Y2, 64(AX)
+	VADDPD       96(AX), Y3, Y3
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         $0x08, CX
+	ADDQ         SI, AX
+	VADDPD       (AX), Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VADDPD       32(AX), Y5, Y5
+	VMOVUPD      Y5, 32(AX)
+	VADDPD       64(AX), Y6, Y6
+	VMOVUPD      Y6, 64(AX)
+	VADDPD       96(AX), Y7, Y7
+	VMOVUPD      Y7, 96(AX)
+	ADDQ         $0x08, CX
+	ADDQ         SI, AX
+	VADDPD       (AX), Y8, Y8
+	VMOVUPD      Y8, (AX)
+	VADDPD       32(AX), Y9, Y9
+	VMOVUPD      Y9, 32(AX)
+	VADDPD       64(AX), Y10, Y10
+	VMOVUPD      Y10, 64(AX)
+	VADDPD       96(AX), Y11, Y11
+	VMOVUPD      Y11, 96(AX)
+	ADDQ         $0x08, CX
+	ADDQ         SI, AX
+	SUBQ         $+3, DX
+	JGE          loop169
+
+done170:
+	ADDQ $+3, DX
+
+pairs168:
+	SUBQ $+2, DX
+	JLT  done174
+
+loop173:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   CX, DI
+	MOVQ   b+16(FP), R8
+	MOVQ   CX, R9
+	MOVQ   depth+32(FP), R9
+
+loop175:
+	VBROADCASTSD (DI), Y8
+	VBROADCASTSD 8(DI), Y9
+	VMOVUPD      (R8), Y10
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y10, Y9, Y4
+	VMOVUPD      32(R8), Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      64(R8), Y10
+	VFMADD231PD  Y10, Y8, Y2
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      96(R8), Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         SI, R8
+	ADDQ         BX, DI
+	DECQ         R9
+	JNZ          loop175
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       32(AX), Y1, Y1
+	VMOVUPD      Y1, 32(AX)
+	VADDPD       64(AX), Y2, Y2
+	VMOVUPD      Y2, 64(AX)
+	VADDPD       96(AX), Y3, Y3
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         $0x08, CX
+	ADDQ         SI, AX
+	VADDPD       (AX), Y4, Y4
+	VMOVUPD      Y4, (AX)
+	VADDPD       32(AX), Y5, Y5
+	VMOVUPD      Y5, 32(AX)
+	VADDPD       64(AX), Y6, Y6
+	VMOVUPD      Y6, 64(AX)
+	VADDPD       96(AX), Y7, Y7
+	VMOVUPD      Y7, 96(AX)
+	ADDQ         $0x08, CX
+	ADDQ         SI, AX
+	SUBQ         $+2, DX
+	JGE          loop173
+
+done174:
+	ADDQ $+2, DX
+	SUBQ $+1, DX
+	JLT  done177
+
+loop176:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   CX, DI
+	MOVQ   b+16(FP), R8
+	MOVQ   CX, R9
+	MOVQ   depth+32(FP), R9
+
+loop178:
+	VBROADCASTSD (DI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPD      32(R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      64(R8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      96(R8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         SI, R8
+	ADDQ         BX, DI
+	DECQ         R9
+	JNZ          loop178
+	VADDPD       (AX), Y0, Y0
+	VMOVUPD      Y0, (AX)
+	VADDPD       32(AX), Y1, Y1
+	VMOVUPD      Y1, 32(AX)
+	VADDPD       64(AX), Y2, Y2
+	VMOVUPD      Y2, 64(AX)
+	VADDPD       96(AX), Y3, Y3
+	VMOVUPD      Y3, 96(AX)
+	ADDQ         $0x08, CX
+	ADDQ         SI, AX
+	SUBQ         $+1, DX
+	JGE          loop176
+
+done177:
+	ADDQ $+1, DX
+	VZEROUPPER
+	RET
+
 // func laneTape(steps *[4]*float64, count int, width int)
 // Requires: AVX, FMA3
 TEXT ·laneTape(SB), NOSPLIT, $0-24
 	MOVQ  steps+0(FP), AX
 	MOVQ  width+16(FP), CX
 	TESTQ $0x0000000f, CX
-	JNZ   next158
+	JNZ   next180
 	MOVQ  count+8(FP), DX
 	SUBQ  $+1, DX
-	JLT   done160
+	JLT   done182
 
-loop159:
+loop181:
 	MOVQ (AX), BX
 	MOVQ 8(AX), SI
 	MOVQ 16(AX), DI
@@ -1664,7 +2050,7 @@ loop159:
 	MOVQ CX, R10
 	SHLQ $0x03, R10
 
-row161:
+row183:
 	VMOVUPD     (SI)(R9*1), Y0
 	VMOVUPD     (R8)(R9*1), Y1
 	VFMADD132PD (DI)(R9*1), Y1, Y0
@@ -1683,23 +2069,23 @@ row161:
 	VMOVUPD     Y0, 96(BX)(R9*1)
 	ADDQ        $0x00000080, R9
 	CMPQ        R9, R10
-	JLT         row161
+	JLT         row183
 	ADDQ        $0x20, AX
 	SUBQ        $+1, DX
-	JGE         loop159
+	JGE         loop181
 
-done160:
+done182:
 	ADDQ $+1, DX
-	JMP  done157
+	JMP  done179
 
-next158:
+next180:
 	TESTQ $0x00000003, CX
-	JNZ   next162
+	JNZ   next184
 	MOVQ  count+8(FP), DX
 	SUBQ  $+1, DX
-	JLT   done164
+	JLT   done186
 
-loop163:
+loop185:
 	MOVQ (AX), BX
 	MOVQ 8(AX), SI
 	MOVQ 16(AX), DI
@@ -1708,30 +2094,30 @@ loop163:
 	MOVQ CX, R10
 	SHLQ $0x03, R10
 
-row165:
+row187:
 	VMOVUPD     (SI)(R9*1), Y0
 	VMOVUPD     (R8)(R9*1), Y1
 	VFMADD132PD (DI)(R9*1), Y1, Y0
 	VMOVUPD     Y0, (BX)(R9*1)
 	ADDQ        $0x00000020, R9
 	CMPQ        R9, R10
-	JLT         row165
+	JLT         row187
 	ADDQ        $0x20, AX
 	SUBQ        $+1, DX
-	JGE         loop163
+	JGE         loop185
 
-done164:
+done186:
 	ADDQ $+1, DX
-	JMP  done157
+	JMP  done179
 
-next162:
+next184:
 	TESTQ $0x00000000, CX
-	JNZ   next166
+	JNZ   next188
 	MOVQ  count+8(FP), DX
 	SUBQ  $+1, DX
-	JLT   done168
+	JLT   done190
 
-loop167:
+loop189:
 	MOVQ (AX), BX
 	MOVQ 8(AX), SI
 	MOVQ 16(AX), DI
@@ -1740,7 +2126,7 @@ loop167:
 	MOVQ CX, R10
 	SHLQ $0x03, R10
 
-row169:
+row191:
 	VBROADCASTSD (SI)(R9*1), Y0
 	VBROADCASTSD (DI)(R9*1), Y1
 	VBROADCASTSD (R8)(R9*1), Y2
@@ -1748,17 +2134,17 @@ row169:
 	VMOVSD       X0, (BX)(R9*1)
 	ADDQ         $0x00000008, R9
 	CMPQ         R9, R10
-	JLT          row169
+	JLT          row191
 	ADDQ         $0x20, AX
 	SUBQ         $+1, DX
-	JGE          loop167
+	JGE          loop189
 
-done168:
+done190:
 	ADDQ $+1, DX
-	JMP  done157
+	JMP  done179
 
-next166:
-done157:
+next188:
+done179:
 	VZEROUPPER
 	RET
 
@@ -1773,9 +2159,9 @@ TEXT ·laneResiduals(SB), NOSPLIT, $0-144
 	MOVQ sums_len+128(FP), SI
 	MOVQ $0x00000000, DI
 	SUBQ $+16, SI
-	JLT  done171
+	JLT  done193
 
-loop170:
+loop192:
 	VXORPD  Y0, Y0, Y0
 	VXORPD  Y1, Y1, Y1
 	VXORPD  Y2, Y2, Y2
@@ -1793,9 +2179,9 @@ loop170:
 	MOVQ    y_len+56(FP), R9
 	MOVQ    DI, R10
 	SUBQ    $+1, R9
-	JLT     done173
+	JLT     done195
 
-loop172:
+loop194:
 	VBROADCASTSD (R8), Y13
 	VADDPD       (CX)(R10*1), Y9, Y14
 	VSUBPD       Y14, Y13, Y14
@@ -1820,9 +2206,9 @@ loop172:
 	ADDQ         $0x08, R8
 	ADDQ         BX, R10
 	SUBQ         $+1, R9
-	JGE          loop172
+	JGE          loop194
 
-done173:
+done195:
 	ADDQ    $+1, R9
 	MOVQ    squares_base+96(FP), R8
 	VADDPD  (R8)(DI*1), Y0, Y0
@@ -1844,9 +2230,9 @@ done173:
 	VMOVUPD Y7, 96(R8)(DI*1)
 	ADDQ    $0x00000080, DI
 	SUBQ    $+16, SI
-	JGE     loop170
+	JGE     loop192
 
-done171:
+done193:
 	ADDQ $+16, SI
 	VZEROUPPER
 	RET
@@ -1861,13 +2247,13 @@ TEXT ·laneLogAddExps(SB), NOSPLIT, $256-104
 	MOVQ  sums_len+80(FP), SI
 	SHLQ  $0x03, SI
 	TESTQ AX, AX
-	JZ    value174
+	JZ    value196
 	MOVQ  sums_len+80(FP), DI
 	MOVQ  $0x00000000, R8
 	SUBQ  $+16, DI
-	JLT   done177
+	JLT   done199
 
-loop176:
+loop198:
 	VMOVUPD x3ff0000000000000<>+0(SB), Y0
 	VMOVUPD Y0, (SP)
 	VXORPD  Y0, Y0, Y0
@@ -1887,9 +2273,9 @@ loop176:
 	MOVQ    R8, R9
 	MOVQ    rows+96(FP), R10
 	SUBQ    $+1, R10
-	JLT     done179
+	JLT     done201
 
-loop178:
+loop200:
 	VMOVUPD      (DX)(R9*1), Y0
 	VSUBPD       (CX)(R9*1), Y0, Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
@@ -2037,9 +2423,9 @@ loop178:
 	VMOVUPD      Y0, 96(AX)(R9*1)
 	ADDQ         SI, R9
 	SUBQ         $+1, R10
-	JGE          loop178
+	JGE          loop200
 
-done179:
+done201:
 	ADDQ         $+1, R10
 	VMOVUPD      (SP), Y0
 	VMOVUPD      32(SP), Y1
@@ -2183,19 +2569,19 @@ done179:
 	VMOVUPD      Y3, 96(BX)(R8*1)
 	ADDQ         $0x00000080, R8
 	SUBQ         $+16, DI
-	JGE          loop176
+	JGE          loop198
 
-done177:
+done199:
 	ADDQ $+16, DI
-	JMP  done175
+	JMP  done197
 
-value174:
+value196:
 	MOVQ sums_len+80(FP), AX
 	MOVQ $0x00000000, DI
 	SUBQ $+16, AX
-	JLT  done181
+	JLT  done203
 
-loop180:
+loop202:
 	VMOVUPD x3ff0000000000000<>+0(SB), Y0
 	VMOVUPD Y0, (SP)
 	VXORPD  Y0, Y0, Y0
@@ -2215,9 +2601,9 @@ loop180:
 	MOVQ    DI, R8
 	MOVQ    rows+96(FP), R9
 	SUBQ    $+1, R9
-	JLT     done183
+	JLT     done205
 
-loop182:
+loop204:
 	VMOVUPD      (DX)(R8*1), Y0
 	VSUBPD       (CX)(R8*1), Y0, Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
@@ -2341,9 +2727,9 @@ loop182:
 	VMOVUPD      Y0, 96(SP)
 	ADDQ         SI, R8
 	SUBQ         $+1, R9
-	JGE          loop182
+	JGE          loop204
 
-done183:
+done205:
 	ADDQ         $+1, R9
 	VMOVUPD      (SP), Y0
 	VMOVUPD      32(SP), Y1
@@ -2487,12 +2873,12 @@ done183:
 	VMOVUPD      Y3, 96(BX)(DI*1)
 	ADDQ         $0x00000080, DI
 	SUBQ         $+16, AX
-	JGE          loop180
+	JGE          loop202
 
-done181:
+done203:
 	ADDQ $+16, AX
 
-done175:
+done197:
 	VZEROUPPER
 	RET
 

@@ -14,7 +14,7 @@ func init() {
 		MulAdd: laneMulAdd, Sqrt: laneSqrt, Log1p: log1pSlice,
 		Tape:   func(steps [][4]*float64, width int) { laneTape(&steps[0], len(steps), width) },
 		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
-		Contract:  contract,
+		Contract: contract, Product: product,
 		PairDot:   overPairs(lanePairDot, singlePairDot),
 		PairAxpy:  overPairs(lanePairAxpy, singlePairAxpy),
 		Residuals: laneResiduals, LogAddExps: laneLogAddExps,
@@ -27,6 +27,16 @@ func contract(c *simd.Contraction) {
 		keep = math.MaxUint64
 	}
 	laneContract(&c.Y[0], &c.A[0], &c.X[0], c.Rows, c.Terms, c.Width, 8*c.YStride, 8*c.ARow, 8*c.ATerm, 8*c.XStride, c.Alpha, keep)
+}
+
+func product(back bool, c []float64, data *simd.Matrix, b []float64, width int) {
+	for j := 0; j < width; j += simd.LaneBlock {
+		if back {
+			laneProductBack(&c[j], &data.Data[0], &b[j], data.Cols, data.Rows, 8*data.Stride, 8*width)
+		} else {
+			laneProduct(&c[j], &data.Data[0], &b[j], data.Rows, data.Cols, 8*data.Stride, 8*width)
+		}
+	}
 }
 
 type pairRoutine func(own, u, v *float64, left, right *int, pairs, rank, rowBytes, width, widthBytes int)

@@ -33,6 +33,11 @@ type Lanes struct {
 	// Contract runs a matrix-vector product in each lane.
 	Contract func(c *Contraction)
 
+	// Product sets c to data·b or, going back, adds dataᵀ·b to c, for one tile of
+	// data and a width that is a multiple of LaneBlock. It is nil in a backend that
+	// has nothing quicker than [Table.MatMul].
+	Product func(back bool, c []float64, data *Matrix, b []float64, width int)
+
 	// PairDot sets row i of dst to Σ_k u[p.Left[i]][k]·v[p.Right[i]][k].
 	PairDot func(dst, u, v []float64, p *Pairs)
 	// PairAxpy adds row i of scale, times v[p.Right[i]][k], to u[p.Left[i]][k] for each k.

@@ -19,6 +19,8 @@ func main() {
 	movingRoutines()
 	contraction()
 	pairRoutines()
+	dataProduct("laneProduct", "sets 16 lanes of c to a·b, where a is rows × depth.", false)
+	dataProduct("laneProductBack", "adds aᵀ·b to 16 lanes of c, where a is depth × rows.", true)
 	tape()
 	residuals()
 	logAddExps()

@@ -47,7 +47,7 @@ type runningLoop struct {
 	output        []float64
 	args          []value
 	before, after []func()
-	gathered      map[*Node]simd.Matrix
+	dataTiles     map[*Node]*simd.Matrix
 
 	// The tile is count rows from first, or else those in picked, and size values.
 	first, count, size int
@@ -61,7 +61,7 @@ func (b *binder) emitLoop(l *loop, dst []float64, args []value) {
 	if cols := l.widestData(); cols > 0 {
 		tileRows = max(min(tileRows, tileData/cols/shortestTile*shortestTile), shortestTile)
 	}
-	r := &runningLoop{loop: l, tileRows: min(tileRows, l.rows), output: dst, args: args, gathered: map[*Node]simd.Matrix{}}
+	r := &runningLoop{loop: l, tileRows: min(tileRows, l.rows), output: dst, args: args, dataTiles: map[*Node]*simd.Matrix{}}
 	body := binder{workspace: b.workspace, loop: r}
 	body.bind(l.body, r.given)
 
@@ -135,24 +135,44 @@ func tileOf[T any](r *runningLoop, column []T) func() []T {
 	}
 }
 
-// dataTile returns a function that gives the current tile of the data in the
-// product x. Picked rows are copied once a tile, by a step that the first call adds.
-func (b *binder) dataTile(x *Node) func() simd.Matrix {
+// dataTile returns a matrix that follows the current tile of the data in the product x.
+func (b *binder) dataTile(x *Node) *simd.Matrix {
 	r, data := b.loop, x.attr.(dataProduct).data
-	if !r.picks() {
-		return func() simd.Matrix { return rowRange(data, r.first, r.count) }
+	if tile := r.dataTiles[x]; tile != nil {
+		return tile
 	}
-	tile, ok := r.gathered[x]
-	if !ok {
-		tile = dense(b.allocate(r.tileRows*data.Cols), r.tileRows, data.Cols)
-		r.gathered[x] = tile
+	tile := &simd.Matrix{Cols: data.Cols, Stride: data.Stride}
+	r.dataTiles[x] = tile
+	if !r.picks() {
+		b.do(func() { tile.Rows, tile.Data = r.count, data.Data[r.first*data.Stride:] })
+		return tile
+	}
+	tile.Stride, tile.Data = data.Cols, b.allocate(r.tileRows*data.Cols)
+	b.do(func() {
+		tile.Rows = r.count
+		for i, row := range r.picked {
+			copy(tile.Data[i*tile.Cols:][:tile.Cols], data.Data[row*data.Stride:])
+		}
+	})
+	return tile
+}
+
+// multiplyTile adds the step that sets dst to the tile of data in the product x,
+// times src; or, going back, adds to dst the tile's transpose times src.
+func (b *binder) multiplyTile(back bool, dst []float64, x *Node, src []float64) {
+	data, table, width := b.dataTile(x), b.table, b.width
+	switch {
+	case table.Lanes.Product != nil && width >= simd.LaneBlock:
+		b.do(func() { table.Lanes.Product(back, dst, data, src, width) })
+	case back:
 		b.do(func() {
-			for i, row := range r.picked {
-				copy(tile.Data[i*tile.Cols:][:tile.Cols], data.Data[row*data.Stride:])
-			}
+			table.MatMul(true, false, 1, *data, dense(src, data.Rows, width), 1, dense(dst, data.Cols, width))
+		})
+	default:
+		b.do(func() {
+			table.MatMul(false, false, 1, *data, dense(src, data.Cols, width), 0, dense(dst, data.Rows, width))
 		})
 	}
-	return func() simd.Matrix { return rowRange(tile, 0, r.count) }
 }
 
 // indexTile returns a function that gives the rows that the gather x reads in the
@@ -202,8 +222,7 @@ func (b *binder) emitRows(x *Node, dst []float64, args []value) {
 			}
 		})
 	case opRowMatMul:
-		data, coefficients := b.dataTile(source), b.lanesOf(r.given(source.args[0]), width)
-		b.do(func() { table.MatMul(false, false, 1, data(), coefficients, 0, dense(dst, r.count, width)) })
+		b.multiplyTile(false, dst, source, r.given(source.args[0]))
 	case opRowPairDot:
 		u, v, pairs := r.given(source.args[0]), r.given(source.args[1]), b.pairsTile(source, false)
 		b.do(func() { table.Lanes.PairDot(dst, u, v, pairs()) })
@@ -237,8 +256,7 @@ func (b *binder) emitSink(x *Node, dst []float64, args []value) {
 			}
 		})
 	case opSinkMatMul:
-		data, result := b.dataTile(source), dense(out, source.args[0].n, width)
-		b.do(func() { table.MatMul(true, false, 1, data(), dense(tile, r.count, width), 1, result) })
+		b.multiplyTile(true, out, source, tile)
 	case opSinkPairLeft:
 		v, pairs := r.given(source.args[1]), b.pairsTile(source, false)
 		b.do(func() { table.Lanes.PairAxpy(tile, out, v, pairs()) })

@@ -7,7 +7,7 @@ import (
 
 const (
 	// longestUntiled is the most rows that are summed without a loop over tiles.
-	longestUntiled = 64
+	longestUntiled = 32
 	// deepestSplit bounds how far a sum is split into terms, since a node that is
 	// shared along many paths is met once on each.
 	deepestSplit = 6
