@@ -121,10 +121,6 @@ func pick(x []float64, index ...int) []float64 {
 	return generate(len(index), func(i int) float64 { return x[index[i]] })
 }
 
-func softmax(x []float64) []float64 {
-	return generate(len(x), func(i int) float64 { return math.Exp(x[i] - floats.LogSumExp(x)) })
-}
-
 func choleskyOf(a mat.Matrix) *mat.TriDense {
 	n, _ := a.Dims()
 	var factor mat.Cholesky
