@@ -28,6 +28,8 @@ const (
 	blockRows  = 64
 	// blockPanels is how many panels are packed at once.
 	blockPanels = 40
+	// packRows is how many rows of c repay a copy of b.
+	packRows = 24
 	// cachedValues is the span of memory that the L1 cache holds with room to spare.
 	cachedValues = 3072
 )
@@ -145,7 +147,7 @@ func (p *product) byPanels() {
 	}
 	var aStore, bStore []float64
 	packA := p.transA && cols >= 8*panelWidth && depth*p.a.Stride > 8*cachedValues
-	packB := p.transB || rows >= 24 && cols > panelWidth && depth*p.b.Stride > cachedValues
+	packB := p.transB || rows >= packRows && cols > panelWidth && depth*p.b.Stride > cachedValues
 	if packA || packB {
 		w := getWorkspace()
 		defer w.release()
@@ -167,7 +169,7 @@ func (p *product) byPanels() {
 		}
 		for k := 0; k < p.inner; k += depth {
 			block := productBlock{firstCol: j, endCol: end, firstInner: k, endInner: min(k+depth, p.inner)}
-			if !p.transB {
+			if !p.transB && !p.streamsB() {
 				prefetchBlock(p.b, k, j, block.endInner-k, end-j)
 			}
 			for i := 0; i < rows; i += height {
@@ -181,13 +183,21 @@ func (p *product) byPanels() {
 	}
 }
 
+// streamsB reports whether b has rows so long, and is used so little, that it is best
+// read straight from memory, along as few rows as the processor can follow at once.
+func (p *product) streamsB() bool {
+	return !p.transB && p.c.Rows <= 16 && p.b.Cols >= 2048
+}
+
 // depthLimit returns the most of the inner dimension that one block may take.
 func (p *product) depthLimit() int {
 	switch {
-	case p.c.Rows < 24 && !p.transB && p.c.Cols > 4*panelWidth:
-		return 32 // b is read once, in place, and so must stream along few rows at a time
+	case p.streamsB():
+		return 8
+	case p.c.Rows < packRows && !p.transB && p.c.Cols > 4*panelWidth:
+		return 32 // b is read in place, so a panel's rows must not evict each other
 	case p.transA && p.c.Cols < 8*panelWidth:
-		return min(max(cachedValues/p.a.Stride, 64), blockDepth)
+		return min(max(cachedValues/p.a.Stride, 56), blockDepth)
 	}
 	return blockDepth
 }

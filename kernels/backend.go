@@ -11,15 +11,16 @@ import "github.com/boostvi/boostvi/internal/simd"
 // Backend is one implementation of the kernels. The zero value is the automatic
 // choice. A Backend is safe for concurrent use, and on one machine it always gives
 // the same bits for the same call. Different backends agree to rounding error, but
-// each has its own stream of random draws.
+// Go and the assembly turn a seed into different random draws.
 type Backend simd.Backend
 
 func backendOf(t *simd.Table) Backend { return Backend(simd.NewBackend(t)) }
 
 func (b Backend) table() *simd.Table { return simd.Backend(b).Table() }
 
-// Name returns "go", "avx2" or "netlib". An automatic choice that sends some
-// shapes to a BLAS is "go+netlib" or "avx2+netlib".
+// Name returns "go", "avx2" or "netlib", or, for a backend that sends only large
+// shapes to a BLAS, "go+netlib" or "avx2+netlib". The automatic choice has the name
+// of what it runs.
 func (b Backend) Name() string {
 	if b == (Backend{}) {
 		return automatic.name()

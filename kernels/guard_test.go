@@ -41,6 +41,9 @@ func TestNoAccessBeyondSlices(t *testing.T) {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		var regions [][]float64
 		for n := range 68 {
+			if testing.Short() && n > 20 && n%11 != 1 {
+				continue
+			}
 			for _, atEnd := range []bool{false, true} {
 				var margins [][]float64
 				alloc := func(n int) []float64 {

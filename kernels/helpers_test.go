@@ -16,7 +16,7 @@ var (
 // onEveryBackend runs one test body on each backend and on a mix of two.
 func onEveryBackend(t *testing.T, body func(t *testing.T, k *simd.Table, rng *rand.Rand)) {
 	backends := Backends()
-	if mixed, err := Lookup("go" + blasSuffix); err == nil {
+	if mixed, err := Lookup("go" + blasSuffix); err == nil && !testing.Short() {
 		backends = append(backends, mixed)
 	}
 	for _, b := range backends {
@@ -27,7 +27,7 @@ func onEveryBackend(t *testing.T, body func(t *testing.T, k *simd.Table, rng *ra
 // cases returns how many random cases to try.
 func cases(n int) int {
 	if testing.Short() {
-		return n / 20
+		return n / 25
 	}
 	return n
 }

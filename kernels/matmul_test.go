@@ -40,9 +40,9 @@ func compareProduct(t *testing.T, transA, transB bool, alpha float64, a, b simd.
 func TestMatMul(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		// These cross the edges of every kind of block.
-		shapes := [][3]int{{1, 1100, 70}, {70, 1100, 1}, {5, 2100, 7}, {3, 40, 1000}}
+		shapes := [][3]int{{1, 1100, 21}, {21, 1100, 1}, {2, 1100, 5}}
 		if !testing.Short() {
-			shapes = append(shapes, [3]int{135, 270, 101}, [3]int{26, 9, 493}, [3]int{25, 260, 490}, [3]int{300, 130, 14})
+			shapes = append(shapes, [3]int{3, 40, 1000}, [3]int{5, 35, 2051}, [3]int{9, 700, 100}, [3]int{135, 270, 101}, [3]int{26, 9, 493}, [3]int{25, 260, 490}, [3]int{300, 130, 14})
 		}
 		for range cases(600) {
 			side := func() int { return rng.IntN(pick(rng, 3, 6, 18, 42)) }

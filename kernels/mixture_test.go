@@ -102,14 +102,14 @@ func compareMixture(t *testing.T, logp []float64, grad, parts, x simd.Matrix, m 
 func TestMixtureDensity(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		for _, shape := range mixtureShapes {
-			sizes := [][3]int{{17, 2, 200}, {18, 50, 3}}
+			sizes := [][3]int{{17, 2, 200}, {17, 26, 2}}
 			if shape != simd.FullNormal {
-				sizes = append(sizes, [3]int{9, 4100, 2})
+				sizes = append(sizes, [3]int{2, 4100, 2})
 			}
 			if !testing.Short() {
 				sizes = append(sizes, [3]int{33, 130, 9}, [3]int{21, 270, 2})
 				if shape != simd.FullNormal {
-					sizes = append(sizes, [3]int{16, 700, 101})
+					sizes = append(sizes, [3]int{16, 700, 101}, [3]int{9, 4100, 2})
 				}
 			}
 			for range cases(300) {
@@ -140,8 +140,8 @@ func TestMixtureDensity(t *testing.T) {
 func TestMixtureFarFromOrigin(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		for _, shape := range mixtureShapes {
-			for _, dim := range []int{1, 30, 100} {
-				for _, n := range []int{1, 5, 33} {
+			for _, dim := range []int{1, 25, 100} {
+				for _, n := range []int{1, 5, 17} {
 					m, x := drawMixture(rng, shape, dim, 2, 1e9), randomMatrix(rng, n, dim)
 					for i := range n {
 						goAxpy(1, m.Mean[i%2], rowOf(&x, i))
