@@ -15,7 +15,7 @@ import (
 type graph struct {
 	*pilot
 	b *model.Builder
-	// variance is the square of sigma over the pilot's, and 1 without a sigma.
+	// variance is the pilot's information in a row over the present one: 1 without a sigma.
 	variance model.Expr
 	// sd and ratio hold each term's sd, and the square of that over the pilot's.
 	sd, ratio, levels map[*effect]model.Expr
@@ -80,6 +80,9 @@ func (g *graph) scales() (own []model.Expr) {
 			g.variance = r.Square()
 		}
 	}
+	if g.family == StudentT { // a row's Fisher information is (nu+1)/((nu+3)·sigma²)
+		g.variance = g.variance.Mul(own[1].Add(3).Div(own[1].Add(1))).Mul((pilotDegrees + 1.0) / (pilotDegrees + 3))
+	}
 	for k, e := range g.effects {
 		r := relative(fmt.Sprint("sd", k), e.prior, e.sd)
 		g.sd[e], g.ratio[e] = r.Mul(e.sd), r.Square()
@@ -87,10 +90,9 @@ func (g *graph) scales() (own []model.Expr) {
 	return own
 }
 
-// conditional declares n working coordinates, and returns the normal variables
-// with the given precision and precision times mean that they stand for.
-func (g *graph) conditional(name string, n int, pull, precision model.Expr) model.Expr {
-	working := g.b.Vector(name, n, model.Flat())
+// conditional returns the normal variables, with the given precision and
+// precision times mean, for which the standard normals in working stand.
+func (g *graph) conditional(working, pull, precision model.Expr) model.Expr {
 	g.b.AddLogDensity(precision.Log().Sum().Mul(-0.5))
 	return pull.Add(working.Mul(precision.Sqrt())).Div(precision)
 }
@@ -99,8 +101,9 @@ func (g *graph) conditional(name string, n int, pull, precision model.Expr) mode
 func (g *graph) blockShift() model.Expr {
 	basis := g.newBasis()
 	g.b.AddLogDensity(basis.logDet)
+	working := g.b.Vector("_block", g.size, model.Flat())
 	if basis.noise == nil {
-		return model.MatMul(basis.directions, g.b.Vector("_block", g.size, model.Flat()))
+		return model.MatMul(basis.directions, working)
 	}
 	dataVariance := g.variance.Mul(basis.noise)
 	for k, e := range g.outer {
@@ -114,7 +117,7 @@ func (g *graph) blockShift() model.Expr {
 	for k, e := range g.inner {
 		add(basis.inner[k], g.ratio[e])
 	}
-	return model.MatMul(basis.directions, g.conditional("_block", g.size, pull, precision))
+	return model.MatMul(basis.directions, g.conditional(working, pull, precision))
 }
 
 // outerLevels returns an outer term's intercepts, given the block's shift and any parent's intercepts.
@@ -131,7 +134,21 @@ func (g *graph) outerLevels(name string, e *effect, shift model.Expr) model.Expr
 		pull = pull.Sub(g.levels[e.parent].Sub(e.parent.value).Index(e.parentOf).Mul(e.curvature))
 	}
 	precision := model.Const(e.curvature).Div(g.variance).Add(model.Const(1 / (e.sd * e.sd)).Div(g.ratio[e]))
-	return g.conditional(name, e.levels, pull.Div(g.variance), precision)
+	working := g.b.Vector(name, e.levels, model.Flat())
+	if e == g.outer[len(g.outer)-1] && !g.family.identityLink() {
+		working = g.skewed(working, g.skewness(e))
+	}
+	return g.conditional(working, pull.Div(g.variance), precision)
+}
+
+// skewed bends standard normals t into t + skew·(t² + 2)/6, which has about that
+// skewness. Small skews in hundreds of levels would otherwise add up to ruin the
+// importance weights. The parabola is eased into a hyperbola to keep it increasing.
+func (g *graph) skewed(t model.Expr, skew []float64) model.Expr {
+	root := t.Square().Add(4).Sqrt()
+	bend := model.Const(skew).Mul(2.0 / 3)
+	g.b.AddLogDensity(bend.Mul(t).Div(root).Log1p())
+	return t.Add(bend.Mul(root.Sub(1.5)))
 }
 
 // coefficients returns the intercept and the slopes on the data's scale, and
@@ -175,7 +192,7 @@ func (g *graph) wideSlopes() model.Expr {
 		prior := g.priors[g.firstSlope()+j].Prior
 		pull[j], precision[j] = prior.precision()*prior.location/spread, information+prior.precision()/(spread*spread)
 	}
-	return g.conditional("_slopes", g.columns(), model.Const(pull), model.Const(precision))
+	return g.conditional(g.b.Vector("_slopes", g.columns(), model.Flat()), model.Const(pull), model.Const(precision))
 }
 
 // addPriors adds the priors of a vector's elements, those of one kind together.

@@ -238,6 +238,22 @@ func (p *pilot) addRow(dst []float64, w float64, fixed []float64, i int) {
 	}
 }
 
+// skewness returns each level's standardised third derivative of the log posterior, kept within ±1.
+func (p *pilot) skewness(e *effect) []float64 {
+	const step = 1e-4
+	skew := make([]float64, e.levels)
+	for i, level := range e.index {
+		if w := p.weight(i); w > 0 {
+			_, _, moved := p.family.quadratic(p.Y[i], p.trials(i), p.eta[i]+step, p.noise)
+			skew[level] -= (w*moved - p.information[i]) / step
+		}
+	}
+	for level, third := range skew {
+		skew[level] = min(max(third*math.Pow(e.precision(level), -1.5), -1), 1)
+	}
+	return skew
+}
+
 // marginalCurvature factorises the block's curvature with the given outer terms integrated out.
 func (p *pilot) marginalCurvature(outer ...*effect) (*mat.Cholesky, bool) {
 	h := mat.NewDense(p.size, p.size, nil)
