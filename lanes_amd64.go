@@ -108,3 +108,8 @@ func laneResiduals(dst []float64, x []float64, y []float64, shift []float64, squ
 //
 //go:noescape
 func laneLogAddExps(shares []float64, a []float64, b []float64, sums []float64, rows int)
+
+// laneSumLogs is simd.Lanes.SumLogs.
+//
+//go:noescape
+func laneSumLogs(x []float64, sums []float64, rows int) (skipped uint64)

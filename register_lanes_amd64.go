@@ -17,7 +17,7 @@ func init() {
 		Contract: contract, Product: product,
 		PairDot:   overPairs(lanePairDot, singlePairDot),
 		PairAxpy:  overPairs(lanePairAxpy, singlePairAxpy),
-		Residuals: laneResiduals, LogAddExps: laneLogAddExps,
+		Residuals: laneResiduals, LogAddExps: laneLogAddExps, SumLogs: laneSumLogs,
 	}
 }
 

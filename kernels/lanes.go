@@ -15,7 +15,7 @@ func goLanes() simd.Lanes {
 		MulAdd: laneMulAdd, Sqrt: laneSqrt, Log1p: laneLog1p, Tape: laneTape,
 		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
 		Contract: laneContract, PairDot: lanePairDot, PairAxpy: lanePairAxpy,
-		Residuals: laneResiduals, LogAddExps: laneLogAddExps,
+		Residuals: laneResiduals, LogAddExps: laneLogAddExps, SumLogs: laneSumLogs,
 	}
 }
 
@@ -237,4 +237,23 @@ func laneLogAddExps(shares, a, b, sums []float64, rows int) {
 			sums[first+j] += tops[j] + math.Log(product)
 		}
 	}
+}
+
+// laneSumLogs multiplies the mantissas and adds the exponents, and takes one log.
+func laneSumLogs(x, sums []float64, rows int) (skipped uint64) {
+	const mantissaBits, bias = 52, 1023
+	for j := range sums {
+		product, exponents, highest := 1.0, 0, uint64(0)
+		for i := range rows {
+			bits := math.Float64bits(x[i*len(sums)+j])
+			product *= math.Float64frombits(bits&(1<<mantissaBits-1) | bias<<mantissaBits)
+			exponents, highest = exponents+int(bits>>mantissaBits)-bias, max(highest, bits>>mantissaBits-1)
+		}
+		if highest < 2*bias {
+			sums[j] += math.Log(product) + math.Ln2*float64(exponents)
+		} else {
+			skipped |= 1 << j
+		}
+	}
+	return skipped
 }

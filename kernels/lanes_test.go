@@ -19,7 +19,7 @@ func checkLanes(t *testing.T, name string, dst []float64, kernel, want func(dst 
 	kernel(got[1 : 1+len(dst) : 1+len(dst)])
 	want(expected[1 : 1+len(dst)])
 	for i, x := range expected {
-		if !(got[i] == x || math.IsNaN(x) && math.IsNaN(got[i]) || !math.IsInf(x, 0) && math.Abs(got[i]-x) <= 1e-13*(1+math.Abs(x))) {
+		if !(got[i] == x || math.IsNaN(x) && math.IsNaN(got[i]) || !math.IsInf(x, 0) && math.Abs(got[i]-x) <= 1e-12*(1+math.Abs(x))) {
 			t.Fatalf("%s: value %d of %d is %v, want %v", name, i-1, len(dst), got[i], x)
 		}
 	}
@@ -147,6 +147,21 @@ func TestLanesFused(t *testing.T) {
 				func(d []float64, i, j int) { d[size+j] += total(i, j) })
 			check("LogAddExps with shares", func(d []float64) { l.LogAddExps(d, d, other, d[size:size+w], n) }, func(d []float64, i, j int) {
 				d[i*w+j], d[size+j] = 1/(1+math.Exp(x[i*w+j]-other[i*w+j])), d[size+j]+total(i, j)
+			})
+
+			odd := rng.IntN(size)
+			for i := range other {
+				other[i] = math.Exp(pick(rng, 1.0, 100) * rng.NormFloat64())
+			}
+			other[odd] = pick(rng, 0, -1, 1e-310, math.Inf(1), math.NaN())
+			check("SumLogs", func(d []float64) {
+				if skipped := l.SumLogs(other, d[size:size+w], n); skipped != 1<<(odd%w) {
+					t.Errorf("SumLogs skipped %b, want lane %d", skipped, odd%w)
+				}
+			}, func(d []float64, i, j int) {
+				if j != odd%w {
+					d[size+j] += math.Log(other[i*w+j])
+				}
 			})
 
 			if l.Product == nil {

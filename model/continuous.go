@@ -54,7 +54,7 @@ func StudentT(df, location, scale any) Dist {
 			df := a[0]
 			constant := g.Sub(g.LogRising(g.Scale(0.5, df), g.Const(0.5)), g.Scale(0.5, g.Shift(math.Log(math.Pi), g.Log(df))))
 			ratio := g.Div(g.Square(g.Sub(x, a[1])), g.Mul(df, g.Variance(a[2])))
-			return g.Add(g.Mul(g.Scale(-0.5, g.Shift(1, df)), g.Log1p(ratio)), g.Sub(constant, g.Log(a[2])))
+			return g.Add(g.Mul(g.Scale(-0.5, g.Shift(1, df)), logOnePlus(ratio, df)), g.Sub(constant, g.Log(a[2])))
 		},
 		draw: func(a []float64, rng *rand.Rand) float64 {
 			return distuv.StudentsT{Nu: a[0], Mu: a[1], Sigma: a[2], Src: rng}.Rand()
@@ -70,11 +70,20 @@ func StudentT(df, location, scale any) Dist {
 	}.dist("StudentT", argument{"df", positive, df}, argument{"the location", anyReal, location}, argument{"the scale", positive, scale})
 }
 
+// logOnePlus returns log(1 + x), to be multiplied by about factor. A sum of plain logs
+// is much the quicker, and only a large factor would show the rounding of 1 + x.
+func logOnePlus(x, factor node) node {
+	if c, ok := factor.Number(); ok && c <= 1000 {
+		return g.Log(g.Shift(1, x))
+	}
+	return g.Log1p(x)
+}
+
 // Cauchy is the Cauchy distribution.
 func Cauchy(location, scale any) Dist {
 	return univariate{
 		density: func(x node, a []node) node {
-			return g.Sub(g.Neg(g.Log1p(g.Square(standardScore(x, a[0], a[1])))), g.Shift(math.Log(math.Pi), g.Log(a[1])))
+			return g.Sub(g.Neg(logOnePlus(g.Square(standardScore(x, a[0], a[1])), g.Const(1))), g.Shift(math.Log(math.Pi), g.Log(a[1])))
 		},
 		draw: func(a []float64, rng *rand.Rand) float64 { return a[0] + a[1]*math.Tan(math.Pi*(rng.Float64()-0.5)) },
 		standardise: func(x node, a []node) (node, standardLaw) {

@@ -60,6 +60,8 @@ var univariates = map[string]struct {
 		func(a, b float64) logProber { return distuv.Normal{Mu: b, Sigma: math.Sqrt(a + 9)} }},
 	"StudentT": {reals, false, func(a, b expr) model.Dist { return model.StudentT(b.Mul(3).Exp().Add(1), a, b.Add(4)) },
 		func(a, b float64) logProber { return distuv.StudentsT{Nu: math.Exp(3*b) + 1, Mu: a, Sigma: b + 4} }},
+	"StudentT4": {reals, false, func(a, b expr) model.Dist { return model.StudentT(4, b, a.Exp()) },
+		func(a, b float64) logProber { return distuv.StudentsT{Nu: 4, Mu: b, Sigma: math.Exp(a)} }},
 	"Cauchy": {reals, false, func(a, b expr) model.Dist { return model.Cauchy(a, b.Exp()) },
 		func(a, b float64) logProber { return distuv.StudentsT{Nu: 1, Mu: a, Sigma: math.Exp(b)} }},
 	"Laplace": {reals, false, func(a, b expr) model.Dist { return model.Laplace(a, b.Exp()) },

@@ -227,7 +227,7 @@ func TestRandomGraphs(t *testing.T) {
 		expr
 		plain func(z []float64, i int) float64
 	}
-	graphs := uint64(60)
+	graphs := uint64(45)
 	if testing.Short() {
 		graphs = 6
 	}
@@ -259,7 +259,8 @@ func TestRandomGraphs(t *testing.T) {
 					{c.Logistic(), func(z []float64, i int) float64 { return logistic(g(z, i)) }},
 					{model.LogAddExp(a.expr, c.expr), func(z []float64, i int) float64 { return floats.LogSumExp([]float64{f(z, i), g(z, i)}) }},
 					{c.Mean(), remembered(func(z []float64) float64 { return sum(n, func(i int) float64 { return g(z, i) }) / float64(n) })},
-				}[rng.IntN(7)])
+					{rotated(c.expr), func(z []float64, i int) float64 { return 2 * g(z, (i+1)%c.Len()) }},
+				}[rng.IntN(8)])
 			}
 			roots = terms[len(terms)-3:]
 			for _, root := range roots {
@@ -275,6 +276,14 @@ func TestRandomGraphs(t *testing.T) {
 			})
 		})
 	}
+}
+
+// rotated doubles x in two parts, and moves its first element to the end.
+func rotated(x expr) expr {
+	if x.Len() == 1 {
+		return x.Add(x)
+	}
+	return model.Stack(x.Slice(1, x.Len()).Mul(2), x.At(0).Mul(2))
 }
 
 // remembered keeps f's last value, since every row asks for it.

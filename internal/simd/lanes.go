@@ -52,6 +52,10 @@ type Lanes struct {
 	// it is nil, shares, which may be a or b, is set to each term's derivative by b.
 	// A term whose a and b are the same infinity is NaN.
 	LogAddExps func(shares, a, b, sums []float64, rows int)
+	// SumLogs adds up log x[i] over at most 1,000 rows of at most 64 lanes. It leaves
+	// alone a lane with a value that is not a positive normal number, and sets that
+	// lane's bit in the result.
+	SumLogs func(x, sums []float64, rows int) (skipped uint64)
 }
 
 // Contraction describes, for each of Width lanes and each i below Rows,

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -118,5 +120,54 @@ func logAddExps() {
 		build.Label(string(valueOnly))
 		sweep(false)
 		build.Label(string(done))
+	})
+}
+
+// sumLogs multiplies the mantissas and adds the exponents, and takes one logarithm at the end.
+func sumLogs() {
+	const mantissaBits, bias = 52, 1023
+	routine("laneSumLogs", "func(x, sums []float64, rows int) (skipped uint64)", "is simd.Lanes.SumLogs.", func() {
+		x, sums, rowBytes, skipped := base("x"), base("sums"), bytesIn(length("sums")), copyOf(operand.U32(0))
+		across(length("sums"), []block{whole}, func(b block, offset reg.Register) {
+			products := vec.Each(4, func(int) vector { return vec.Load(vec.Const(1)) })
+			// Each exponent, sign included, is taken less 1, so that 0 wraps round to the top.
+			exponents, highest := vec.Zeros(4), vec.Zeros(4)
+			down(argument("rows"), rowBytes, offset, func(place reg.Register) {
+				for i := range products {
+					v, exponent := b.load(past(x, place), i), build.YMM()
+					build.VPSRLQ(operand.U8(mantissaBits), v, exponent)
+					build.VPSUBD(vec.Bits(1), exponent, exponent)
+					build.VPADDD(exponent, exponents[i], exponents[i])
+					build.VPMAXUD(exponent, highest[i], highest[i])
+					build.VANDPD(vec.Bits(1<<mantissaBits-1), v, v)
+					build.VORPD(vec.Const(1), v, v)
+					build.VMULPD(v, products[i], products[i])
+				}
+			})
+			rows, lanes := vec.Broadcast(argument("rows")), copyOf(operand.U32(0))
+			build.VPMULUDQ(vec.Bits(bias-1), rows, rows)
+			for i, exponent := range exponents {
+				// The integer goes in the low bits of a number whose last place is 1.
+				build.VPSUBQ(rows, exponent, exponent)
+				build.VPADDQ(vec.Const(0x1.8p52), exponent, exponent)
+				build.VSUBPD(vec.Const(0x1.8p52), exponent, exponent)
+				build.VPCMPGTQ(vec.Bits(2*bias-1), highest[i], highest[i])
+			}
+			for i := len(products) - 1; i >= 0; i-- {
+				vec.LogNormal(products[i])
+				build.VFMADD231PD(vec.Const(math.Ln2), exponents[i], products[i])
+				build.VANDNPD(products[i], highest[i], products[i])
+				mask := build.GP64()
+				build.VMOVMSKPD(highest[i], mask.As32())
+				build.SHLQ(operand.U8(vec.Lanes), lanes)
+				build.ORQ(mask, lanes)
+			}
+			addTo(past(sums, offset), products)
+			build.MOVQ(offset, reg.RCX)
+			build.SHRQ(operand.U8(3), reg.RCX)
+			build.SHLQ(reg.CL, lanes)
+			build.ORQ(lanes, skipped)
+		})
+		build.Store(skipped, build.Return("skipped"))
 	})
 }

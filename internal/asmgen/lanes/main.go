@@ -24,6 +24,7 @@ func main() {
 	tape()
 	residuals()
 	logAddExps()
+	sumLogs()
 	vec.Generate()
 }
 

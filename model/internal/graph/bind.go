@@ -67,9 +67,11 @@ var negativeZero = math.Copysign(0, -1)
 
 // copy adds a step that copies src to dst.
 func (b *binder) copy(dst, src []float64) {
-	if b.taped(len(src) / b.width) {
+	switch {
+	case &dst[0] == &src[0]:
+	case b.taped(len(src) / b.width):
 		b.record(dst, src, b.scalar(1), b.scalar(negativeZero))
-	} else {
+	default:
 		b.do(func() { copy(dst, src) })
 	}
 }
@@ -99,7 +101,9 @@ func (b *binder) bind(p *plan, given func(*Node) []float64) []value {
 		case x.kind == opMul && in.args == nil: // fused into its sum
 		default:
 			if in.buffer != noBuffer {
-				dst = buffers[in.buffer]
+				if dst = buffers[in.buffer]; b.loop == nil {
+					dst = b.elements(dst, in.offset, x.n)
+				}
 			}
 			b.emit(x, dst, each(in.args, func(arg int) value { return values[arg] }))
 		}

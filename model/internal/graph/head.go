@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -27,6 +28,10 @@ func (b *loopBuilder) head(p product) *Node {
 	case b.weights != nil:
 	case p.v == p.u && p.u.kind == opSub:
 		return b.residualsHead(p, p.u.args[0], p.u.args[1])
+	case p.v == nil && p.u.kind == opLog:
+		x := b.inside(p.u.args[0])
+		b.adjoints.send(x, p.factor().times(reciprocal(x)))
+		return b.sink(opSinkLogs, 1, nil, x)
 	case p.v == nil && p.u.kind == opLogAddExp:
 		return b.logAddExpHead(p, p.u.args[0], p.u.args[1])
 	}
@@ -89,6 +94,8 @@ func (b *binder) emitHead(x *Node, dst, out []float64, args []value) {
 			}
 			table.BernoulliLogit(out[:width], slope, dense(tile, r.count, width), y(), weights())
 		})
+	case opSinkLogs:
+		b.emitSumLogs(b.loopAccumulator(out, args[0]).Y, tile)
 	case opHeadResiduals:
 		b.emitResiduals(dst, out, tile, args[1], y)
 	case opHeadLogAddExp:
@@ -106,6 +113,27 @@ func (b *binder) emitHead(x *Node, dst, out []float64, args []value) {
 			}
 		})
 	}
+}
+
+// emitSumLogs takes one by one the logs that the kernel leaves.
+func (b *binder) emitSumLogs(sums, tile []float64) {
+	r, table, period := b.loop, b.table, len(sums)
+	add := func(lane, from, to int) {
+		for i := from + lane; i < to; i += period {
+			mantissa, exponent := math.Frexp(tile[i])
+			sums[lane] += math.Log(mantissa) + math.Ln2*float64(exponent)
+		}
+	}
+	b.do(func() {
+		rows := r.size / period
+		for skipped := table.Lanes.SumLogs(tile, sums, rows); skipped != 0; skipped &= skipped - 1 {
+			lane := bits.TrailingZeros64(skipped)
+			add(lane, 0, rows*period)
+		}
+		for lane := range r.size - rows*period {
+			add(lane, rows*period, r.size)
+		}
+	})
 }
 
 // emitResiduals takes a few plain passes where there are too few lanes for the

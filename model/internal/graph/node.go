@@ -66,6 +66,7 @@ const (
 	opRowPairDot
 	// These add a tile's share to the loop's output, at offset.
 	opSinkSum
+	opSinkLogs
 	opSinkGather
 	opSinkMatMul
 	opSinkPairLeft

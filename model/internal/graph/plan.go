@@ -17,6 +17,7 @@ type instruction struct {
 	node   *Node
 	args   []int // instructions
 	buffer int   // or noBuffer
+	offset int   // of a value that is written straight into a concatenation
 }
 
 const noBuffer = -1
@@ -134,6 +135,24 @@ func (in *instruction) stored() bool {
 	return len(in.args) > 0
 }
 
+// findHomes returns, for each value that can be written straight into a
+// concatenation, that concatenation. It sets their offsets.
+func (p *plan) findHomes(tiled bool) []*instruction {
+	homes := make([]*instruction, len(p.instructions))
+	for i := range p.instructions {
+		home := &p.instructions[i]
+		if home.node.kind != opConcat || tiled {
+			continue
+		}
+		for k, arg := range home.args {
+			if part := &p.instructions[arg]; part.stored() && part.node.kind != opConcat && homes[arg] == nil {
+				homes[arg], part.offset = home, home.node.index[k]
+			}
+		}
+	}
+	return homes
+}
+
 // assignBuffers gives each value a buffer, which is free again after its last use.
 func (p *plan) assignBuffers(uses []int, tiled bool) {
 	var pending []int // the uses left of each buffer
@@ -147,6 +166,15 @@ func (p *plan) assignBuffers(uses []int, tiled bool) {
 			}
 		}
 	}
+	take := func(n int) (buffer int) {
+		if last := len(free[n]) - 1; last >= 0 {
+			buffer, free[n] = free[n][last], free[n][:last]
+			return buffer
+		}
+		p.buffers, pending = append(p.buffers, n), append(pending, 0)
+		return len(p.buffers) - 1
+	}
+	homes := p.findHomes(tiled)
 	for i := range p.instructions {
 		in := &p.instructions[i]
 		n := in.node.n
@@ -156,19 +184,22 @@ func (p *plan) assignBuffers(uses []int, tiled bool) {
 				a := p.instructions[arg]
 				return a.buffer != noBuffer && a.node.n < n && p.buffers[a.buffer] == n
 			})
+		inPlace = inPlace && homes[i] == nil
 		if inPlace {
 			release(in.args)
 		}
 		switch {
 		case in.node.kind == opSlice && in.args != nil:
 			in.buffer = p.instructions[in.args[0]].buffer
-		case !in.stored() || tiled && n == 1:
-		case len(free[n]) > 0:
-			last := len(free[n]) - 1
-			in.buffer, free[n] = free[n][last], free[n][:last]
+		case !in.stored() || tiled && n == 1 || in.buffer != noBuffer:
+		case homes[i] != nil:
+			// The part's use by its home keeps the buffer until the home is complete.
+			if homes[i].buffer == noBuffer {
+				homes[i].buffer = take(homes[i].node.n)
+			}
+			in.buffer = homes[i].buffer
 		default:
-			in.buffer = len(p.buffers)
-			p.buffers, pending = append(p.buffers, n), append(pending, 0)
+			in.buffer = take(n)
 		}
 		if in.buffer != noBuffer {
 			pending[in.buffer] += uses[i]

@@ -20,9 +20,10 @@ const (
 
 // Program computes some nodes for batches of draws. It is safe for concurrent use.
 type Program struct {
-	plan  *plan
-	dim   int
-	lanes int // the most that run at once
+	plan *plan
+	dim  int
+	// The lanes that run at once are a power of two in this range, or one.
+	narrowest, widest int
 
 	mutex sync.Mutex
 	idle  []*workspace
@@ -49,7 +50,11 @@ func newProgram(dim int, p *plan) *Program {
 	for lanes > simd.LaneBlock && lanes*footprint > cachedValues || lanes > 1 && lanes*footprint > mostValues {
 		lanes /= 2
 	}
-	return &Program{plan: p, dim: dim, lanes: lanes}
+	narrowest := simd.LaneBlock
+	if footprint > cachedValues/4 {
+		narrowest = 4
+	}
+	return &Program{plan: p, dim: dim, narrowest: narrowest, widest: lanes}
 }
 
 // Run sets row i of each of dst to the matching output at row i of z. Sampled sums
@@ -76,11 +81,11 @@ func (p *Program) Run(table *simd.Table, z simd.Matrix, rows []int, dst ...simd.
 	}
 }
 
-// widthFor returns the lanes for the next of the remaining draws: a power of two,
-// at most a quarter of which go to waste.
+// widthFor returns the lanes for the next of the remaining draws. At most a quarter
+// go to waste, except that the narrowest width is quicker than four single draws.
 func (p *Program) widthFor(remaining int) int {
-	for width := p.lanes; width >= 4; width /= 2 {
-		if 4*remaining >= 3*width {
+	for width := p.widest; width >= p.narrowest; width /= 2 {
+		if 4*remaining >= 3*width || width == p.narrowest && remaining >= 4 {
 			return width
 		}
 	}
