@@ -6,6 +6,8 @@
 package bench
 
 import (
+	"flag"
+	"log"
 	"math/rand/v2"
 	"testing"
 
@@ -14,6 +16,14 @@ import (
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
 )
+
+// TestMain shortens the default time of a benchmark, as there are several hundred.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.benchtime", "100ms"); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 // A comparison times the implementations of one piece of work.
 type comparison struct {

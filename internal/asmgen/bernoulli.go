@@ -22,10 +22,10 @@ type bernoulli struct {
 
 func bernoulliRoutines() {
 	const signature = "func(sums, products, grad *float64, gradStride int, eta *float64, etaStride, rows, cols int, y, weight *float64)"
-	routine("bernoulliColumns", signature, "accumulates the likelihood of each of a multiple of 4 columns, to be finished as\nsums - log1p(products). The gradient is skipped if grad is nil.", bernoulli{}.emit)
-	routine("bernoulliColumnsWeighted", signature, "is bernoulliColumns with a weight for each row.", bernoulli{weighted: true}.emit)
-	routine("bernoulliFlat", signature, "is bernoulliColumns for 4 columns with a y for each element.", bernoulli{flat: true}.emit)
-	routine("bernoulliFlatWeighted", signature, "is bernoulliFlat with a weight for each element.", bernoulli{flat: true, weighted: true}.emit)
+	vec.Routine("bernoulliColumns", signature, "accumulates the likelihood of each of a multiple of 4 columns, to be finished as\nsums - log1p(products). The gradient is skipped if grad is nil.", bernoulli{}.emit)
+	vec.Routine("bernoulliColumnsWeighted", signature, "is bernoulliColumns with a weight for each row.", bernoulli{weighted: true}.emit)
+	vec.Routine("bernoulliFlat", signature, "is bernoulliColumns for 4 columns with a y for each element.", bernoulli{flat: true}.emit)
+	vec.Routine("bernoulliFlatWeighted", signature, "is bernoulliFlat with a weight for each element.", bernoulli{flat: true, weighted: true}.emit)
 }
 
 // observationBytes is the distance between the rows of y and of weight.
@@ -51,15 +51,15 @@ type bernoulliCursor struct {
 
 func (b bernoulli) emit() {
 	c := bernoulliCursor{
-		grad: integer("grad"), eta: integer("eta"), y: integer("y"), weight: integer("weight"),
+		grad: vec.Integer("grad"), eta: vec.Integer("eta"), y: vec.Integer("y"), weight: vec.Integer("weight"),
 		gradRows: newStride("gradStride"), etaRows: newStride("etaStride"),
 	}
-	left := integer("rows")
+	left := vec.Integer("rows")
 	sweep := func(gradient bool) {
 		for _, rows := range []int{4, 1} {
 			vec.While(left, rows, func() {
-				c.sums, c.products = integer("sums"), integer("products")
-				vec.While(integer("cols"), vec.Lanes, func() {
+				c.sums, c.products = vec.Integer("sums"), vec.Integer("products")
+				vec.While(vec.Integer("cols"), vec.Lanes, func() {
 					b.block(c, rows, gradient)
 					advance(vec.Bytes, c.sums, c.products, c.grad, c.eta)
 				})

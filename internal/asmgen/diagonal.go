@@ -58,9 +58,9 @@ var diagonals = []diagonal{{
 
 func mixtureTiles() {
 	for _, d := range diagonals {
-		routine(d.name+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)",
+		vec.Routine(d.name+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)",
 			"sets a row of terms to each diagonal component's weighted log density at the tile x.", d.tile)
-		routine(d.name+"GradientTile", "func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)",
+		vec.Routine(d.name+"GradientTile", "func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)",
 			"adds to the tile grad each active component's gradient times its row of shares,\nin the dimensions from first up to dim. grad and x point at row first.", d.gradientTile)
 	}
 	fullTiles()
@@ -68,27 +68,27 @@ func mixtureTiles() {
 
 func mixtureRows() {
 	for _, d := range diagonals {
-		routine(d.name+"Row", "func(x []float64, mean, whiten *float64) float64",
+		vec.Routine(d.name+"Row", "func(x []float64, mean, whiten *float64) float64",
 			"returns a diagonal component's log density at one draw, less its offset.", d.row)
-		routine(d.name+"GradientRow", "func(grad []float64, x, mean, whiten *float64, share float64)",
+		vec.Routine(d.name+"GradientRow", "func(grad []float64, x, mean, whiten *float64, share float64)",
 			"adds to grad a diagonal component's gradient at one draw, times share.", d.gradientRow)
 	}
 }
 
 // tile takes two components at a time, which gives eight independent sums.
 func (d diagonal) tile() {
-	terms, offsets, means, whitens := integer("terms"), base("offset"), integer("mean"), integer("whiten")
-	left := length("offset")
+	terms, offsets, means, whitens := vec.Integer("terms"), vec.Base("offset"), vec.Integer("mean"), vec.Integer("whiten")
+	left := vec.Length("offset")
 	for _, group := range []int{2, 1} {
 		vec.While(left, group, func() {
 			var mean, whiten []reg.Register
 			var sums [][]vector
 			for k := range group {
-				mean = append(mean, copyOf(at(means, 0).Offset(k*sliceBytes)))
-				whiten = append(whiten, copyOf(at(whitens, 0).Offset(k*sliceBytes)))
+				mean = append(mean, vec.CopyOf(at(means, 0).Offset(k*sliceBytes)))
+				whiten = append(whiten, vec.CopyOf(at(whitens, 0).Offset(k*sliceBytes)))
 				sums = append(sums, vec.Zeros(tileVectors))
 			}
-			x := integer("x")
+			x := vec.Integer("x")
 			overDimensions(operand.I32(0), []reg.Register{x}, func(j reg.Register) {
 				for k := range group {
 					m, w := vec.Broadcast(indexed(mean[k], j, 8)), vec.Broadcast(indexed(whiten[k], j, 8))
@@ -105,12 +105,12 @@ func (d diagonal) tile() {
 
 // overDimensions emits body for each dimension j from first on, moving down the given tiles.
 func overDimensions(first operand.Op, tiles []reg.Register, body func(j reg.Register)) {
-	j, loop := copyOf(first), vec.NewLabel("dimension")
+	j, loop := vec.CopyOf(first), vec.NewLabel("dimension")
 	build.Label(string(loop))
 	body(j)
 	advance(tileBytes, tiles...)
 	build.INCQ(j)
-	build.CMPQ(j, argument("dim"))
+	build.CMPQ(j, vec.Argument("dim"))
 	build.JLT(loop)
 }
 
@@ -129,7 +129,7 @@ func storeTerms(sums []vector, factor float64, offsets, terms reg.Register) {
 func componentData(name string, k operand.Mem) reg.Register {
 	p := build.GP64()
 	build.IMUL3Q(operand.U8(sliceBytes), k, p)
-	build.ADDQ(argument(name), p)
+	build.ADDQ(vec.Argument(name), p)
 	build.MOVQ(at(p, 0), p)
 	return p
 }
@@ -138,13 +138,13 @@ func componentData(name string, k operand.Mem) reg.Register {
 func componentRow(name string, k operand.Mem) reg.Register {
 	p := build.GP64()
 	build.IMUL3Q(operand.U32(tileBytes), k, p)
-	build.ADDQ(argument(name), p)
+	build.ADDQ(vec.Argument(name), p)
 	return p
 }
 
 // gradientTile takes two components at a time, which halves the traffic to grad.
 func (d diagonal) gradientTile() {
-	active, left := base("active"), length("active")
+	active, left := vec.Base("active"), vec.Length("active")
 	for _, group := range []int{2, 1} {
 		vec.While(left, group, func() {
 			var mean, whiten []reg.Register
@@ -154,8 +154,8 @@ func (d diagonal) gradientTile() {
 				mean, whiten = append(mean, componentData("mean", index)), append(whiten, componentData("whiten", index))
 				shares = append(shares, loadTileRow(at(componentRow("shares", index), 0)))
 			}
-			x, grad := integer("x"), integer("grad")
-			overDimensions(argument("first"), []reg.Register{x, grad}, func(j reg.Register) {
+			x, grad := vec.Integer("x"), vec.Integer("grad")
+			overDimensions(vec.Argument("first"), []reg.Register{x, grad}, func(j reg.Register) {
 				ms := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(mean[k], j, 8)) })
 				ws := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(whiten[k], j, 8)) })
 				for _, w := range ws {
@@ -177,8 +177,8 @@ func (d diagonal) gradientTile() {
 }
 
 func (d diagonal) row() {
-	x, mean, whiten, sums := base("x"), integer("mean"), integer("whiten"), vec.Zeros(4)
-	overSlices(length("x"), len(sums), []reg.Register{x, mean, whiten}, func(s step) {
+	x, mean, whiten, sums := vec.Base("x"), vec.Integer("mean"), vec.Integer("whiten"), vec.Zeros(4)
+	overSlices(vec.Length("x"), len(sums), []reg.Register{x, mean, whiten}, func(s step) {
 		for i, gap := range s.loadAll(mean, 0) {
 			build.VSUBPD(s.load(at(x, i)), gap, gap)
 			d.addCosts([]vector{gap}, s.load(at(whiten, i)), sums[i:])
@@ -191,9 +191,9 @@ func (d diagonal) row() {
 }
 
 func (d diagonal) gradientRow() {
-	grad, x, mean, whiten := base("grad"), integer("x"), integer("mean"), integer("whiten")
-	share := vec.Broadcast(argument("share"))
-	overSlices(length("grad"), 4, []reg.Register{grad, x, mean, whiten}, func(s step) {
+	grad, x, mean, whiten := vec.Base("grad"), vec.Integer("x"), vec.Integer("mean"), vec.Integer("whiten")
+	share := vec.Broadcast(vec.Argument("share"))
+	overSlices(vec.Length("grad"), 4, []reg.Register{grad, x, mean, whiten}, func(s step) {
 		for i, gap := range s.loadAll(mean, 0) {
 			build.VSUBPD(s.load(at(x, i)), gap, gap)
 			w := s.load(at(whiten, i))

@@ -13,9 +13,9 @@ import (
 const band = 3
 
 func fullTiles() {
-	routine("fullTile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64, whitenedStride int)",
+	vec.Routine("fullTile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64, whitenedStride int)",
 		"sets a row of terms to each full component's weighted log density at the tile x.\nIt leaves the tiles whiten·(mean - x) in whitened, and uses centred as scratch.", fullTile)
-	routine("fullGradientTile", "func(grad, whitened *float64, dim int, shares *float64, active []int, whiten *[]float64)",
+	vec.Routine("fullGradientTile", "func(grad, whitened *float64, dim int, shares *float64, active []int, whiten *[]float64)",
 		"adds to the tile grad each active component's gradient times its row of shares.", fullGradientTile)
 }
 
@@ -47,20 +47,20 @@ func overBands(tip reg.Register, body func(lines int, done reg.Register)) {
 	for lines := 1; lines <= band; lines++ {
 		ifEqual(tip, lines, func() { body(lines, nil) })
 	}
-	done, loop, end := copyOf(tip), vec.NewLabel("band"), vec.NewLabel("done")
-	build.CMPQ(done, argument("dim"))
+	done, loop, end := vec.CopyOf(tip), vec.NewLabel("band"), vec.NewLabel("done")
+	build.CMPQ(done, vec.Argument("dim"))
 	build.JGE(end)
 	build.Label(string(loop))
 	body(band, done)
 	build.ADDQ(operand.I32(band), done)
-	build.CMPQ(done, argument("dim"))
+	build.CMPQ(done, vec.Argument("dim"))
 	build.JLT(loop)
 	build.Label(string(end))
 }
 
 // tipLines returns (dim-1)%3 + 1.
 func tipLines() reg.Register {
-	tip, thirds := integer("dim"), build.GP64()
+	tip, thirds := vec.Integer("dim"), build.GP64()
 	build.DECQ(tip)
 	build.MOVQ(operand.U64(0xaaaaaaab), thirds) // 2^33/3, rounded up
 	build.IMULQ(tip, thirds)
@@ -74,9 +74,9 @@ func tipLines() reg.Register {
 func fullTile() {
 	// The pointers that move once a component stay in the arguments' stack slots.
 	tip, rows := tipLines(), stride{one: byteStride("dim")}
-	offsets, terms := base("offset"), integer("terms")
-	vec.Repeat(length("offset"), func() {
-		factor, whitened := copyOf(at(integer("whiten"), 0)), integer("whitened")
+	offsets, terms := vec.Base("offset"), vec.Integer("terms")
+	vec.Repeat(vec.Length("offset"), func() {
+		factor, whitened := vec.CopyOf(at(vec.Integer("whiten"), 0)), vec.Integer("whitened")
 		overBands(tip, func(lines int, done reg.Register) {
 			sums := whitenBand(lines, done, factor, rows)
 			for i, row := range sums {
@@ -101,9 +101,9 @@ func fullTile() {
 			}
 		})
 		storeTerms(loadTileRow(at(terms, 0)), -0.5, offsets, terms)
-		build.ADDQ(operand.I32(sliceBytes), argument("mean"))
-		build.ADDQ(operand.I32(sliceBytes), argument("whiten"))
-		build.ADDQ(byteStride("whitenedStride"), argument("whitened"))
+		build.ADDQ(operand.I32(sliceBytes), vec.Argument("mean"))
+		build.ADDQ(operand.I32(sliceBytes), vec.Argument("whiten"))
+		build.ADDQ(byteStride("whitenedStride"), vec.Argument("whitened"))
 	})
 }
 
@@ -111,7 +111,7 @@ func fullTile() {
 // on the diagonal, whose dimensions it centres and saves for the bands below.
 func whitenBand(lines int, done, factor reg.Register, rows stride) [][]vector {
 	sums := make([][]vector, lines)
-	column, mean, x, fresh := copyOf(factor), copyOf(at(integer("mean"), 0)), integer("x"), integer("centred")
+	column, mean, x, fresh := vec.CopyOf(factor), vec.CopyOf(at(vec.Integer("mean"), 0)), vec.Integer("x"), vec.Integer("centred")
 	if done != nil {
 		build.LEAQ(indexed(column, done, 8), column)
 		build.LEAQ(indexed(mean, done, 8), mean)
@@ -129,7 +129,7 @@ func whitenBand(lines int, done, factor reg.Register, rows stride) [][]vector {
 		})
 	}
 	if done != nil {
-		column, centred := copyOf(factor), integer("centred")
+		column, centred := vec.CopyOf(factor), vec.Integer("centred")
 		vec.Repeat(done, func() {
 			addOuter(sums, func(i int) operand.Mem { return rows.row(column, i) }, rowAt(centred))
 			advance(8, column)
@@ -142,20 +142,20 @@ func whitenBand(lines int, done, factor reg.Register, rows stride) [][]vector {
 // fullGradientTile adds share·whitenᵀ·whitened, from the last columns back.
 func fullGradientTile() {
 	tip, rows := tipLines(), stride{one: byteStride("dim")}
-	up := copyOf(rows.one)
+	up := vec.CopyOf(rows.one)
 	build.NEGQ(up)
-	active := base("active")
-	vec.Repeat(length("active"), func() {
+	active := vec.Base("active")
+	vec.Repeat(vec.Length("active"), func() {
 		shares := componentRow("shares", at(active, 0))
 		// These start just past the ends of the factor and of the two tiles.
-		lastRow, whitenedEnd, grad := integer("dim"), copyOf(at(active, 0)), integer("dim")
+		lastRow, whitenedEnd, grad := vec.Integer("dim"), vec.CopyOf(at(active, 0)), vec.Integer("dim")
 		build.IMULQ(rows.one, lastRow)
 		build.ADDQ(componentData("whiten", at(active, 0)), lastRow)
 		build.IMUL3Q(operand.U32(tileBytes), grad, grad)
 		build.INCQ(whitenedEnd)
 		build.IMULQ(grad, whitenedEnd)
-		build.ADDQ(argument("whitened"), whitenedEnd)
-		build.ADDQ(argument("grad"), grad)
+		build.ADDQ(vec.Argument("whitened"), whitenedEnd)
+		build.ADDQ(vec.Argument("grad"), grad)
 		overBands(tip, func(lines int, done reg.Register) {
 			advance(-8*lines, lastRow)
 			advance(-tileBytes*lines, grad)
@@ -174,7 +174,7 @@ func fullGradientTile() {
 // whitened tile, climbing from the last row to the diagonal.
 func transposedBand(lines int, done, lastRow, whitenedEnd, up reg.Register) [][]vector {
 	sums := make([][]vector, lines)
-	row, whitened := copyOf(lastRow), copyOf(whitenedEnd)
+	row, whitened := vec.CopyOf(lastRow), vec.CopyOf(whitenedEnd)
 	add := func(columns int) {
 		advance(-tileBytes, whitened)
 		addOuter(sums[:columns], func(j int) operand.Mem { return at(row, 0).Offset(8 * j) }, rowAt(whitened))

@@ -29,11 +29,11 @@ func storeTileRow(vs []vector, row operand.Mem) {
 }
 
 func logSumExpTiles() {
-	routine("logSumExpColumns", "func(dst, terms *float64, stride, rows int)",
+	vec.Routine("logSumExpColumns", "func(dst, terms *float64, stride, rows int)",
 		"sets 16 values of dst to the log-sum-exp of the columns of terms.", logSumExpColumns)
-	routine("logSumExpTile", "func(dst, terms *float64, rows int)",
+	vec.Routine("logSumExpTile", "func(dst, terms *float64, rows int)",
 		"is a quicker logSumExpColumns for a tile whose terms are below +Inf.", func() { logSumExpTile(false) })
-	routine("shareTile", "func(dst, terms *float64, rows int, lanes *int, least float64)",
+	vec.Routine("shareTile", "func(dst, terms *float64, rows int, lanes *int, least float64)",
 		"is logSumExpTile, but also replaces each term by its share of the sum, or 0\nif that is at most least, and sets a bit of lanes[row] for each other share.",
 		func() { normalise(logSumExpTile(true)) })
 }
@@ -43,8 +43,8 @@ func logSumExpTiles() {
 // turn into NaN.
 func overShiftedRows(dst reg.Register, rowBytes operand.Op, body func(terms []vector, row operand.Mem)) {
 	overRows := func(body func(terms []vector, row operand.Mem)) {
-		row := integer("terms")
-		vec.Repeat(argument("rows"), func() {
+		row := vec.Integer("terms")
+		vec.Repeat(vec.Argument("rows"), func() {
 			body(loadTileRow(at(row, 0)), at(row, 0))
 			build.ADDQ(rowBytes, row)
 		})
@@ -86,7 +86,7 @@ func addLogs(dst reg.Register, totals []vector) {
 }
 
 func logSumExpColumns() {
-	dst, totals := integer("dst"), vec.Zeros(tileVectors)
+	dst, totals := vec.Integer("dst"), vec.Zeros(tileVectors)
 	overShiftedRows(dst, byteStride("stride"), func(terms []vector, _ operand.Mem) {
 		zero := vec.Zero()
 		for _, term := range terms {
@@ -103,7 +103,7 @@ func logSumExpColumns() {
 // logSumExpTile replaces the terms by their shifted exponentials if keep is set, and
 // then returns the place of their sums.
 func logSumExpTile(keep bool) (sums operand.Mem) {
-	dst, totals := integer("dst"), vec.Zeros(tileVectors)
+	dst, totals := vec.Integer("dst"), vec.Zeros(tileVectors)
 	overShiftedRows(dst, operand.I32(tileBytes), func(terms []vector, row operand.Mem) {
 		fractions, powers := vec.ExpFactors(terms...)
 		for v, fraction := range fractions {
@@ -126,12 +126,12 @@ func logSumExpTile(keep bool) (sums operand.Mem) {
 
 func normalise(sums operand.Mem) {
 	scales := loadTileRow(sums)
-	one, least := vec.Load(vec.Const(1)), vec.Broadcast(argument("least"))
+	one, least := vec.Load(vec.Const(1)), vec.Broadcast(vec.Argument("least"))
 	for _, scale := range scales {
 		build.VDIVPD(scale, one, scale)
 	}
-	row, lanes := integer("terms"), integer("lanes")
-	vec.Repeat(argument("rows"), func() {
+	row, lanes := vec.Integer("terms"), vec.Integer("lanes")
+	vec.Repeat(vec.Argument("rows"), func() {
 		var all reg.GPVirtual
 		for v, scale := range scales {
 			share := vec.Apply(build.VMULPD, at(row, v), scale)

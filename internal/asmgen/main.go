@@ -8,8 +8,6 @@ package main
 //go:generate go run . -out ../../kernels_amd64.s -stubs ../../kernels_amd64.go -pkg boostvi
 
 import (
-	"strings"
-
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -32,45 +30,10 @@ func main() {
 // vector is a register of four lanes.
 type vector = reg.VecVirtual
 
-// routine emits a function with the given body.
-func routine(name, signature, doc string, body func()) {
-	build.TEXT(name, build.NOSPLIT, signature)
-	build.Pragma("noescape")
-	build.Doc(strings.Split(name+" "+doc, "\n")...)
-	body()
-	build.VZEROUPPER()
-	build.RET()
-}
-
-// base loads the address of a slice argument.
-func base(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
-
-// length loads the length of a slice argument.
-func length(name string) reg.Register { return build.Load(build.Param(name).Len(), build.GP64()) }
-
-// integer loads an integer or pointer argument.
-func integer(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
-
 // byteStride loads an argument that counts values, as a number of bytes.
 func byteStride(name string) reg.Register {
-	r := integer(name)
+	r := vec.Integer(name)
 	build.SHLQ(operand.U8(3), r)
-	return r
-}
-
-// argument returns the place of a scalar argument on the stack.
-func argument(name string) operand.Mem {
-	resolved, err := build.Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return resolved.Addr
-}
-
-// copyOf returns a new general register that holds src.
-func copyOf(src operand.Op) reg.Register {
-	r := build.GP64()
-	build.MOVQ(src, r)
 	return r
 }
 

@@ -14,12 +14,12 @@ import (
 // dependency chains short. Even vectors become radii, and odd ones angles.
 func normals() {
 	const pairs = 3
-	routine("normals", "func(dst []float64, state []uint64)",
+	vec.Routine("normals", "func(dst []float64, state []uint64)",
 		"fills dst, whose length is a multiple of 24, from four xoshiro256++ generators.", func() {
 			randomWords()
 			for _, pass := range []func(reg.Register, int){squaredRadii, rotate} {
-				dst := base("dst")
-				vec.While(length("dst"), 2*pairs*vec.Lanes, func() {
+				dst := vec.Base("dst")
+				vec.While(vec.Length("dst"), 2*pairs*vec.Lanes, func() {
 					pass(dst, pairs)
 					advance(2*pairs*vec.Bytes, dst)
 				})
@@ -28,9 +28,9 @@ func normals() {
 }
 
 func randomWords() {
-	dst, state := base("dst"), base("state")
+	dst, state := vec.Base("dst"), vec.Base("state")
 	s := vec.Each(4, func(i int) vector { return vec.Load(at(state, i)) })
-	vec.While(length("dst"), vec.Lanes, func() {
+	vec.While(vec.Length("dst"), vec.Lanes, func() {
 		word := build.YMM()
 		build.VPADDQ(s[0], s[3], word)
 		rotateLeft(word, 23)

@@ -16,12 +16,12 @@ func products() {
 		if p.lanes == 2 {
 			most = p.vectors + 1
 		}
-		routine(fmt.Sprintf("panel%d", most),
+		vec.Routine(fmt.Sprintf("panel%d", most),
 			"func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)",
 			fmt.Sprintf("sets c to alpha·a·b + beta·c, for a width that rounds up to %d.", most), p.emit)
 	}
 	for rows := 1; rows <= 3; rows++ {
-		routine(fmt.Sprintf("rowDots%d", rows),
+		vec.Routine(fmt.Sprintf("rowDots%d", rows),
 			"func(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)",
 			fmt.Sprintf("sets c, %d high and a multiple of 4 wide, to alpha·a·bᵀ + beta·c.", rows), func() { rowDots(rows) })
 	}
@@ -55,9 +55,9 @@ func (p panel) load(src operand.Mem) vector {
 
 // emit walks down the panel four rows at a time, keeping their sums in registers.
 func (p panel) emit() {
-	c, a, aRows := integer("c"), integer("a"), newStride("aRowStride")
+	c, a, aRows := vec.Integer("c"), vec.Integer("a"), newStride("aRowStride")
 	cStride, aColStride, bStride := byteStride("cStride"), byteStride("aColStride"), byteStride("bStride")
-	last := integer("cols")
+	last := vec.Integer("cols")
 	build.SUBQ(operand.I32(p.lanes), last)
 	place := func(row reg.Register, j int) operand.Mem {
 		if j > 0 && j == p.vectors-1 {
@@ -70,8 +70,8 @@ func (p panel) emit() {
 		for i := range sums {
 			sums[i] = vec.Zeros(p.vectors)
 		}
-		aCol, bRow := copyOf(a), integer("b")
-		vec.Repeat(argument("depth"), func() {
+		aCol, bRow := vec.CopyOf(a), vec.Integer("b")
+		vec.Repeat(vec.Argument("depth"), func() {
 			bs := vec.Each(p.vectors, func(j int) vector { return p.load(place(bRow, j)) })
 			for i, row := range sums {
 				scalar := vec.Broadcast(aRows.row(aCol, i))
@@ -85,7 +85,7 @@ func (p panel) emit() {
 		p.update(sums, c, cStride, place)
 		aRows.skip(a, rows)
 	}
-	rows := integer("rows")
+	rows := vec.Integer("rows")
 	vec.While(rows, 4, func() { block(4) })
 	for left := 1; left < 4; left++ {
 		ifEqual(rows, left, func() { block(left) })
@@ -95,7 +95,7 @@ func (p panel) emit() {
 // update sets rows of c to alpha·sums + beta·c, and moves c past them. Each row is
 // read before any of it is written, because its vectors may overlap.
 func (p panel) update(sums [][]vector, c, cStride reg.Register, place func(reg.Register, int) operand.Mem) {
-	alpha := vec.Broadcast(argument("alpha"))
+	alpha := vec.Broadcast(vec.Argument("alpha"))
 	write := func(addOld func(row []vector)) {
 		for _, row := range sums {
 			for _, sum := range row {
@@ -112,10 +112,10 @@ func (p panel) update(sums [][]vector, c, cStride reg.Register, place func(reg.R
 			build.ADDQ(cStride, c)
 		}
 	}
-	betaBits := copyOf(argument("beta"))
+	betaBits := vec.CopyOf(vec.Argument("beta"))
 	build.ADDQ(betaBits, betaBits) // zero for either sign of zero
 	branch(build.JNZ, func() { write(func([]vector) {}) }, func() {
-		beta := vec.Broadcast(argument("beta"))
+		beta := vec.Broadcast(vec.Argument("beta"))
 		write(func(row []vector) {
 			for j, sum := range row {
 				build.VFMADD231PD(p.load(place(c, j)), beta, sum)
@@ -126,12 +126,12 @@ func (p panel) update(sums [][]vector, c, cStride reg.Register, place func(reg.R
 
 // rowDots takes the dot products of some rows of a with four rows of b at a time.
 func rowDots(rows int) {
-	c, cStride, b := integer("c"), byteStride("cStride"), integer("b")
+	c, cStride, b := vec.Integer("c"), byteStride("cStride"), vec.Integer("b")
 	aRows, bRows := stride{one: byteStride("aStride")}, newStride("bStride")
-	vec.While(integer("cols"), vec.Lanes, func() {
+	vec.While(vec.Integer("cols"), vec.Lanes, func() {
 		sums := vec.Zeros(rows * vec.Lanes)
-		aCol, bCol := integer("a"), copyOf(b)
-		overSlices(integer("depth"), 1, []reg.Register{aCol, bCol}, func(s step) {
+		aCol, bCol := vec.Integer("a"), vec.CopyOf(b)
+		overSlices(vec.Integer("depth"), 1, []reg.Register{aCol, bCol}, func(s step) {
 			as := vec.Each(rows, func(i int) vector { return s.load(aRows.row(aCol, i)) })
 			for j := range vec.Lanes {
 				v := s.load(bRows.row(bCol, j))
@@ -144,7 +144,7 @@ func rowDots(rows int) {
 		for i := range totals {
 			totals[i] = []vector{sumEach(sums[i*vec.Lanes:][:vec.Lanes])}
 		}
-		panel{1, vec.Lanes}.update(totals, copyOf(c), cStride, at)
+		panel{1, vec.Lanes}.update(totals, vec.CopyOf(c), cStride, at)
 		advance(vec.Bytes, c)
 		bRows.skip(b, vec.Lanes)
 	})

@@ -11,7 +11,7 @@ import (
 const moveSignature = "func(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)"
 
 func transposes() {
-	routine("transposeTall", moveSignature, "transposes a matrix of at least 4 rows and 2 columns.", func() {
+	vec.Routine("transposeTall", moveSignature, "transposes a matrix of at least 4 rows and 2 columns.", func() {
 		transposeBlocks(4, 2, func(dst, src reg.Register, to, from stride) {
 			halves := vec.Each(2, func(i int) vector {
 				v := build.YMM()
@@ -24,7 +24,7 @@ func transposes() {
 			}
 		})
 	})
-	routine("transposeWide", moveSignature, "transposes a matrix of at least 2 rows and 4 columns.", func() {
+	vec.Routine("transposeWide", moveSignature, "transposes a matrix of at least 2 rows and 4 columns.", func() {
 		transposeBlocks(2, 4, func(dst, src reg.Register, to, from stride) {
 			rows := vec.Each(2, func(i int) vector { return vec.Load(from.row(src, i)) })
 			for i, v := range interleave(rows) {
@@ -33,8 +33,8 @@ func transposes() {
 			}
 		})
 	})
-	routine("copyPanel", moveSignature, "copies a matrix of 4 to 12 columns and at least one row.", copyPanel)
-	routine("touch", "func(a *float64, stride, rows, cols int)", "reads a matrix into the cache, row by row.", touch)
+	vec.Routine("copyPanel", moveSignature, "copies a matrix of 4 to 12 columns and at least one row.", copyPanel)
+	vec.Routine("touch", "func(a *float64, stride, rows, cols int)", "reads a matrix into the cache, row by row.", touch)
 }
 
 func interleave(pair []vector) []vector {
@@ -47,11 +47,11 @@ func interleave(pair []vector) []vector {
 // transposeBlocks covers the source with blocks, down each strip of columns in turn.
 // A ragged edge is covered by stepping back to overlap the block before.
 func transposeBlocks(height, width int, block func(dst, src reg.Register, to, from stride)) {
-	dstStrip, srcStrip := integer("dst"), integer("src")
+	dstStrip, srcStrip := vec.Integer("dst"), vec.Integer("src")
 	to, from := newStride("dstStride"), newStride("srcStride")
-	overlapping(integer("cols"), width, srcStrip, dstStrip, to, func() {
-		dst, src := copyOf(dstStrip), copyOf(srcStrip)
-		overlapping(integer("rows"), height, dst, src, from, func() { block(dst, src, to, from) })
+	overlapping(vec.Integer("cols"), width, srcStrip, dstStrip, to, func() {
+		dst, src := vec.CopyOf(dstStrip), vec.CopyOf(srcStrip)
+		overlapping(vec.Integer("rows"), height, dst, src, from, func() { block(dst, src, to, from) })
 	})
 }
 
@@ -78,12 +78,12 @@ func overlapping(count reg.Register, size int, along, down reg.Register, s strid
 
 // copyPanel moves each row as three vectors, which overlap if the row is short.
 func copyPanel() {
-	dst, src, to, from := integer("dst"), integer("src"), byteStride("dstStride"), byteStride("srcStride")
-	last := integer("cols")
+	dst, src, to, from := vec.Integer("dst"), vec.Integer("src"), byteStride("dstStride"), byteStride("srcStride")
+	last := vec.Integer("cols")
 	build.SUBQ(operand.I32(vec.Lanes), last)
-	middle := copyOf(last)
+	middle := vec.CopyOf(last)
 	build.SHRQ(operand.U8(1), middle)
-	vec.Repeat(argument("rows"), func() {
+	vec.Repeat(vec.Argument("rows"), func() {
 		build.VMOVUPD(vec.Load(at(src, 0)), at(dst, 0))
 		for _, offset := range []reg.Register{middle, last} {
 			build.VMOVUPD(vec.Load(indexed(src, offset, 8)), indexed(dst, offset, 8))
@@ -96,9 +96,9 @@ func copyPanel() {
 // touch uses loads, which stream from memory faster than prefetch instructions do.
 func touch() {
 	const line = 64
-	row, rowBytes := integer("a"), byteStride("stride")
-	vec.Repeat(argument("rows"), func() {
-		p, left := copyOf(row), byteStride("cols")
+	row, rowBytes := vec.Integer("a"), byteStride("stride")
+	vec.Repeat(vec.Argument("rows"), func() {
+		p, left := vec.CopyOf(row), byteStride("cols")
 		vec.While(left, line, func() {
 			build.MOVQ(at(p, 0), build.GP64())
 			advance(line, p)

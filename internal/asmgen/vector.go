@@ -82,22 +82,22 @@ func vectorRoutines() {
 	elementwise("expSlice", "exp", vec.Exp)
 	elementwise("logSlice", "log", vec.Log)
 	elementwise("log1pSlice", "log1p", vec.Log1p)
-	routine("maxSlice", "func(x []float64) float64", "returns the greatest element that is not NaN, or -Inf.", maxSlice)
-	routine("sumExp", "func(x []float64, top float64) float64", "returns Σ exp(x[i] - top), for top ≥ x[i].", sumExp)
-	routine("sumSlice", "func(x []float64) float64", "returns Σ x[i].", sumSlice)
-	routine("dot", "func(x, y []float64) float64", "returns Σ x[i]·y[i].", dot)
-	routine("axpy", "func(alpha float64, x, y []float64)", "adds alpha·x to y.", axpy)
-	routine("spinFMA", "func(passes int)", "does 96 floating-point operations a pass, at the processor's peak rate.", spinFMA)
+	vec.Routine("maxSlice", "func(x []float64) float64", "returns the greatest element that is not NaN, or -Inf.", maxSlice)
+	vec.Routine("sumExp", "func(x []float64, top float64) float64", "returns Σ exp(x[i] - top), for top ≥ x[i].", sumExp)
+	vec.Routine("sumSlice", "func(x []float64) float64", "returns Σ x[i].", sumSlice)
+	vec.Routine("dot", "func(x, y []float64) float64", "returns Σ x[i]·y[i].", dot)
+	vec.Routine("axpy", "func(alpha float64, x, y []float64)", "adds alpha·x to y.", axpy)
+	vec.Routine("spinFMA", "func(passes int)", "does 96 floating-point operations a pass, at the processor's peak rate.", spinFMA)
 }
 
 func elementwise(name, function string, emit func(...vector)) {
-	routine(name, "func(dst, x []float64)", "sets dst[i] to "+function+"(x[i]).", func() {
-		dst, x := base("dst"), base("x")
+	vec.Routine(name, "func(dst, x []float64)", "sets dst[i] to "+function+"(x[i]).", func() {
+		dst, x := vec.Base("dst"), vec.Base("x")
 		unroll := 4
 		if function != "exp" {
 			unroll = 2
 		}
-		overSlices(length("x"), unroll, []reg.Register{dst, x}, func(s step) {
+		overSlices(vec.Length("x"), unroll, []reg.Register{dst, x}, func(s step) {
 			vs := s.loadAll(x, 0)
 			emit(vs...)
 			for i, v := range vs {
@@ -108,9 +108,9 @@ func elementwise(name, function string, emit func(...vector)) {
 }
 
 func maxSlice() {
-	x := base("x")
+	x := vec.Base("x")
 	tops := vec.Each(4, func(int) vector { return vec.Load(vec.Const(math.Inf(-1))) })
-	overSlices(length("x"), len(tops), []reg.Register{x}, func(s step) {
+	overSlices(vec.Length("x"), len(tops), []reg.Register{x}, func(s step) {
 		for i, v := range s.loadAll(x, math.Inf(-1)) {
 			build.VMAXPD(tops[i], v, tops[i])
 		}
@@ -119,8 +119,8 @@ func maxSlice() {
 }
 
 func sumExp() {
-	x, top, sums := base("x"), vec.Broadcast(argument("top")), vec.Zeros(2)
-	overSlices(length("x"), 4, []reg.Register{x}, func(s step) {
+	x, top, sums := vec.Base("x"), vec.Broadcast(vec.Argument("top")), vec.Zeros(2)
+	overSlices(vec.Length("x"), 4, []reg.Register{x}, func(s step) {
 		vs := s.loadAll(x, math.Inf(-1))
 		for _, v := range vs {
 			build.VSUBPD(top, v, v)
@@ -134,8 +134,8 @@ func sumExp() {
 }
 
 func sumSlice() {
-	x, sums := base("x"), vec.Zeros(8)
-	overSlices(length("x"), len(sums), []reg.Register{x}, func(s step) {
+	x, sums := vec.Base("x"), vec.Zeros(8)
+	overSlices(vec.Length("x"), len(sums), []reg.Register{x}, func(s step) {
 		for i := range s.vectors {
 			build.VADDPD(s.load(at(x, i)), sums[i], sums[i])
 		}
@@ -144,8 +144,8 @@ func sumSlice() {
 }
 
 func dot() {
-	x, y, sums := base("x"), base("y"), vec.Zeros(4)
-	overSlices(length("x"), len(sums), []reg.Register{x, y}, func(s step) {
+	x, y, sums := vec.Base("x"), vec.Base("y"), vec.Zeros(4)
+	overSlices(vec.Length("x"), len(sums), []reg.Register{x, y}, func(s step) {
 		for i := range s.vectors {
 			build.VFMADD231PD(s.load(at(x, i)), s.load(at(y, i)), sums[i])
 		}
@@ -154,8 +154,8 @@ func dot() {
 }
 
 func axpy() {
-	x, y, alpha := base("x"), base("y"), vec.Broadcast(argument("alpha"))
-	overSlices(length("x"), 4, []reg.Register{x, y}, func(s step) {
+	x, y, alpha := vec.Base("x"), vec.Base("y"), vec.Broadcast(vec.Argument("alpha"))
+	overSlices(vec.Length("x"), 4, []reg.Register{x, y}, func(s step) {
 		for i, v := range s.loadAll(y, 0) {
 			build.VFMADD231PD(s.load(at(x, i)), alpha, v)
 			s.store(v, at(y, i))
@@ -165,7 +165,7 @@ func axpy() {
 
 func spinFMA() {
 	sums, x := vec.Zeros(12), vec.Load(vec.Const(0.1))
-	vec.Repeat(argument("passes"), func() {
+	vec.Repeat(vec.Argument("passes"), func() {
 		for _, sum := range sums {
 			build.VFMADD231PD(x, x, sum)
 		}

@@ -1,5 +1,5 @@
-// Package vec emits AVX2 code for four float64 lanes: constants, loops, and the
-// elementary functions. It is shared by the generators of the assembly files.
+// Package vec emits AVX2 code for four float64 lanes: routines, constants, loops and
+// the elementary functions. It is shared by the generators of the assembly files.
 //
 // Operands follow the Go assembler's order, with the destination last. No emitter
 // uses a gather or a masked move, which emulators get wrong.
