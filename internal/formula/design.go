@@ -26,7 +26,7 @@ type Design struct {
 	Offset []float64
 	// Groups has, for each of Encoding.Groups, each row's position in its levels.
 	Groups [][]int
-	// Y is the response, where two labels count as 0 and 1. Rows to predict for have no Y, Trials or Weights.
+	// Y is the response, where two labels count as 0 and 1. Rows to predict for have no Y or Weights.
 	Y, Trials, Weights []float64
 	// Hash is the SHA-256 of the values used, in hexadecimal. How the file was saved does not change it.
 	Hash string

@@ -148,3 +148,9 @@ func (e *Encoding) Predictors() []string {
 	}
 	return columns
 }
+
+// HasBaseline reports whether one of the Variables is a factor whose first level has no column in some term.
+func (e *Encoding) HasBaseline(variable int) bool {
+	return len(e.Variables[variable].Levels) > 0 &&
+		slices.ContainsFunc(e.Terms, func(parts []Part) bool { return slices.Contains(parts, Part{Variable: variable}) })
+}

@@ -52,7 +52,8 @@ type frame struct {
 	gaps     []Gap
 }
 
-// newFrame lists the columns to read. Those that only fitting needs are left out unless observed.
+// newFrame lists the columns to read. Unless observed, the response and
+// the weights are left out, and the trials are optional.
 func newFrame(t *table.Table, e *Encoding, observed bool) *frame {
 	f := &frame{table: t, encoding: e}
 	add := func(r role, variables []Variable) {
@@ -69,8 +70,10 @@ func newFrame(t *table.Table, e *Encoding, observed bool) *frame {
 	if observed && e.Weights != "" {
 		add(weightsRole, []Variable{{Column: e.Weights}})
 	}
-	if observed && e.Trials != "" {
-		add(trialsRole, []Variable{{Column: e.Trials}})
+	if e.Trials != "" {
+		if _, err := t.Find(e.Trials); observed || err == nil {
+			add(trialsRole, []Variable{{Column: e.Trials}})
+		}
 	}
 	return f
 }

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/boostvi/boostvi/internal/atomicfile"
+	"github.com/boostvi/boostvi/internal/table"
+)
+
+// readTable reads the table, whose header should hold the expected names, and hands it to use.
+// It prints the reader's notes, and puts the file's name before any error.
+func (d *dataFlags) readTable(expect []string, use func(*table.Table) error) error {
+	options, err := d.options()
+	if err != nil {
+		return err
+	}
+	options.Expect = expect
+	file := os.Stdin
+	if d.path != "-" {
+		if file, err = os.Open(d.path); err != nil {
+			return d.inFile(err)
+		}
+		defer file.Close()
+	}
+	t, err := table.Read(file, options)
+	if err != nil {
+		return d.inFile(err)
+	}
+	err = use(t)
+	for _, note := range t.Notes() {
+		notef("%s", note)
+	}
+	return d.inFile(err)
+}
+
+func (d *dataFlags) inFile(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case d.path == "-":
+		return fmt.Errorf("standard input: %w", withoutPath(err))
+	}
+	return fmt.Errorf("%s: %w", d.path, withoutPath(err))
+}
+
+// withoutPath strips the system call and the path, which may be a temporary one, from an error.
+func withoutPath(err error) error {
+	var onPath *fs.PathError
+	if errors.As(err, &onPath) {
+		return onPath.Err
+	}
+	return err
+}
+
+// checkOut finds out, before any long work, whether out can be written without losing an input.
+func checkOut(out string, inputs ...string) error {
+	if out == "" || out == "-" {
+		return nil
+	}
+	if info, err := os.Stat(out); err == nil {
+		for _, input := range inputs {
+			other, err := os.Stat(input)
+			if input == "-" {
+				other, err = os.Stdin.Stat()
+			}
+			if err == nil && info.Mode().IsRegular() && os.SameFile(info, other) {
+				return usagef("--out %s would overwrite this command's input", out)
+			}
+		}
+		if info.IsDir() {
+			return fmt.Errorf("cannot write %s: it is a folder", out)
+		}
+		if !info.Mode().IsRegular() {
+			return nil
+		}
+	}
+	probe, err := os.CreateTemp(filepath.Dir(out), ".boostvi-*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", out, withoutPath(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+// writeOut writes to standard output, or replaces the file out in one step.
+func writeOut(out string, write func(io.Writer) error) error {
+	if out == "" || out == "-" {
+		return write(os.Stdout)
+	}
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	if err := atomicfile.Write(out, content.Bytes()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", out, withoutPath(err))
+	}
+	return nil
+}
