@@ -233,6 +233,20 @@ func TestWorkingCoordinatesAreStandard(t *testing.T) {
 	}
 }
 
+func TestThinnedPilotScalesLongData(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds long data")
+	}
+	m := mustNew(t, Poisson, generate(Poisson, 70_000, 2, 0), nil)
+	_, atZero := evaluate(t, m, []float64{0, 0, 0})
+	_, moved := evaluate(t, m, []float64{1, -1, 1})
+	floats.Sub(moved, atZero)
+	// The sample is about a quarter of the rows, so its estimate is about 2 sds from the mode.
+	if floats.Norm(atZero, math.Inf(1)) > 8 || !floats.EqualApprox(moved, []float64{-1, 1, -1}, 0.1) {
+		t.Errorf("the gradient is %v at zero, and a unit step changes it by %v", atZero, moved)
+	}
+}
+
 func TestMinibatchesAverageToTheWhole(t *testing.T) {
 	for _, family := range Families() {
 		d := generate(family, 12, 2, 1, modulo(3))

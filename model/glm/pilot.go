@@ -3,6 +3,7 @@ package glm
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -55,7 +56,7 @@ func (e *effect) precision(level int) float64 { return e.curvature[level] + 1/(e
 
 func fitPilot(s *spec) *pilot {
 	const maxSweeps = 30
-	p := newPilot(s)
+	p := newPilot(s.thinned())
 	for sweep := range maxSweeps {
 		objective := p.linearise()
 		gain := p.step(objective)
@@ -64,7 +65,33 @@ func fitPilot(s *spec) *pilot {
 		}
 	}
 	p.linearise()
+	p.spec = s
 	return p
+}
+
+// thinned returns s, or for long ungrouped data a weighted sample of its rows
+// that is enough for a pilot. Grouped data need every level's rows.
+func (s *spec) thinned() *spec {
+	kept := max(1<<14, 400*s.columns())
+	stride := len(s.Y) / kept
+	if stride < 4 || len(s.terms) > 0 {
+		return s
+	}
+	t := *s
+	t.Data = Data{Names: s.Names}
+	if s.columns() > 0 {
+		t.X = mat.NewDense(kept, s.columns(), nil)
+	}
+	rng := rand.New(rand.NewPCG(1, 1)) // a fixed stride could fall in step with the data's order
+	for k := range kept {
+		i := int(int64(k)*int64(len(s.Y))/int64(kept)) + rng.IntN(stride)
+		if t.X != nil {
+			t.X.SetRow(k, s.X.RawRowView(i))
+		}
+		t.Y, t.Trials, t.Offset = append(t.Y, s.Y[i]), append(t.Trials, s.trials(i)), append(t.Offset, s.offset(i))
+		t.Weights = append(t.Weights, s.weight(i)*float64(len(s.Y))/float64(kept))
+	}
+	return &t
 }
 
 func newPilot(s *spec) *pilot {
