@@ -42,10 +42,16 @@ func before(arg any, inverse func(node) node) (Expr, bool) {
 	return x, x.node != nil
 }
 
+// named returns d under the name that its errors should use.
+func (d Dist) named(name string) Dist {
+	d.name = name
+	return d
+}
+
 // Bernoulli is the distribution of an outcome that is 1 with probability p, and otherwise 0.
 func Bernoulli(p any) Dist {
 	if logit, ok := before(p, g.LogitOf); ok {
-		return BernoulliLogit(logit)
+		return BernoulliLogit(logit).named("Bernoulli")
 	}
 	return univariate{
 		outcomes: binaryOutcome,
@@ -88,7 +94,7 @@ func drawBinomial(trials, p float64, rng *rand.Rand) float64 {
 // data, that each succeed with probability p.
 func Binomial(trials, p any) Dist {
 	if logit, ok := before(p, g.LogitOf); ok {
-		return BinomialLogit(trials, logit)
+		return BinomialLogit(trials, logit).named("Binomial")
 	}
 	return univariate{
 		outcomes: count,
@@ -126,7 +132,7 @@ func drawPoisson(rate float64, rng *rand.Rand) float64 {
 // Poisson is the Poisson distribution with the given mean.
 func Poisson(mean any) Dist {
 	if logMean, ok := before(mean, g.LogOf); ok {
-		return PoissonLog(logMean)
+		return PoissonLog(logMean).named("Poisson")
 	}
 	return univariate{
 		outcomes: count,

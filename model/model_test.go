@@ -316,3 +316,34 @@ func TestLongDataIsNeitherCopiedNorSpread(t *testing.T) {
 		t.Errorf("the model allocated as much as %.1f columns of data", columns)
 	}
 }
+
+// TestManyDimensions reaches the narrow widths that large models run at.
+func TestManyDimensions(t *testing.T) {
+	const n, draws = 5000, 9
+	rng := newRand(1)
+	index, y := generate(4*n, func(int) int { return rng.IntN(n) }), normals(rng, 4*n, 1)
+	z, grad, logp := stridedNormals(rng, draws, n, 1), mat.NewDense(draws, n, nil), make([]float64, draws)
+	for _, rows := range []int{0, len(y)} {
+		m := build(t, func(b *model.Builder) {
+			if x := b.Vector("x", n, model.Laplace(0, 1)); rows > 0 {
+				b.Observe("y", y, model.Normal(x.Index(index), 1))
+			}
+		})
+		for _, batch := range []int{4, draws} {
+			part := func(a *mat.Dense) *mat.Dense { return a.Slice(0, batch, 0, n).(*mat.Dense) }
+			if err := m.LogDensity(logp[:batch], part(grad), part(z)); err != nil {
+				t.Fatal(err)
+			}
+			for s := range batch {
+				x := z.RawRowView(s)
+				want, slopes := -floats.Norm(x, 1)-n*math.Ln2, generate(n, func(i int) float64 { return -math.Copysign(1, x[i]) })
+				for i, k := range index[:rows] {
+					want, slopes[k] = want+logNormal(y[i], x[k], 1), slopes[k]+y[i]-x[k]
+				}
+				if !near(logp[s], want, 1e-12) || !floats.EqualApprox(grad.RawRowView(s), slopes, 1e-12) {
+					t.Fatalf("%d rows, draw %d of %d: log density %v, want %v, or else a wrong gradient", rows, s, batch, logp[s], want)
+				}
+			}
+		}
+	}
+}

@@ -36,16 +36,16 @@ func elementwiseRoutines() {
 // elementwise emits a routine whose formula replaces its first operand by the result.
 func elementwise(name, result string, operands int, formula func(a vector, rest []operand.Op)) {
 	names := []string{"a", "b", "c"}[:operands]
-	routine(name, "func(dst, "+strings.Join(names, ", ")+" []float64)", "sets dst to "+result+". A short operand repeats.", func() {
-		dst, n := base("dst"), length("dst")
+	vec.Routine(name, "func(dst, "+strings.Join(names, ", ")+" []float64)", "sets dst to "+result+". A short operand repeats.", func() {
+		dst, n := vec.Base("dst"), vec.Length("dst")
 		var starts, masks []reg.Register
 		for _, name := range names {
-			starts, masks = append(starts, base(name)), append(masks, repeatMask(length(name), n))
+			starts, masks = append(starts, vec.Base(name)), append(masks, repeatMask(vec.Length(name), n))
 		}
 		across(n, blocks, func(b block, offset reg.Register) {
 			var places []operand.Mem
 			for k, mask := range masks {
-				wrapped := copyOf(offset)
+				wrapped := vec.CopyOf(offset)
 				build.ANDQ(mask, wrapped)
 				places = append(places, past(starts[k], wrapped))
 			}
@@ -68,7 +68,7 @@ func elementwise(name, result string, operands int, formula func(a vector, rest 
 // repeatMask returns what wraps an offset into an operand of the given length,
 // which is all ones unless that is less than n.
 func repeatMask(length, n reg.Register) reg.Register {
-	mask, wrap := copyOf(operand.I32(-1)), build.GP64()
+	mask, wrap := vec.CopyOf(operand.I32(-1)), build.GP64()
 	build.LEAQ(operand.Mem{Base: mask, Index: length, Scale: 8}, wrap)
 	build.CMPQ(length, n)
 	build.CMOVQLT(wrap, mask)

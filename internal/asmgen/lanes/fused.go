@@ -15,7 +15,7 @@ const whole = block(16)
 
 // down emits body for each of count blocks that lie stride bytes apart, from offset.
 func down(count, stride operand.Op, offset reg.Register, body func(place reg.Register)) {
-	place := copyOf(offset)
+	place := vec.CopyOf(offset)
 	times(count, func() {
 		body(place)
 		build.ADDQ(stride, place)
@@ -31,13 +31,13 @@ func addTo(m operand.Mem, vs []vector) {
 }
 
 func tape() {
-	routine("laneTape", "func(steps *[4]*float64, count, width int)", "is simd.Lanes.Tape.", func() {
-		step := integer("steps")
-		byWidth(integer("width"), func(b block, row func(func(reg.Register))) {
-			times(argument("count"), func() {
+	vec.Routine("laneTape", "func(steps *[4]*float64, count, width int)", "is simd.Lanes.Tape.", func() {
+		step := vec.Integer("steps")
+		byWidth(vec.Integer("width"), func(b block, row func(func(reg.Register))) {
+			times(vec.Argument("count"), func() {
 				var p [4]reg.Register
 				for k := range p {
-					p[k] = copyOf(at(step).Offset(8 * k))
+					p[k] = vec.CopyOf(at(step).Offset(8 * k))
 				}
 				row(func(offset reg.Register) {
 					for i := range b.vectors() {
@@ -53,12 +53,12 @@ func tape() {
 }
 
 func residuals() {
-	routine("laneResiduals", "func(dst, x, y, shift, squares, sums []float64)", "is simd.Lanes.Residuals.", func() {
-		dst, x, shift, rowBytes := base("dst"), base("x"), base("shift"), bytesIn(length("sums"))
-		across(length("sums"), []block{whole}, func(b block, offset reg.Register) {
+	vec.Routine("laneResiduals", "func(dst, x, y, shift, squares, sums []float64)", "is simd.Lanes.Residuals.", func() {
+		dst, x, shift, rowBytes := vec.Base("dst"), vec.Base("x"), vec.Base("shift"), bytesIn(vec.Length("sums"))
+		across(vec.Length("sums"), []block{whole}, func(b block, offset reg.Register) {
 			squares, sums, one := vec.Zeros(4), vec.Zeros(4), vec.Load(vec.Const(1))
-			shifts, y := vec.Each(4, func(i int) vector { return b.load(past(shift, offset), i) }), base("y")
-			down(length("y"), rowBytes, offset, func(place reg.Register) {
+			shifts, y := vec.Each(4, func(i int) vector { return b.load(past(shift, offset), i) }), vec.Base("y")
+			down(vec.Length("y"), rowBytes, offset, func(place reg.Register) {
 				observed := vec.Broadcast(at(y))
 				for i := range sums {
 					r := vec.Apply(build.VADDPD, b.source(past(x, place), i), shifts[i])
@@ -69,8 +69,8 @@ func residuals() {
 				}
 				build.ADDQ(operand.U8(8), y)
 			})
-			addTo(past(base("squares"), offset), squares)
-			addTo(past(base("sums"), offset), sums)
+			addTo(past(vec.Base("squares"), offset), squares)
+			addTo(past(vec.Base("sums"), offset), sums)
 		})
 	})
 }
@@ -78,16 +78,16 @@ func residuals() {
 // logAddExps takes no logarithm until the end. Each term is max(a, b) + log(1 + e)
 // with e = exp(-|a - b|), and the factors 1 + e are multiplied together.
 func logAddExps() {
-	routine("laneLogAddExps", "func(shares, a, b, sums []float64, rows int)", "is simd.Lanes.LogAddExps.", func() {
-		shares, a, b, sums, rowBytes := base("shares"), base("a"), base("b"), base("sums"), bytesIn(length("sums"))
+	vec.Routine("laneLogAddExps", "func(shares, a, b, sums []float64, rows int)", "is simd.Lanes.LogAddExps.", func() {
+		shares, a, b, sums, rowBytes := vec.Base("shares"), vec.Base("a"), vec.Base("b"), vec.Base("sums"), bytesIn(vec.Length("sums"))
 		products, tops := build.AllocLocal(8*int(whole)), build.AllocLocal(8*int(whole))
 		sweep := func(gradient bool) {
-			across(length("sums"), []block{whole}, func(_ block, offset reg.Register) {
+			across(vec.Length("sums"), []block{whole}, func(_ block, offset reg.Register) {
 				for i := range whole.vectors() {
 					whole.store(vec.Load(vec.Const(1)), products, i)
 					whole.store(vec.Zero(), tops, i)
 				}
-				down(argument("rows"), rowBytes, offset, func(place reg.Register) {
+				down(vec.Argument("rows"), rowBytes, offset, func(place reg.Register) {
 					gap := func(i int) vector {
 						return vec.Apply(build.VSUBPD, whole.source(past(a, place), i), whole.load(past(b, place), i))
 					}
@@ -126,13 +126,13 @@ func logAddExps() {
 // sumLogs multiplies the mantissas and adds the exponents, and takes one logarithm at the end.
 func sumLogs() {
 	const mantissaBits, bias = 52, 1023
-	routine("laneSumLogs", "func(x, sums []float64, rows int) (skipped uint64)", "is simd.Lanes.SumLogs.", func() {
-		x, sums, rowBytes, skipped := base("x"), base("sums"), bytesIn(length("sums")), copyOf(operand.U32(0))
-		across(length("sums"), []block{whole}, func(b block, offset reg.Register) {
+	vec.Routine("laneSumLogs", "func(x, sums []float64, rows int) (skipped uint64)", "is simd.Lanes.SumLogs.", func() {
+		x, sums, rowBytes, skipped := vec.Base("x"), vec.Base("sums"), bytesIn(vec.Length("sums")), vec.CopyOf(operand.U32(0))
+		across(vec.Length("sums"), []block{whole}, func(b block, offset reg.Register) {
 			products := vec.Each(4, func(int) vector { return vec.Load(vec.Const(1)) })
 			// Each exponent, sign included, is taken less 1, so that 0 wraps round to the top.
 			exponents, highest := vec.Zeros(4), vec.Zeros(4)
-			down(argument("rows"), rowBytes, offset, func(place reg.Register) {
+			down(vec.Argument("rows"), rowBytes, offset, func(place reg.Register) {
 				for i := range products {
 					v, exponent := b.load(past(x, place), i), build.YMM()
 					build.VPSRLQ(operand.U8(mantissaBits), v, exponent)
@@ -144,7 +144,7 @@ func sumLogs() {
 					build.VMULPD(v, products[i], products[i])
 				}
 			})
-			rows, lanes := vec.Broadcast(argument("rows")), copyOf(operand.U32(0))
+			rows, lanes := vec.Broadcast(vec.Argument("rows")), vec.CopyOf(operand.U32(0))
 			build.VPMULUDQ(vec.Bits(bias-1), rows, rows)
 			for i, exponent := range exponents {
 				// The integer goes in the low bits of a number whose last place is 1.

@@ -65,7 +65,7 @@ func (b block) store(v vector, m operand.Mem, i int) {
 
 // across covers count values with blocks. The body is given each one's offset in bytes.
 func across(count operand.Op, sizes []block, body func(b block, offset reg.Register)) {
-	left, offset := copyOf(count), copyOf(operand.U32(0))
+	left, offset := vec.CopyOf(count), vec.CopyOf(operand.U32(0))
 	for _, b := range sizes {
 		vec.While(left, int(b), func() {
 			body(b, offset)
@@ -75,7 +75,7 @@ func across(count operand.Op, sizes []block, body func(b block, offset reg.Regis
 }
 
 // times emits body count times, where count may be zero.
-func times(count operand.Op, body func()) { vec.While(copyOf(count), 1, body) }
+func times(count operand.Op, body func()) { vec.While(vec.CopyOf(count), 1, body) }
 
 func at(p reg.Register) operand.Mem { return operand.Mem{Base: p} }
 

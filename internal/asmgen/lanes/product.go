@@ -13,15 +13,15 @@ const lookAhead = 4096
 // dataProduct multiplies three rows of data at a time into a block of lanes, which
 // takes twelve sums, three scalars and one vector: every register.
 func dataProduct(name, doc string, transposed bool) {
-	routine(name, "func(c, a, b *float64, rows, depth, aStride, laneStride int)", doc, func() {
-		c, a, rows, aStride, laneStride := integer("c"), integer("a"), integer("rows"), integer("aStride"), integer("laneStride")
+	vec.Routine(name, "func(c, a, b *float64, rows, depth, aStride, laneStride int)", doc, func() {
+		c, a, rows, aStride, laneStride := vec.Integer("c"), vec.Integer("a"), vec.Integer("rows"), vec.Integer("aStride"), vec.Integer("laneStride")
 		strip := func(height int) {
 			sums := make([][]vector, height)
 			for i := range sums {
 				sums[i] = vec.Zeros(whole.vectors())
 			}
-			column, b, ahead := copyOf(a), integer("b"), copyOf(a)
-			vec.Repeat(argument("depth"), func() {
+			column, b, ahead := vec.CopyOf(a), vec.Integer("b"), vec.CopyOf(a)
+			vec.Repeat(vec.Argument("depth"), func() {
 				scalars := vec.Each(height, func(i int) vector {
 					if transposed {
 						return vec.Broadcast(at(column).Offset(8 * i))

@@ -17,7 +17,7 @@ func byWidth(width reg.Register, body func(b block, row func(func(offset reg.Reg
 		build.TESTQ(operand.U32(b-1), width)
 		build.JNZ(next)
 		body(b, func(each func(reg.Register)) {
-			offset, end, loop := copyOf(operand.U32(0)), bytesIn(width), vec.NewLabel("row")
+			offset, end, loop := vec.CopyOf(operand.U32(0)), bytesIn(width), vec.NewLabel("row")
 			build.Label(string(loop))
 			each(offset)
 			build.ADDQ(operand.U32(8*b), offset)
@@ -31,14 +31,14 @@ func byWidth(width reg.Register, body func(b block, row func(func(offset reg.Reg
 }
 
 func bytesIn(values reg.Register) reg.Register {
-	bytes := copyOf(values)
+	bytes := vec.CopyOf(values)
 	build.SHLQ(operand.U8(3), bytes)
 	return bytes
 }
 
 // rowAt returns the address of the row that the next index names, and moves past the index.
 func rowAt(index reg.Register, start, rowBytes operand.Op) reg.Register {
-	row := copyOf(at(index))
+	row := vec.CopyOf(at(index))
 	build.IMULQ(rowBytes, row)
 	build.ADDQ(start, row)
 	build.ADDQ(operand.U8(8), index)
@@ -46,11 +46,11 @@ func rowAt(index reg.Register, start, rowBytes operand.Op) reg.Register {
 }
 
 func movingRoutines() {
-	routine("laneSpread", "func(dst, values []float64, width int)", "fills row i of dst with values[i].", func() {
-		dst, values, width := base("dst"), base("values"), integer("width")
+	vec.Routine("laneSpread", "func(dst, values []float64, width int)", "fills row i of dst with values[i].", func() {
+		dst, values, width := vec.Base("dst"), vec.Base("values"), vec.Integer("width")
 		rowBytes := bytesIn(width)
 		byWidth(width, func(b block, row func(func(reg.Register))) {
-			times(length("values"), func() {
+			times(vec.Length("values"), func() {
 				v := vec.Broadcast(at(values))
 				row(func(offset reg.Register) {
 					for i := range b.vectors() {
@@ -73,11 +73,11 @@ func movingRoutines() {
 // indexed emits a routine that pairs each row of one argument with the row of
 // another that an index names.
 func indexed(name, doc, inOrder, byIndex string, move func(b block, own, named operand.Mem, i int)) {
-	routine(name, "func(dst, src []float64, index []int, width int)", doc, func() {
-		own, start, index, width := base(inOrder), base(byIndex), base("index"), integer("width")
+	vec.Routine(name, "func(dst, src []float64, index []int, width int)", doc, func() {
+		own, start, index, width := vec.Base(inOrder), vec.Base(byIndex), vec.Base("index"), vec.Integer("width")
 		rowBytes := bytesIn(width)
 		byWidth(width, func(b block, row func(func(reg.Register))) {
-			times(length("index"), func() {
+			times(vec.Length("index"), func() {
 				named := rowAt(index, start, rowBytes)
 				row(func(offset reg.Register) {
 					for i := range b.vectors() {
@@ -107,19 +107,19 @@ func dotDown(b block, a, x operand.Mem, terms, aStride, xStride operand.Op) []ve
 
 func contraction() {
 	const signature = "func(y, a, x *float64, rows, terms, width, yStride, aRow, aTerm, xStride int, alpha float64, keep uint64)"
-	routine("laneContract", signature, "is simd.Lanes.Contract. The mask keep is all ones or zero.", func() {
-		y, a, x, aTerm, xStride := integer("y"), integer("a"), integer("x"), integer("aTerm"), integer("xStride")
-		alpha, keep := vec.Broadcast(argument("alpha")), vec.Broadcast(argument("keep"))
-		byWidth(integer("width"), func(b block, row func(func(reg.Register))) {
-			times(argument("rows"), func() {
+	vec.Routine("laneContract", signature, "is simd.Lanes.Contract. The mask keep is all ones or zero.", func() {
+		y, a, x, aTerm, xStride := vec.Integer("y"), vec.Integer("a"), vec.Integer("x"), vec.Integer("aTerm"), vec.Integer("xStride")
+		alpha, keep := vec.Broadcast(vec.Argument("alpha")), vec.Broadcast(vec.Argument("keep"))
+		byWidth(vec.Integer("width"), func(b block, row func(func(reg.Register))) {
+			times(vec.Argument("rows"), func() {
 				row(func(offset reg.Register) {
-					for i, sum := range dotDown(b, past(a, offset), past(x, offset), argument("terms"), aTerm, xStride) {
+					for i, sum := range dotDown(b, past(a, offset), past(x, offset), vec.Argument("terms"), aTerm, xStride) {
 						build.VFMADD213PD(vec.Apply(build.VANDPD, b.source(past(y, offset), i), keep), alpha, sum)
 						b.store(sum, past(y, offset), i)
 					}
 				})
-				build.ADDQ(argument("yStride"), y)
-				build.ADDQ(argument("aRow"), a)
+				build.ADDQ(vec.Argument("yStride"), y)
+				build.ADDQ(vec.Argument("aRow"), a)
 			})
 		})
 	})
@@ -128,18 +128,18 @@ func contraction() {
 // pairs emits a routine whose body is given, for each pair, its rows of u and v and
 // its place in own. With single, it is for a width of 1, and goes along the rank.
 func pairs(name, doc string, single bool, body func(own, u, v reg.Register, b block, row func(func(reg.Register)))) {
-	routine(name, "func(own, u, v *float64, left, right *int, pairs, rank, rowBytes, width, widthBytes int)", doc, func() {
-		own, left, right := integer("own"), integer("left"), integer("right")
+	vec.Routine(name, "func(own, u, v *float64, left, right *int, pairs, rank, rowBytes, width, widthBytes int)", doc, func() {
+		own, left, right := vec.Integer("own"), vec.Integer("left"), vec.Integer("right")
 		each := func(b block, row func(func(reg.Register))) {
-			times(argument("pairs"), func() {
-				body(own, rowAt(left, argument("u"), argument("rowBytes")), rowAt(right, argument("v"), argument("rowBytes")), b, row)
-				build.ADDQ(argument("widthBytes"), own)
+			times(vec.Argument("pairs"), func() {
+				body(own, rowAt(left, vec.Argument("u"), vec.Argument("rowBytes")), rowAt(right, vec.Argument("v"), vec.Argument("rowBytes")), b, row)
+				build.ADDQ(vec.Argument("widthBytes"), own)
 			})
 		}
 		if single {
 			each(1, nil)
 		} else {
-			byWidth(integer("width"), each)
+			byWidth(vec.Integer("width"), each)
 		}
 	})
 }
@@ -156,24 +156,24 @@ func addScaled(b block, y, x operand.Mem, scale func(i int) vector) {
 func pairRoutines() {
 	pairs("lanePairDot", "is simd.Lanes.PairDot.", false, func(own, u, v reg.Register, b block, row func(func(reg.Register))) {
 		row(func(offset reg.Register) {
-			stride := argument("widthBytes")
-			for i, sum := range dotDown(b, past(u, offset), past(v, offset), argument("rank"), stride, stride) {
+			stride := vec.Argument("widthBytes")
+			for i, sum := range dotDown(b, past(u, offset), past(v, offset), vec.Argument("rank"), stride, stride) {
 				b.store(sum, past(own, offset), i)
 			}
 		})
 	})
 	pairs("lanePairAxpy", "is simd.Lanes.PairAxpy.", false, func(own, u, v reg.Register, b block, row func(func(reg.Register))) {
 		row(func(offset reg.Register) {
-			scales, place := vec.Each(b.vectors(), func(i int) vector { return b.load(past(own, offset), i) }), copyOf(offset)
-			times(argument("rank"), func() {
+			scales, place := vec.Each(b.vectors(), func(i int) vector { return b.load(past(own, offset), i) }), vec.CopyOf(offset)
+			times(vec.Argument("rank"), func() {
 				addScaled(b, past(u, place), past(v, place), func(i int) vector { return scales[i] })
-				build.ADDQ(argument("widthBytes"), place)
+				build.ADDQ(vec.Argument("widthBytes"), place)
 			})
 		})
 	})
 	pairs("singlePairDot", "is lanePairDot for a width of 1.", true, func(own, u, v reg.Register, _ block, _ func(func(reg.Register))) {
 		sums := map[block]vector{4: vec.Zero(), 1: vec.Zero()}
-		across(argument("rank"), blocks[1:], func(b block, offset reg.Register) {
+		across(vec.Argument("rank"), blocks[1:], func(b block, offset reg.Register) {
 			build.VFMADD231PD(b.source(past(v, offset), 0), b.load(past(u, offset), 0), sums[b])
 		})
 		half, total := build.XMM(), build.XMM()
@@ -186,7 +186,7 @@ func pairRoutines() {
 	})
 	pairs("singlePairAxpy", "is lanePairAxpy for a width of 1.", true, func(own, u, v reg.Register, _ block, _ func(func(reg.Register))) {
 		scale := vec.Broadcast(at(own))
-		across(argument("rank"), blocks[1:], func(b block, offset reg.Register) {
+		across(vec.Argument("rank"), blocks[1:], func(b block, offset reg.Register) {
 			addScaled(b, past(u, offset), past(v, offset), func(int) vector { return scale })
 		})
 	})

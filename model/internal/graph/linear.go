@@ -1,6 +1,14 @@
 package graph
 
-import "github.com/boostvi/boostvi/internal/simd"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
 
 // dataProduct is a constant matrix, or its transpose, times an argument of cols columns.
 type dataProduct struct {
@@ -83,8 +91,23 @@ func selectFromProduct(x *Node, index []int) *Node {
 // Cholesky returns the lower factor of the matrix x of the given order, of which it
 // computes and reads the lower triangle only.
 func Cholesky(x *Node, order int) *Node {
-	packed := Select(x, lowerTriangle(order))
-	return folded(&Node{kind: opCholesky, n: x.n, args: []*Node{packed}, attr: order})
+	if x.IsConst() {
+		lower := x.lowerPart(order)
+		if !(gonum.Implementation{}).Dpotrf(blas.Lower, order, lower, order) {
+			return Const(slices.Repeat([]float64{math.NaN()}, x.n)...)
+		}
+		return Const(lower...)
+	}
+	return &Node{kind: opCholesky, n: x.n, args: []*Node{Select(x, lowerTriangle(order))}, attr: order}
+}
+
+// lowerPart returns a copy of a constant square matrix, with zeros above the diagonal.
+func (x *Node) lowerPart(order int) []float64 {
+	lower := slices.Clone(x.Values())
+	for i := range order {
+		clear(lower[i*order+i+1 : (i+1)*order])
+	}
+	return lower
 }
 
 // lowerTriangle lists the places on and below the diagonal, column by column.
@@ -100,6 +123,12 @@ func lowerTriangle(order int) []int {
 
 // SolveLower returns lower⁻¹·b, where b has cols columns. It reads only the lower triangle.
 func SolveLower(lower, b *Node, order, cols int) *Node {
+	if lower.IsConst() && !b.IsConst() {
+		// A product shares the matrix among the lanes, where a solve would spread it.
+		if inverse := lower.lowerPart(order); (gonum.Implementation{}).Dtrtri(blas.Lower, blas.NonUnit, order, inverse, order) {
+			return MatMul(Const(inverse...), b, order, order, cols)
+		}
+	}
 	return triangularSystem{order: order, cols: cols}.solve(lower, b)
 }
 

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -53,8 +54,38 @@ func newProgram(dim int, p *plan) *Program {
 	narrowest := simd.LaneBlock
 	if footprint > cachedValues/4 {
 		narrowest = 4
+		if p.gainFromLanes() < footprint {
+			lanes = 1
+		}
 	}
 	return &Program{plan: p, dim: dim, narrowest: narrowest, widest: lanes}
+}
+
+// gainFromLanes estimates what lanes save a draw, in units of the time to move one
+// value. Arithmetic on long vectors saves nothing, since it fills the vector
+// registers anyway, so a plan that has little else runs best a draw at a time.
+func (p *plan) gainFromLanes() int {
+	const perCall, perRow, perIndex = 25, 4, 2
+	gain := 0
+	for _, in := range p.instructions {
+		switch x := in.node; {
+		case x.kind == opLoop:
+			l := x.attr.(*loop)
+			gain += l.rows * (perRow + l.widestData())
+		case x.kind == opMatMul:
+			data := x.attr.(dataProduct).data
+			gain += data.Rows * data.Cols
+		case x.kind > opMatMul && x.kind <= opSolve:
+			return math.MaxInt
+		case x.kind == opGather || x.kind == opScatter:
+			gain += perIndex * x.n
+		case x.kind == opCumSum || x.kind == opCumSumBack:
+			gain += perCall * x.n
+		default:
+			gain += perCall
+		}
+	}
+	return gain
 }
 
 // Run sets row i of each of dst to the matching output at row i of z. Sampled sums
