@@ -158,10 +158,11 @@ func laplaceTile(terms *float64, x *float64, dim int, offset []float64, mean *[]
 func laplaceGradientTile(grad *float64, x *float64, first int, dim int, shares *float64, active []int, mean *[]float64, whiten *[]float64)
 
 // fullTile sets a row of terms to each full component's weighted log density at the tile x.
-// It leaves the tiles whiten·(mean - x) in whitened, and uses centred as scratch.
+// It leaves the tiles whiten·(mean - x) in whitened, unless that is nil, and uses
+// centred as scratch.
 //
 //go:noescape
-func fullTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64, centred *float64, whitened *float64, whitenedStride int)
+func fullTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64, centred *float64, whitened *float64)
 
 // fullGradientTile adds to the tile grad each active component's gradient times its row of shares.
 //

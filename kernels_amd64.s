@@ -5515,9 +5515,11 @@ done223:
 	VZEROUPPER
 	RET
 
-// func fullTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64, centred *float64, whitened *float64, whitenedStride int)
+// func fullTile(terms *float64, x *float64, dim int, offset []float64, mean *[]float64, whiten *[]float64, centred *float64, whitened *float64)
 // Requires: AVX, FMA3
-TEXT ·fullTile(SB), NOSPLIT, $0-88
+TEXT ·fullTile(SB), NOSPLIT, $0-80
+	CMPQ  whitened+72(FP), $+0
+	JEQ   else225
 	MOVQ  dim+16(FP), AX
 	DECQ  AX
 	MOVQ  $0x00000000aaaaaaab, CX
@@ -5530,15 +5532,15 @@ TEXT ·fullTile(SB), NOSPLIT, $0-88
 	SHLQ  $0x03, CX
 	MOVQ  offset_base+24(FP), DX
 	MOVQ  terms+0(FP), BX
-	MOVQ  offset_len+32(FP), SI
+	MOVQ  whitened+72(FP), SI
+	MOVQ  offset_len+32(FP), DI
 
-loop225:
-	MOVQ         whiten+56(FP), DI
-	MOVQ         (DI), DI
-	MOVQ         whitened+72(FP), R8
+loop227:
+	MOVQ         whiten+56(FP), R8
+	MOVQ         (R8), R8
 	CMPQ         AX, $+1
-	JNE          skip226
-	MOVQ         DI, R9
+	JNE          skip228
+	MOVQ         R8, R9
 	MOVQ         mean+48(FP), R10
 	MOVQ         (R10), R10
 	MOVQ         x+8(FP), R11
@@ -5560,10 +5562,11 @@ loop225:
 	VSUBPD       96(R11), Y4, Y4
 	VMOVUPD      Y4, 96(R12)
 	VMULPD       Y0, Y4, Y0
-	VMOVUPD      Y1, (R8)
-	VMOVUPD      Y2, 32(R8)
-	VMOVUPD      Y3, 64(R8)
-	VMOVUPD      Y0, 96(R8)
+	VMOVUPD      Y1, (SI)
+	VMOVUPD      Y2, 32(SI)
+	VMOVUPD      Y3, 64(SI)
+	VMOVUPD      Y0, 96(SI)
+	ADDQ         $+128, SI
 	VMULPD       Y1, Y1, Y1
 	VMOVUPD      Y1, (BX)
 	VMULPD       Y2, Y2, Y2
@@ -5572,13 +5575,12 @@ loop225:
 	VMOVUPD      Y3, 64(BX)
 	VMULPD       Y0, Y0, Y0
 	VMOVUPD      Y0, 96(BX)
-	ADDQ         $+128, R8
-	LEAQ         (DI)(CX*1), DI
+	LEAQ         (R8)(CX*1), R8
 
-skip226:
+skip228:
 	CMPQ         AX, $+2
-	JNE          skip227
-	MOVQ         DI, R9
+	JNE          skip229
+	MOVQ         R8, R9
 	MOVQ         mean+48(FP), R10
 	MOVQ         (R10), R10
 	MOVQ         x+8(FP), R11
@@ -5622,14 +5624,15 @@ skip226:
 	VSUBPD       224(R11), Y9, Y9
 	VMOVUPD      Y9, 224(R12)
 	VFMADD231PD  Y8, Y9, Y1
-	VMOVUPD      Y3, (R8)
-	VMOVUPD      Y5, 32(R8)
-	VMOVUPD      Y7, 64(R8)
-	VMOVUPD      Y0, 96(R8)
-	VMOVUPD      Y2, 128(R8)
-	VMOVUPD      Y4, 160(R8)
-	VMOVUPD      Y6, 192(R8)
-	VMOVUPD      Y1, 224(R8)
+	VMOVUPD      Y3, (SI)
+	VMOVUPD      Y5, 32(SI)
+	VMOVUPD      Y7, 64(SI)
+	VMOVUPD      Y0, 96(SI)
+	VMOVUPD      Y2, 128(SI)
+	VMOVUPD      Y4, 160(SI)
+	VMOVUPD      Y6, 192(SI)
+	VMOVUPD      Y1, 224(SI)
+	ADDQ         $+256, SI
 	VMULPD       Y3, Y3, Y3
 	VFMADD231PD  Y2, Y2, Y3
 	VMOVUPD      Y3, (BX)
@@ -5642,14 +5645,13 @@ skip226:
 	VMULPD       Y0, Y0, Y0
 	VFMADD231PD  Y1, Y1, Y0
 	VMOVUPD      Y0, 96(BX)
-	ADDQ         $+256, R8
-	LEAQ         (DI)(CX*1), DI
-	LEAQ         (DI)(CX*1), DI
+	LEAQ         (R8)(CX*1), R8
+	LEAQ         (R8)(CX*1), R8
 
-skip227:
+skip229:
 	CMPQ         AX, $+3
-	JNE          skip228
-	MOVQ         DI, R9
+	JNE          skip230
+	MOVQ         R8, R9
 	MOVQ         mean+48(FP), R10
 	MOVQ         (R10), R10
 	MOVQ         x+8(FP), R11
@@ -5720,18 +5722,19 @@ skip227:
 	VSUBPD       352(R11), Y13, Y13
 	VMOVUPD      Y13, 352(R12)
 	VFMADD231PD  Y12, Y13, Y2
-	VMOVUPD      Y4, (R8)
-	VMOVUPD      Y7, 32(R8)
-	VMOVUPD      Y10, 64(R8)
-	VMOVUPD      Y0, 96(R8)
-	VMOVUPD      Y5, 128(R8)
-	VMOVUPD      Y8, 160(R8)
-	VMOVUPD      Y11, 192(R8)
-	VMOVUPD      Y1, 224(R8)
-	VMOVUPD      Y3, 256(R8)
-	VMOVUPD      Y6, 288(R8)
-	VMOVUPD      Y9, 320(R8)
-	VMOVUPD      Y2, 352(R8)
+	VMOVUPD      Y4, (SI)
+	VMOVUPD      Y7, 32(SI)
+	VMOVUPD      Y10, 64(SI)
+	VMOVUPD      Y0, 96(SI)
+	VMOVUPD      Y5, 128(SI)
+	VMOVUPD      Y8, 160(SI)
+	VMOVUPD      Y11, 192(SI)
+	VMOVUPD      Y1, 224(SI)
+	VMOVUPD      Y3, 256(SI)
+	VMOVUPD      Y6, 288(SI)
+	VMOVUPD      Y9, 320(SI)
+	VMOVUPD      Y2, 352(SI)
+	ADDQ         $+384, SI
 	VMULPD       Y4, Y4, Y4
 	VFMADD231PD  Y5, Y5, Y4
 	VFMADD231PD  Y3, Y3, Y4
@@ -5748,18 +5751,17 @@ skip227:
 	VFMADD231PD  Y1, Y1, Y0
 	VFMADD231PD  Y2, Y2, Y0
 	VMOVUPD      Y0, 96(BX)
-	ADDQ         $+384, R8
-	LEAQ         (DI)(CX*1), DI
-	LEAQ         (DI)(CX*1), DI
-	LEAQ         (DI)(CX*1), DI
+	LEAQ         (R8)(CX*1), R8
+	LEAQ         (R8)(CX*1), R8
+	LEAQ         (R8)(CX*1), R8
 
-skip228:
+skip230:
 	MOVQ AX, R9
 	CMPQ R9, dim+16(FP)
-	JGE  done230
+	JGE  done232
 
-band229:
-	MOVQ         DI, R10
+band231:
+	MOVQ         R8, R10
 	MOVQ         mean+48(FP), R11
 	MOVQ         (R11), R11
 	MOVQ         x+8(FP), R12
@@ -5835,11 +5837,11 @@ band229:
 	VSUBPD       352(R12), Y13, Y13
 	VMOVUPD      Y13, 352(R13)
 	VFMADD231PD  Y12, Y13, Y2
-	MOVQ         DI, R10
+	MOVQ         R8, R10
 	MOVQ         centred+64(FP), R11
 	MOVQ         R9, R12
 
-loop231:
+loop233:
 	VBROADCASTSD (R10), Y12
 	VBROADCASTSD (R10)(CX*1), Y13
 	VBROADCASTSD (R10)(CX*2), Y14
@@ -5862,19 +5864,20 @@ loop231:
 	ADDQ         $+8, R10
 	ADDQ         $+128, R11
 	DECQ         R12
-	JNZ          loop231
-	VMOVUPD      Y4, (R8)
-	VMOVUPD      Y7, 32(R8)
-	VMOVUPD      Y10, 64(R8)
-	VMOVUPD      Y0, 96(R8)
-	VMOVUPD      Y5, 128(R8)
-	VMOVUPD      Y8, 160(R8)
-	VMOVUPD      Y11, 192(R8)
-	VMOVUPD      Y1, 224(R8)
-	VMOVUPD      Y3, 256(R8)
-	VMOVUPD      Y6, 288(R8)
-	VMOVUPD      Y9, 320(R8)
-	VMOVUPD      Y2, 352(R8)
+	JNZ          loop233
+	VMOVUPD      Y4, (SI)
+	VMOVUPD      Y7, 32(SI)
+	VMOVUPD      Y10, 64(SI)
+	VMOVUPD      Y0, 96(SI)
+	VMOVUPD      Y5, 128(SI)
+	VMOVUPD      Y8, 160(SI)
+	VMOVUPD      Y11, 192(SI)
+	VMOVUPD      Y1, 224(SI)
+	VMOVUPD      Y3, 256(SI)
+	VMOVUPD      Y6, 288(SI)
+	VMOVUPD      Y9, 320(SI)
+	VMOVUPD      Y2, 352(SI)
+	ADDQ         $+384, SI
 	VFMADD213PD  (BX), Y4, Y4
 	VFMADD231PD  Y5, Y5, Y4
 	VFMADD231PD  Y3, Y3, Y4
@@ -5891,15 +5894,14 @@ loop231:
 	VFMADD231PD  Y1, Y1, Y0
 	VFMADD231PD  Y2, Y2, Y0
 	VMOVUPD      Y0, 96(BX)
-	ADDQ         $+384, R8
-	LEAQ         (DI)(CX*1), DI
-	LEAQ         (DI)(CX*1), DI
-	LEAQ         (DI)(CX*1), DI
+	LEAQ         (R8)(CX*1), R8
+	LEAQ         (R8)(CX*1), R8
+	LEAQ         (R8)(CX*1), R8
 	ADDQ         $+3, R9
 	CMPQ         R9, dim+16(FP)
-	JLT          band229
+	JLT          band231
 
-done230:
+done232:
 	VMOVUPD      (BX), Y0
 	VMOVUPD      32(BX), Y1
 	VMOVUPD      64(BX), Y2
@@ -5917,11 +5919,374 @@ done230:
 	ADDQ         $+128, BX
 	ADDQ         $+24, mean+48(FP)
 	ADDQ         $+24, whiten+56(FP)
-	MOVQ         whitenedStride+80(FP), DI
-	SHLQ         $0x03, DI
-	ADDQ         DI, whitened+72(FP)
+	DECQ         DI
+	JNZ          loop227
+	JMP          end226
+
+else225:
+	MOVQ  dim+16(FP), AX
+	DECQ  AX
+	MOVQ  $0x00000000aaaaaaab, CX
+	IMULQ AX, CX
+	SHRQ  $0x21, CX
+	LEAQ  (CX)(CX*2), CX
+	SUBQ  CX, AX
+	INCQ  AX
+	MOVQ  dim+16(FP), CX
+	SHLQ  $0x03, CX
+	MOVQ  offset_base+24(FP), DX
+	MOVQ  terms+0(FP), BX
+	MOVQ  whitened+72(FP), SI
+	MOVQ  offset_len+32(FP), SI
+
+loop234:
+	MOVQ         whiten+56(FP), DI
+	MOVQ         (DI), DI
+	CMPQ         AX, $+1
+	JNE          skip235
+	MOVQ         DI, R8
+	MOVQ         mean+48(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         x+8(FP), R10
+	MOVQ         centred+64(FP), R11
+	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (R9), Y1
+	VSUBPD       (R10), Y1, Y1
+	VMOVUPD      Y1, (R11)
+	VMULPD       Y0, Y1, Y1
+	VBROADCASTSD (R9), Y2
+	VSUBPD       32(R10), Y2, Y2
+	VMOVUPD      Y2, 32(R11)
+	VMULPD       Y0, Y2, Y2
+	VBROADCASTSD (R9), Y3
+	VSUBPD       64(R10), Y3, Y3
+	VMOVUPD      Y3, 64(R11)
+	VMULPD       Y0, Y3, Y3
+	VBROADCASTSD (R9), Y4
+	VSUBPD       96(R10), Y4, Y4
+	VMOVUPD      Y4, 96(R11)
+	VMULPD       Y0, Y4, Y0
+	VMULPD       Y1, Y1, Y1
+	VMOVUPD      Y1, (BX)
+	VMULPD       Y2, Y2, Y2
+	VMOVUPD      Y2, 32(BX)
+	VMULPD       Y3, Y3, Y3
+	VMOVUPD      Y3, 64(BX)
+	VMULPD       Y0, Y0, Y0
+	VMOVUPD      Y0, 96(BX)
+	LEAQ         (DI)(CX*1), DI
+
+skip235:
+	CMPQ         AX, $+2
+	JNE          skip236
+	MOVQ         DI, R8
+	MOVQ         mean+48(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         x+8(FP), R10
+	MOVQ         centred+64(FP), R11
+	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (R8)(CX*1), Y1
+	VBROADCASTSD (R9), Y2
+	VSUBPD       (R10), Y2, Y2
+	VMOVUPD      Y2, (R11)
+	VMULPD       Y0, Y2, Y3
+	VMULPD       Y1, Y2, Y2
+	VBROADCASTSD (R9), Y4
+	VSUBPD       32(R10), Y4, Y4
+	VMOVUPD      Y4, 32(R11)
+	VMULPD       Y0, Y4, Y5
+	VMULPD       Y1, Y4, Y4
+	VBROADCASTSD (R9), Y6
+	VSUBPD       64(R10), Y6, Y6
+	VMOVUPD      Y6, 64(R11)
+	VMULPD       Y0, Y6, Y7
+	VMULPD       Y1, Y6, Y6
+	VBROADCASTSD (R9), Y8
+	VSUBPD       96(R10), Y8, Y8
+	VMOVUPD      Y8, 96(R11)
+	VMULPD       Y0, Y8, Y0
+	VMULPD       Y1, Y8, Y1
+	VBROADCASTSD 8(R8)(CX*1), Y8
+	VBROADCASTSD 8(R9), Y9
+	VSUBPD       128(R10), Y9, Y9
+	VMOVUPD      Y9, 128(R11)
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD 8(R9), Y9
+	VSUBPD       160(R10), Y9, Y9
+	VMOVUPD      Y9, 160(R11)
+	VFMADD231PD  Y8, Y9, Y4
+	VBROADCASTSD 8(R9), Y9
+	VSUBPD       192(R10), Y9, Y9
+	VMOVUPD      Y9, 192(R11)
+	VFMADD231PD  Y8, Y9, Y6
+	VBROADCASTSD 8(R9), Y9
+	VSUBPD       224(R10), Y9, Y9
+	VMOVUPD      Y9, 224(R11)
+	VFMADD231PD  Y8, Y9, Y1
+	VMULPD       Y3, Y3, Y3
+	VFMADD231PD  Y2, Y2, Y3
+	VMOVUPD      Y3, (BX)
+	VMULPD       Y5, Y5, Y5
+	VFMADD231PD  Y4, Y4, Y5
+	VMOVUPD      Y5, 32(BX)
+	VMULPD       Y7, Y7, Y7
+	VFMADD231PD  Y6, Y6, Y7
+	VMOVUPD      Y7, 64(BX)
+	VMULPD       Y0, Y0, Y0
+	VFMADD231PD  Y1, Y1, Y0
+	VMOVUPD      Y0, 96(BX)
+	LEAQ         (DI)(CX*1), DI
+	LEAQ         (DI)(CX*1), DI
+
+skip236:
+	CMPQ         AX, $+3
+	JNE          skip237
+	MOVQ         DI, R8
+	MOVQ         mean+48(FP), R9
+	MOVQ         (R9), R9
+	MOVQ         x+8(FP), R10
+	MOVQ         centred+64(FP), R11
+	VBROADCASTSD (R8), Y0
+	VBROADCASTSD (R8)(CX*1), Y1
+	VBROADCASTSD (R8)(CX*2), Y2
+	VBROADCASTSD (R9), Y3
+	VSUBPD       (R10), Y3, Y3
+	VMOVUPD      Y3, (R11)
+	VMULPD       Y0, Y3, Y4
+	VMULPD       Y1, Y3, Y5
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD (R9), Y6
+	VSUBPD       32(R10), Y6, Y6
+	VMOVUPD      Y6, 32(R11)
+	VMULPD       Y0, Y6, Y7
+	VMULPD       Y1, Y6, Y8
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD (R9), Y9
+	VSUBPD       64(R10), Y9, Y9
+	VMOVUPD      Y9, 64(R11)
+	VMULPD       Y0, Y9, Y10
+	VMULPD       Y1, Y9, Y11
+	VMULPD       Y2, Y9, Y9
+	VBROADCASTSD (R9), Y12
+	VSUBPD       96(R10), Y12, Y12
+	VMOVUPD      Y12, 96(R11)
+	VMULPD       Y0, Y12, Y0
+	VMULPD       Y1, Y12, Y1
+	VMULPD       Y2, Y12, Y2
+	VBROADCASTSD 8(R8)(CX*1), Y12
+	VBROADCASTSD 8(R8)(CX*2), Y13
+	VBROADCASTSD 8(R9), Y14
+	VSUBPD       128(R10), Y14, Y14
+	VMOVUPD      Y14, 128(R11)
+	VFMADD231PD  Y12, Y14, Y5
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD 8(R9), Y14
+	VSUBPD       160(R10), Y14, Y14
+	VMOVUPD      Y14, 160(R11)
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y6
+	VBROADCASTSD 8(R9), Y14
+	VSUBPD       192(R10), Y14, Y14
+	VMOVUPD      Y14, 192(R11)
+	VFMADD231PD  Y12, Y14, Y11
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD 8(R9), Y14
+	VSUBPD       224(R10), Y14, Y14
+	VMOVUPD      Y14, 224(R11)
+	VFMADD231PD  Y12, Y14, Y1
+	VFMADD231PD  Y13, Y14, Y2
+	VBROADCASTSD 16(R8)(CX*2), Y12
+	VBROADCASTSD 16(R9), Y13
+	VSUBPD       256(R10), Y13, Y13
+	VMOVUPD      Y13, 256(R11)
+	VFMADD231PD  Y12, Y13, Y3
+	VBROADCASTSD 16(R9), Y13
+	VSUBPD       288(R10), Y13, Y13
+	VMOVUPD      Y13, 288(R11)
+	VFMADD231PD  Y12, Y13, Y6
+	VBROADCASTSD 16(R9), Y13
+	VSUBPD       320(R10), Y13, Y13
+	VMOVUPD      Y13, 320(R11)
+	VFMADD231PD  Y12, Y13, Y9
+	VBROADCASTSD 16(R9), Y13
+	VSUBPD       352(R10), Y13, Y13
+	VMOVUPD      Y13, 352(R11)
+	VFMADD231PD  Y12, Y13, Y2
+	VMULPD       Y4, Y4, Y4
+	VFMADD231PD  Y5, Y5, Y4
+	VFMADD231PD  Y3, Y3, Y4
+	VMOVUPD      Y4, (BX)
+	VMULPD       Y7, Y7, Y7
+	VFMADD231PD  Y8, Y8, Y7
+	VFMADD231PD  Y6, Y6, Y7
+	VMOVUPD      Y7, 32(BX)
+	VMULPD       Y10, Y10, Y10
+	VFMADD231PD  Y11, Y11, Y10
+	VFMADD231PD  Y9, Y9, Y10
+	VMOVUPD      Y10, 64(BX)
+	VMULPD       Y0, Y0, Y0
+	VFMADD231PD  Y1, Y1, Y0
+	VFMADD231PD  Y2, Y2, Y0
+	VMOVUPD      Y0, 96(BX)
+	LEAQ         (DI)(CX*1), DI
+	LEAQ         (DI)(CX*1), DI
+	LEAQ         (DI)(CX*1), DI
+
+skip237:
+	MOVQ AX, R8
+	CMPQ R8, dim+16(FP)
+	JGE  done239
+
+band238:
+	MOVQ         DI, R9
+	MOVQ         mean+48(FP), R10
+	MOVQ         (R10), R10
+	MOVQ         x+8(FP), R11
+	MOVQ         centred+64(FP), R12
+	LEAQ         (R9)(R8*8), R9
+	LEAQ         (R10)(R8*8), R10
+	IMUL3Q       $0x00000080, R8, R13
+	ADDQ         R13, R11
+	ADDQ         R13, R12
+	VBROADCASTSD (R9), Y0
+	VBROADCASTSD (R9)(CX*1), Y1
+	VBROADCASTSD (R9)(CX*2), Y2
+	VBROADCASTSD (R10), Y3
+	VSUBPD       (R11), Y3, Y3
+	VMOVUPD      Y3, (R12)
+	VMULPD       Y0, Y3, Y4
+	VMULPD       Y1, Y3, Y5
+	VMULPD       Y2, Y3, Y3
+	VBROADCASTSD (R10), Y6
+	VSUBPD       32(R11), Y6, Y6
+	VMOVUPD      Y6, 32(R12)
+	VMULPD       Y0, Y6, Y7
+	VMULPD       Y1, Y6, Y8
+	VMULPD       Y2, Y6, Y6
+	VBROADCASTSD (R10), Y9
+	VSUBPD       64(R11), Y9, Y9
+	VMOVUPD      Y9, 64(R12)
+	VMULPD       Y0, Y9, Y10
+	VMULPD       Y1, Y9, Y11
+	VMULPD       Y2, Y9, Y9
+	VBROADCASTSD (R10), Y12
+	VSUBPD       96(R11), Y12, Y12
+	VMOVUPD      Y12, 96(R12)
+	VMULPD       Y0, Y12, Y0
+	VMULPD       Y1, Y12, Y1
+	VMULPD       Y2, Y12, Y2
+	VBROADCASTSD 8(R9)(CX*1), Y12
+	VBROADCASTSD 8(R9)(CX*2), Y13
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       128(R11), Y14, Y14
+	VMOVUPD      Y14, 128(R12)
+	VFMADD231PD  Y12, Y14, Y5
+	VFMADD231PD  Y13, Y14, Y3
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       160(R11), Y14, Y14
+	VMOVUPD      Y14, 160(R12)
+	VFMADD231PD  Y12, Y14, Y8
+	VFMADD231PD  Y13, Y14, Y6
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       192(R11), Y14, Y14
+	VMOVUPD      Y14, 192(R12)
+	VFMADD231PD  Y12, Y14, Y11
+	VFMADD231PD  Y13, Y14, Y9
+	VBROADCASTSD 8(R10), Y14
+	VSUBPD       224(R11), Y14, Y14
+	VMOVUPD      Y14, 224(R12)
+	VFMADD231PD  Y12, Y14, Y1
+	VFMADD231PD  Y13, Y14, Y2
+	VBROADCASTSD 16(R9)(CX*2), Y12
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       256(R11), Y13, Y13
+	VMOVUPD      Y13, 256(R12)
+	VFMADD231PD  Y12, Y13, Y3
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       288(R11), Y13, Y13
+	VMOVUPD      Y13, 288(R12)
+	VFMADD231PD  Y12, Y13, Y6
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       320(R11), Y13, Y13
+	VMOVUPD      Y13, 320(R12)
+	VFMADD231PD  Y12, Y13, Y9
+	VBROADCASTSD 16(R10), Y13
+	VSUBPD       352(R11), Y13, Y13
+	VMOVUPD      Y13, 352(R12)
+	VFMADD231PD  Y12, Y13, Y2
+	MOVQ         DI, R9
+	MOVQ         centred+64(FP), R10
+	MOVQ         R8, R11
+
+loop240:
+	VBROADCASTSD (R9), Y12
+	VBROADCASTSD (R9)(CX*1), Y13
+	VBROADCASTSD (R9)(CX*2), Y14
+	VMOVUPD      (R10), Y15
+	VFMADD231PD  Y12, Y15, Y4
+	VFMADD231PD  Y13, Y15, Y5
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVUPD      32(R10), Y15
+	VFMADD231PD  Y12, Y15, Y7
+	VFMADD231PD  Y13, Y15, Y8
+	VFMADD231PD  Y14, Y15, Y6
+	VMOVUPD      64(R10), Y15
+	VFMADD231PD  Y12, Y15, Y10
+	VFMADD231PD  Y13, Y15, Y11
+	VFMADD231PD  Y14, Y15, Y9
+	VMOVUPD      96(R10), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	ADDQ         $+8, R9
+	ADDQ         $+128, R10
+	DECQ         R11
+	JNZ          loop240
+	VFMADD213PD  (BX), Y4, Y4
+	VFMADD231PD  Y5, Y5, Y4
+	VFMADD231PD  Y3, Y3, Y4
+	VMOVUPD      Y4, (BX)
+	VFMADD213PD  32(BX), Y7, Y7
+	VFMADD231PD  Y8, Y8, Y7
+	VFMADD231PD  Y6, Y6, Y7
+	VMOVUPD      Y7, 32(BX)
+	VFMADD213PD  64(BX), Y10, Y10
+	VFMADD231PD  Y11, Y11, Y10
+	VFMADD231PD  Y9, Y9, Y10
+	VMOVUPD      Y10, 64(BX)
+	VFMADD213PD  96(BX), Y0, Y0
+	VFMADD231PD  Y1, Y1, Y0
+	VFMADD231PD  Y2, Y2, Y0
+	VMOVUPD      Y0, 96(BX)
+	LEAQ         (DI)(CX*1), DI
+	LEAQ         (DI)(CX*1), DI
+	LEAQ         (DI)(CX*1), DI
+	ADDQ         $+3, R8
+	CMPQ         R8, dim+16(FP)
+	JLT          band238
+
+done239:
+	VMOVUPD      (BX), Y0
+	VMOVUPD      32(BX), Y1
+	VMOVUPD      64(BX), Y2
+	VMOVUPD      96(BX), Y3
+	VBROADCASTSD (DX), Y4
+	VFMADD132PD  xbfe0000000000000<>+0(SB), Y4, Y0
+	VFMADD132PD  xbfe0000000000000<>+0(SB), Y4, Y1
+	VFMADD132PD  xbfe0000000000000<>+0(SB), Y4, Y2
+	VFMADD132PD  xbfe0000000000000<>+0(SB), Y4, Y3
+	VMOVUPD      Y0, (BX)
+	VMOVUPD      Y1, 32(BX)
+	VMOVUPD      Y2, 64(BX)
+	VMOVUPD      Y3, 96(BX)
+	ADDQ         $+8, DX
+	ADDQ         $+128, BX
+	ADDQ         $+24, mean+48(FP)
+	ADDQ         $+24, whiten+56(FP)
 	DECQ         SI
-	JNZ          loop225
+	JNZ          loop234
+
+end226:
 	VZEROUPPER
 	RET
 
@@ -5943,7 +6308,7 @@ TEXT ·fullGradientTile(SB), NOSPLIT, $0-64
 	MOVQ  active_base+32(FP), BX
 	MOVQ  active_len+40(FP), SI
 
-loop232:
+loop241:
 	IMUL3Q       $0x00000080, (BX), DI
 	ADDQ         shares+24(FP), DI
 	MOVQ         dim+16(FP), R8
@@ -5960,7 +6325,7 @@ loop232:
 	ADDQ         whitened+8(FP), R9
 	ADDQ         grad+0(FP), R10
 	CMPQ         AX, $+1
-	JNE          skip233
+	JNE          skip242
 	ADDQ         $-8, R8
 	ADDQ         $-128, R10
 	MOVQ         R8, R11
@@ -5989,9 +6354,9 @@ loop232:
 	VMOVUPD      Y3, 64(R10)
 	VMOVUPD      Y0, 96(R10)
 
-skip233:
+skip242:
 	CMPQ         AX, $+2
-	JNE          skip234
+	JNE          skip243
 	ADDQ         $-16, R8
 	ADDQ         $-256, R10
 	MOVQ         R8, R11
@@ -6048,9 +6413,9 @@ skip233:
 	VMOVUPD      Y6, 192(R10)
 	VMOVUPD      Y1, 224(R10)
 
-skip234:
+skip243:
 	CMPQ         AX, $+3
-	JNE          skip235
+	JNE          skip244
 	ADDQ         $-24, R8
 	ADDQ         $-384, R10
 	MOVQ         R8, R11
@@ -6140,12 +6505,12 @@ skip234:
 	VMOVUPD      Y9, 320(R10)
 	VMOVUPD      Y2, 352(R10)
 
-skip235:
+skip244:
 	MOVQ AX, R11
 	CMPQ R11, dim+16(FP)
-	JGE  done237
+	JGE  done246
 
-band236:
+band245:
 	ADDQ         $-24, R8
 	ADDQ         $-384, R10
 	MOVQ         R8, R12
@@ -6173,7 +6538,7 @@ band236:
 	ADDQ         DX, R12
 	MOVQ         R11, R14
 
-loop238:
+loop247:
 	ADDQ         $-128, R13
 	VBROADCASTSD (R12), Y12
 	VBROADCASTSD 8(R12), Y13
@@ -6196,7 +6561,7 @@ loop238:
 	VFMADD231PD  Y14, Y15, Y2
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          loop238
+	JNZ          loop247
 	ADDQ         $-128, R13
 	VBROADCASTSD (R12), Y12
 	VBROADCASTSD 8(R12), Y13
@@ -6262,12 +6627,12 @@ loop238:
 	VMOVUPD      Y2, 352(R10)
 	ADDQ         $+3, R11
 	CMPQ         R11, dim+16(FP)
-	JLT          band236
+	JLT          band245
 
-done237:
+done246:
 	ADDQ $+8, BX
 	DECQ SI
-	JNZ  loop232
+	JNZ  loop241
 	VZEROUPPER
 	RET
 
@@ -6283,9 +6648,9 @@ TEXT ·normalRow(SB), NOSPLIT, $0-48
 	VXORPD Y3, Y3, Y3
 	MOVQ   x_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    done240
+	JLT    done249
 
-loop239:
+loop248:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     32(CX), Y5
 	VMOVUPD     64(CX), Y6
@@ -6314,14 +6679,14 @@ loop239:
 	ADDQ        $+128, CX
 	ADDQ        $+128, DX
 	SUBQ        $+16, BX
-	JGE         loop239
+	JGE         loop248
 
-done240:
+done249:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  done242
+	JLT  done251
 
-loop241:
+loop250:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     (AX), Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6332,14 +6697,14 @@ loop241:
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	SUBQ        $+4, BX
-	JGE         loop241
+	JGE         loop250
 
-done242:
+done251:
 	ADDQ $+4, BX
 	SUBQ $+1, BX
-	JLT  done244
+	JLT  done253
 
-loop243:
+loop252:
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (CX), X4
 	VXORPD      Y5, Y5, Y5
@@ -6353,9 +6718,9 @@ loop243:
 	ADDQ        $+8, CX
 	ADDQ        $+8, DX
 	SUBQ        $+1, BX
-	JGE         loop243
+	JGE         loop252
 
-done244:
+done253:
 	ADDQ         $+1, BX
 	VMULPD       xbfe0000000000000<>+0(SB), Y0, Y0
 	VMULPD       xbfe0000000000000<>+0(SB), Y1, Y1
@@ -6382,9 +6747,9 @@ TEXT ·normalGradientRow(SB), NOSPLIT, $0-56
 	VBROADCASTSD share+48(FP), Y0
 	MOVQ         grad_len+8(FP), SI
 	SUBQ         $+16, SI
-	JLT          done246
+	JLT          done255
 
-loop245:
+loop254:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     32(DX), Y2
 	VMOVUPD     64(DX), Y3
@@ -6426,14 +6791,14 @@ loop245:
 	ADDQ        $+128, DX
 	ADDQ        $+128, BX
 	SUBQ        $+16, SI
-	JGE         loop245
+	JGE         loop254
 
-done246:
+done255:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  done248
+	JLT  done257
 
-loop247:
+loop256:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     (CX), Y2
 	VSUBPD      Y2, Y1, Y1
@@ -6448,14 +6813,14 @@ loop247:
 	ADDQ        $+32, DX
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
-	JGE         loop247
+	JGE         loop256
 
-done248:
+done257:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  done250
+	JLT  done259
 
-loop249:
+loop258:
 	VXORPD      Y1, Y1, Y1
 	VMOVSD      (DX), X1
 	VXORPD      Y2, Y2, Y2
@@ -6474,9 +6839,9 @@ loop249:
 	ADDQ        $+8, DX
 	ADDQ        $+8, BX
 	SUBQ        $+1, SI
-	JGE         loop249
+	JGE         loop258
 
-done250:
+done259:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -6493,9 +6858,9 @@ TEXT ·laplaceRow(SB), NOSPLIT, $0-48
 	VXORPD Y3, Y3, Y3
 	MOVQ   x_len+8(FP), BX
 	SUBQ   $+16, BX
-	JLT    done252
+	JLT    done261
 
-loop251:
+loop260:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     32(CX), Y5
 	VMOVUPD     64(CX), Y6
@@ -6528,14 +6893,14 @@ loop251:
 	ADDQ        $+128, CX
 	ADDQ        $+128, DX
 	SUBQ        $+16, BX
-	JGE         loop251
+	JGE         loop260
 
-done252:
+done261:
 	ADDQ $+16, BX
 	SUBQ $+4, BX
-	JLT  done254
+	JLT  done263
 
-loop253:
+loop262:
 	VMOVUPD     (CX), Y4
 	VMOVUPD     (AX), Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6547,14 +6912,14 @@ loop253:
 	ADDQ        $+32, CX
 	ADDQ        $+32, DX
 	SUBQ        $+4, BX
-	JGE         loop253
+	JGE         loop262
 
-done254:
+done263:
 	ADDQ $+4, BX
 	SUBQ $+1, BX
-	JLT  done256
+	JLT  done265
 
-loop255:
+loop264:
 	VXORPD      Y4, Y4, Y4
 	VMOVSD      (CX), X4
 	VXORPD      Y5, Y5, Y5
@@ -6569,9 +6934,9 @@ loop255:
 	ADDQ        $+8, CX
 	ADDQ        $+8, DX
 	SUBQ        $+1, BX
-	JGE         loop255
+	JGE         loop264
 
-done256:
+done265:
 	ADDQ         $+1, BX
 	VMULPD       xbff0000000000000<>+0(SB), Y0, Y0
 	VMULPD       xbff0000000000000<>+0(SB), Y1, Y1
@@ -6598,9 +6963,9 @@ TEXT ·laplaceGradientRow(SB), NOSPLIT, $0-56
 	VBROADCASTSD share+48(FP), Y0
 	MOVQ         grad_len+8(FP), SI
 	SUBQ         $+16, SI
-	JLT          done258
+	JLT          done267
 
-loop257:
+loop266:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     32(DX), Y2
 	VMOVUPD     64(DX), Y3
@@ -6650,14 +7015,14 @@ loop257:
 	ADDQ        $+128, DX
 	ADDQ        $+128, BX
 	SUBQ        $+16, SI
-	JGE         loop257
+	JGE         loop266
 
-done258:
+done267:
 	ADDQ $+16, SI
 	SUBQ $+4, SI
-	JLT  done260
+	JLT  done269
 
-loop259:
+loop268:
 	VMOVUPD     (DX), Y1
 	VMOVUPD     (CX), Y2
 	VSUBPD      Y2, Y1, Y1
@@ -6674,14 +7039,14 @@ loop259:
 	ADDQ        $+32, DX
 	ADDQ        $+32, BX
 	SUBQ        $+4, SI
-	JGE         loop259
+	JGE         loop268
 
-done260:
+done269:
 	ADDQ $+4, SI
 	SUBQ $+1, SI
-	JLT  done262
+	JLT  done271
 
-loop261:
+loop270:
 	VXORPD      Y1, Y1, Y1
 	VMOVSD      (DX), X1
 	VXORPD      Y2, Y2, Y2
@@ -6702,9 +7067,9 @@ loop261:
 	ADDQ        $+8, DX
 	ADDQ        $+8, BX
 	SUBQ        $+1, SI
-	JGE         loop261
+	JGE         loop270
 
-done262:
+done271:
 	ADDQ $+1, SI
 	VZEROUPPER
 	RET
@@ -6724,18 +7089,18 @@ TEXT ·bernoulliColumns(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else263
+	JZ    else272
 	SUBQ  $+4, R10
-	JLT   done266
+	JLT   done275
 
-loop265:
+loop274:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done268
+	JLT  done277
 
-loop267:
+loop276:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -6890,9 +7255,9 @@ loop267:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop267
+	JGE          loop276
 
-done268:
+done277:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -6903,21 +7268,21 @@ done268:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop265
+	JGE  loop274
 
-done266:
+done275:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done270
+	JLT  done279
 
-loop269:
+loop278:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done272
+	JLT  done281
 
-loop271:
+loop280:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -6964,9 +7329,9 @@ loop271:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop271
+	JGE          loop280
 
-done272:
+done281:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -6977,24 +7342,24 @@ done272:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop269
+	JGE  loop278
 
-done270:
+done279:
 	ADDQ $+1, R10
-	JMP  end264
+	JMP  end273
 
-else263:
+else272:
 	SUBQ $+4, R10
-	JLT  done274
+	JLT  done283
 
-loop273:
+loop282:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done276
+	JLT  done285
 
-loop275:
+loop284:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -7129,9 +7494,9 @@ loop275:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop275
+	JGE          loop284
 
-done276:
+done285:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7142,21 +7507,21 @@ done276:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop273
+	JGE  loop282
 
-done274:
+done283:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done278
+	JLT  done287
 
-loop277:
+loop286:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done280
+	JLT  done289
 
-loop279:
+loop288:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -7198,9 +7563,9 @@ loop279:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop279
+	JGE          loop288
 
-done280:
+done289:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7211,12 +7576,12 @@ done280:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop277
+	JGE  loop286
 
-done278:
+done287:
 	ADDQ $+1, R10
 
-end264:
+end273:
 	VZEROUPPER
 	RET
 
@@ -7235,18 +7600,18 @@ TEXT ·bernoulliColumnsWeighted(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else281
+	JZ    else290
 	SUBQ  $+4, R10
-	JLT   done284
+	JLT   done293
 
-loop283:
+loop292:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done286
+	JLT  done295
 
-loop285:
+loop294:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7505,9 +7870,9 @@ loop285:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop285
+	JGE          loop294
 
-done286:
+done295:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -7518,21 +7883,21 @@ done286:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop283
+	JGE  loop292
 
-done284:
+done293:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done288
+	JLT  done297
 
-loop287:
+loop296:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done290
+	JLT  done299
 
-loop289:
+loop298:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7605,9 +7970,9 @@ loop289:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop289
+	JGE          loop298
 
-done290:
+done299:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7618,24 +7983,24 @@ done290:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop287
+	JGE  loop296
 
-done288:
+done297:
 	ADDQ $+1, R10
-	JMP  end282
+	JMP  end291
 
-else281:
+else290:
 	SUBQ $+4, R10
-	JLT  done292
+	JLT  done301
 
-loop291:
+loop300:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done294
+	JLT  done303
 
-loop293:
+loop302:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7866,9 +8231,9 @@ loop293:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop293
+	JGE          loop302
 
-done294:
+done303:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7879,21 +8244,21 @@ done294:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+4, R10
-	JGE  loop291
+	JGE  loop300
 
-done292:
+done301:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done296
+	JLT  done305
 
-loop295:
+loop304:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done298
+	JLT  done307
 
-loop297:
+loop306:
 	VMOVUPD      (CX), Y0
 	VBROADCASTSD (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -7959,9 +8324,9 @@ loop297:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop297
+	JGE          loop306
 
-done298:
+done307:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -7972,12 +8337,12 @@ done298:
 	ADDQ $+8, DX
 	ADDQ $+8, BX
 	SUBQ $+1, R10
-	JGE  loop295
+	JGE  loop304
 
-done296:
+done305:
 	ADDQ $+1, R10
 
-end282:
+end291:
 	VZEROUPPER
 	RET
 
@@ -8056,18 +8421,18 @@ TEXT ·bernoulliFlat(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else299
+	JZ    else308
 	SUBQ  $+4, R10
-	JLT   done302
+	JLT   done311
 
-loop301:
+loop310:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done304
+	JLT  done313
 
-loop303:
+loop312:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -8222,9 +8587,9 @@ loop303:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop303
+	JGE          loop312
 
-done304:
+done313:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -8235,21 +8600,21 @@ done304:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop301
+	JGE  loop310
 
-done302:
+done311:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done306
+	JLT  done315
 
-loop305:
+loop314:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done308
+	JLT  done317
 
-loop307:
+loop316:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -8296,9 +8661,9 @@ loop307:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop307
+	JGE          loop316
 
-done308:
+done317:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8309,24 +8674,24 @@ done308:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop305
+	JGE  loop314
 
-done306:
+done315:
 	ADDQ $+1, R10
-	JMP  end300
+	JMP  end309
 
-else299:
+else308:
 	SUBQ $+4, R10
-	JLT  done310
+	JLT  done319
 
-loop309:
+loop318:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done312
+	JLT  done321
 
-loop311:
+loop320:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      (CX)(R8*1), Y1
@@ -8461,9 +8826,9 @@ loop311:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop311
+	JGE          loop320
 
-done312:
+done321:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8474,21 +8839,21 @@ done312:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop309
+	JGE  loop318
 
-done310:
+done319:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done314
+	JLT  done323
 
-loop313:
+loop322:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done316
+	JLT  done325
 
-loop315:
+loop324:
 	VMOVUPD      (CX), Y0
 	VORPD        x8000000000000000<>+0(SB), Y0, Y0
 	VMOVUPD      xc086280000000000<>+0(SB), Y1
@@ -8530,9 +8895,9 @@ loop315:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop315
+	JGE          loop324
 
-done316:
+done325:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8543,12 +8908,12 @@ done316:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop313
+	JGE  loop322
 
-done314:
+done323:
 	ADDQ $+1, R10
 
-end300:
+end309:
 	VZEROUPPER
 	RET
 
@@ -8567,18 +8932,18 @@ TEXT ·bernoulliFlatWeighted(SB), NOSPLIT, $0-80
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  rows+48(FP), R10
 	TESTQ AX, AX
-	JZ    else317
+	JZ    else326
 	SUBQ  $+4, R10
-	JLT   done320
+	JLT   done329
 
-loop319:
+loop328:
 	MOVQ sums+0(FP), R11
 	MOVQ products+8(FP), R12
 	MOVQ cols+56(FP), R13
 	SUBQ $+4, R13
-	JLT  done322
+	JLT  done331
 
-loop321:
+loop330:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -8837,9 +9202,9 @@ loop321:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R13
-	JGE          loop321
+	JGE          loop330
 
-done322:
+done331:
 	ADDQ $+4, R13
 	MOVQ cols+56(FP), R11
 	SHLQ $0x03, R11
@@ -8850,21 +9215,21 @@ done322:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop319
+	JGE  loop328
 
-done320:
+done329:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done324
+	JLT  done333
 
-loop323:
+loop332:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done326
+	JLT  done335
 
-loop325:
+loop334:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -8937,9 +9302,9 @@ loop325:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop325
+	JGE          loop334
 
-done326:
+done335:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -8950,24 +9315,24 @@ done326:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop323
+	JGE  loop332
 
-done324:
+done333:
 	ADDQ $+1, R10
-	JMP  end318
+	JMP  end327
 
-else317:
+else326:
 	SUBQ $+4, R10
-	JLT  done328
+	JLT  done337
 
-loop327:
+loop336:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R11
 	MOVQ cols+56(FP), R12
 	SUBQ $+4, R12
-	JLT  done330
+	JLT  done339
 
-loop329:
+loop338:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -9198,9 +9563,9 @@ loop329:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R12
-	JGE          loop329
+	JGE          loop338
 
-done330:
+done339:
 	ADDQ $+4, R12
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -9211,21 +9576,21 @@ done330:
 	ADDQ $+128, DX
 	ADDQ $+128, BX
 	SUBQ $+4, R10
-	JGE  loop327
+	JGE  loop336
 
-done328:
+done337:
 	ADDQ $+4, R10
 	SUBQ $+1, R10
-	JLT  done332
+	JLT  done341
 
-loop331:
+loop340:
 	MOVQ sums+0(FP), DI
 	MOVQ products+8(FP), R9
 	MOVQ cols+56(FP), R11
 	SUBQ $+4, R11
-	JLT  done334
+	JLT  done343
 
-loop333:
+loop342:
 	VMOVUPD      (CX), Y0
 	VMOVUPD      (BX), Y1
 	VCMPPD       $0x04, x0000000000000000<>+0(SB), Y1, Y1
@@ -9291,9 +9656,9 @@ loop333:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	SUBQ         $+4, R11
-	JGE          loop333
+	JGE          loop342
 
-done334:
+done343:
 	ADDQ $+4, R11
 	MOVQ cols+56(FP), DI
 	SHLQ $0x03, DI
@@ -9304,11 +9669,11 @@ done334:
 	ADDQ $+32, DX
 	ADDQ $+32, BX
 	SUBQ $+1, R10
-	JGE  loop331
+	JGE  loop340
 
-done332:
+done341:
 	ADDQ $+1, R10
 
-end318:
+end327:
 	VZEROUPPER
 	RET

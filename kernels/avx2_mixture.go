@@ -66,69 +66,94 @@ func tiledDraws(n int, m *simd.Mixture) int {
 type tileScratch struct {
 	x, grad, centred []float64 // a row for each dimension
 	terms            []float64 // a row for each component
-	whitened         []float64 // a tile like x for each component, or one for all
+	whitened         []float64 // a tile like x for each full component, kept for the gradient
 	logp             []float64
 	// lanes has a bit for each draw to which a component contributes, and active
 	// lists the components that have any.
 	lanes, active []int
 }
 
-// byTiles evaluates the first n draws.
+// byTiles evaluates the first n draws. If the components overflow the L2 cache, each
+// serves a group of tiles once it is fetched; but not for the gradient, whose
+// whitened tiles would overflow it in their turn.
 func (c *mixtureCall) byTiles(w *workspace, n int) {
-	dim, components, wantGrad := c.m.Dim, len(c.m.Offset), c.grad.Data != nil
-	s := tileScratch{x: w.take(dim * tile), terms: w.take(components * tile), logp: w.take(tile)}
-	stored := 1
-	if wantGrad {
-		indices := w.takeIndices(2 * components)
-		s.grad, s.lanes, s.active, stored = w.take(dim*tile), indices[:components], indices[components:], components
-	}
+	dim, components := c.m.Dim, len(c.m.Offset)
+	s, group, step := tileScratch{logp: w.take(tile)}, tile, componentsPerCall(c.m)
 	if c.m.Shape == simd.FullNormal {
-		s.centred, s.whitened = w.take(dim*tile), w.take(stored*dim*tile)
+		s.centred = w.take(dim * tile)
 	}
-	for i := 0; i < n; i += tile {
-		draws, logp := min(tile, n-i), c.logp[i:]
-		if draws < tile {
-			clear(s.x)
-			logp = s.logp
+	if c.grad.Data != nil {
+		indices := w.takeIndices(2 * components)
+		s.grad, s.lanes, s.active = w.take(dim*tile), indices[:components], indices[components:]
+		if c.m.Shape == simd.FullNormal {
+			s.whitened = w.take(components * dim * tile)
 		}
-		transposeBlock(s.x, tile, c.x.Data[i*c.x.Stride:], c.x.Stride, draws, dim)
-		c.tileTerms(&s)
-		if c.parts.Data != nil {
-			c.saveParts(s.terms, i, draws)
-		}
-		switch {
-		case wantGrad:
-			asm.ShareTile(&logp[0], &s.terms[0], components, &s.lanes[0], leastShare)
-			c.tileGradient(&s, i, draws)
-		case components == 1:
-			copy(logp, s.terms)
-		default:
-			asm.LogSumExpTile(&logp[0], &s.terms[0], components)
-		}
-		if draws < tile {
-			copy(c.logp[i:n], logp)
+	} else if step < components {
+		group *= min(1+piece/(dim*tile), 8)
+	}
+	xs, terms := w.take(group*dim), w.take(group*components)
+	for first := 0; first < n; first += group {
+		end := min(first+group, n)
+		for k := 0; k < components; k += step {
+			for i := first; i < end; i += tile {
+				s.x, s.terms = xs[(i-first)*dim:][:dim*tile], terms[(i-first)*components:]
+				draws := min(tile, n-i)
+				if k == 0 {
+					c.loadTile(s.x, i, draws)
+				}
+				c.tileTerms(&s, k, min(k+step, components))
+				if k+step >= components {
+					c.finishTile(&s, i, draws)
+				}
+			}
 		}
 	}
 }
 
-// componentsPerCall bounds the work of one call to the assembly.
+// componentsPerCall bounds the work of one call to the assembly, and the memory it reads.
 func componentsPerCall(m *simd.Mixture) int {
-	if len(m.Whiten[0])*len(m.Offset) <= 4*piece {
+	if len(m.Whiten[0])*len(m.Offset) <= 2*piece {
 		return len(m.Offset)
 	}
-	return 1 + 4*piece/len(m.Whiten[0])
+	return max(1, 2*piece/len(m.Whiten[0]))
 }
 
-func (c *mixtureCall) tileTerms(s *tileScratch) {
-	m, step := c.m, componentsPerCall(c.m)
-	for k := 0; k < len(m.Offset); k += step {
-		offset := m.Offset[k:min(k+step, len(m.Offset))]
-		if m.Shape != simd.FullNormal {
-			asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, offset, &m.Mean[k], &m.Whiten[k])
-			continue
-		}
-		stride := len(s.grad) // 0 if there is no gradient to keep them for
-		asm.FullTile(&s.terms[k*tile], &s.x[0], m.Dim, offset, &m.Mean[k], &m.Whiten[k], &s.centred[0], &s.whitened[k*stride], stride)
+func (c *mixtureCall) loadTile(x []float64, i, draws int) {
+	if draws < tile {
+		clear(x)
+	}
+	transposeBlock(x, tile, c.x.Data[i*c.x.Stride:], c.x.Stride, draws, c.m.Dim)
+}
+
+// tileTerms sets the rows of s.terms from k up to end.
+func (c *mixtureCall) tileTerms(s *tileScratch, k, end int) {
+	if m := c.m; m.Shape == simd.FullNormal {
+		asm.FullTile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k], &s.centred[0], addressIn(s.whitened, k*len(s.x)))
+	} else {
+		asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k])
+	}
+}
+
+// finishTile turns s.terms into the results for the draws from i on.
+func (c *mixtureCall) finishTile(s *tileScratch, i, draws int) {
+	logp, components := c.logp[i:], len(c.m.Offset)
+	if draws < tile {
+		logp = s.logp
+	}
+	if c.parts.Data != nil {
+		c.saveParts(s.terms, i, draws)
+	}
+	switch {
+	case c.grad.Data != nil:
+		asm.ShareTile(&logp[0], &s.terms[0], components, &s.lanes[0], leastShare)
+		c.tileGradient(s, i, draws)
+	case components == 1:
+		copy(logp[:tile], s.terms)
+	default:
+		asm.LogSumExpTile(&logp[0], &s.terms[0], components)
+	}
+	if draws < tile {
+		copy(c.logp[i:i+draws], logp)
 	}
 }
 

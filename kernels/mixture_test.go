@@ -107,7 +107,7 @@ func TestMixtureDensity(t *testing.T) {
 				sizes = append(sizes, [3]int{2, 4100, 2})
 			}
 			if !testing.Short() {
-				sizes = append(sizes, [3]int{33, 130, 9}, [3]int{21, 270, 2})
+				sizes = append(sizes, [3]int{149, 130, 5}, [3]int{21, 270, 2})
 				if shape != simd.FullNormal {
 					sizes = append(sizes, [3]int{16, 700, 101}, [3]int{9, 4100, 2})
 				}
@@ -120,7 +120,7 @@ func TestMixtureDensity(t *testing.T) {
 				if len(m.Offset) > 1 && rng.IntN(4) == 0 {
 					m.Offset[rng.IntN(len(m.Offset))] = -inf
 				}
-				for _, wanted := range []int{3, rng.IntN(3)} {
+				for _, wanted := range []int{1 + 2*rng.IntN(2), 2 * rng.IntN(2)} {
 					var grad, parts simd.Matrix
 					if wanted&1 != 0 {
 						grad = randomMatrix(rng, x.Rows, x.Cols)

@@ -13,8 +13,11 @@ import (
 const band = 3
 
 func fullTiles() {
-	vec.Routine("fullTile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64, whitenedStride int)",
-		"sets a row of terms to each full component's weighted log density at the tile x.\nIt leaves the tiles whiten·(mean - x) in whitened, and uses centred as scratch.", fullTile)
+	vec.Routine("fullTile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64)",
+		"sets a row of terms to each full component's weighted log density at the tile x.\nIt leaves the tiles whiten·(mean - x) in whitened, unless that is nil, and uses\ncentred as scratch.", func() {
+			build.CMPQ(vec.Argument("whitened"), operand.I32(0))
+			branch(build.JEQ, func() { fullTile(true) }, func() { fullTile(false) })
+		})
 	vec.Routine("fullGradientTile", "func(grad, whitened *float64, dim int, shares *float64, active []int, whiten *[]float64)",
 		"adds to the tile grad each active component's gradient times its row of shares.", fullGradientTile)
 }
@@ -71,16 +74,19 @@ func tipLines() reg.Register {
 	return tip
 }
 
-func fullTile() {
+func fullTile(keep bool) {
 	// The pointers that move once a component stay in the arguments' stack slots.
 	tip, rows := tipLines(), stride{one: byteStride("dim")}
-	offsets, terms := vec.Base("offset"), vec.Integer("terms")
+	offsets, terms, whitened := vec.Base("offset"), vec.Integer("terms"), vec.Integer("whitened")
 	vec.Repeat(vec.Length("offset"), func() {
-		factor, whitened := vec.CopyOf(at(vec.Integer("whiten"), 0)), vec.Integer("whitened")
+		factor := vec.CopyOf(at(vec.Integer("whiten"), 0))
 		overBands(tip, func(lines int, done reg.Register) {
 			sums := whitenBand(lines, done, factor, rows)
-			for i, row := range sums {
-				storeTileRow(row, at(whitened, i*tileVectors))
+			if keep {
+				for i, row := range sums {
+					storeTileRow(row, at(whitened, i*tileVectors))
+				}
+				advance(lines*tileBytes, whitened)
 			}
 			// The squared norm gathers in the component's row of terms.
 			for v := range tileVectors {
@@ -95,7 +101,6 @@ func fullTile() {
 				}
 				build.VMOVUPD(norm, at(terms, v))
 			}
-			advance(lines*tileBytes, whitened)
 			for range lines {
 				rows.skip(factor, 1)
 			}
@@ -103,7 +108,6 @@ func fullTile() {
 		storeTerms(loadTileRow(at(terms, 0)), -0.5, offsets, terms)
 		build.ADDQ(operand.I32(sliceBytes), vec.Argument("mean"))
 		build.ADDQ(operand.I32(sliceBytes), vec.Argument("whiten"))
-		build.ADDQ(byteStride("whitenedStride"), vec.Argument("whitened"))
 	})
 }
 

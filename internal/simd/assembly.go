@@ -36,7 +36,7 @@ type Assembly struct {
 
 	// Diagonal is indexed by DiagNormal and DiagLaplace.
 	Diagonal         [2]DiagonalAssembly
-	FullTile         func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64, whitenedStride int)
+	FullTile         func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64)
 	FullGradientTile func(grad, whitened *float64, dim int, shares *float64, active []int, whiten *[]float64)
 
 	Bernoulli, WeightedBernoulli BernoulliAssembly
