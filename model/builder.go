@@ -187,12 +187,6 @@ func (b *Builder) ObserveWeighted(name string, data any, d Dist, weights []float
 		b.fail(name, err)
 		return
 	}
-	for i, logp := range points.node.Values() {
-		if math.IsInf(logp, -1) && (weights == nil || weights[i] > 0) {
-			b.fail(name, fmt.Errorf("the data%s has probability 0", closed(points.shape.place(i))))
-			return
-		}
-	}
 	if !slices.ContainsFunc(weights, func(w float64) bool { return w != 1 }) {
 		weights = nil
 	}

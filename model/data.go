@@ -128,7 +128,7 @@ func checkFinite(values []float64, offset int, s shape) error {
 	if finite(simd.Automatic.Sum(values)) {
 		return nil
 	}
-	i := slices.IndexFunc(values, func(c float64) bool { return !finite(c) })
+	i := slices.IndexFunc(values, notFinite)
 	switch {
 	case i < 0:
 		return nil
@@ -139,6 +139,8 @@ func checkFinite(values []float64, offset int, s shape) error {
 }
 
 func finite(c float64) bool { return math.Abs(c) <= math.MaxFloat64 }
+
+func notFinite(c float64) bool { return !finite(c) }
 
 // Identity returns the n × n identity matrix.
 func Identity(n int) Expr {

@@ -87,9 +87,6 @@ func (d Dist) logProb(x any, logDensity func(x Expr) node) Expr {
 		}
 		if x.node.IsConst() {
 			x.node = graph.Const(x.node.Values()...)
-			if err := checkFinite(x.node.Values(), 0, x.shape); err != nil {
-				return nil, s, err
-			}
 			for i := range s.len() {
 				if fault := d.family.fault(x, i); fault != "" {
 					return nil, s, fmt.Errorf("the data%s is outside the support: %s", closed(s.place(i)), fault)

@@ -191,6 +191,9 @@ func predict(t *testing.T, m *model.Model, draws, cols int, at ...float64) *mat.
 
 // TestPredictUnivariates compares the share of draws in some intervals with the density's.
 func TestPredictUnivariates(t *testing.T) {
+	if testing.Short() {
+		t.Skip("many draws")
+	}
 	const draws = 4000
 	for name, c := range univariates {
 		m := build(t, func(b *model.Builder) {

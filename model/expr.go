@@ -3,7 +3,6 @@ package model
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/boostvi/boostvi/model/internal/graph"
@@ -57,8 +56,8 @@ func derive(operation string, args []any, f func(args []Expr) (node, shape, erro
 	}
 	result, s, err := f(exprs)
 	if err == nil && !slices.ContainsFunc(exprs, func(x Expr) bool { return x.node == result }) {
-		if i := slices.IndexFunc(result.Values(), math.IsNaN); i >= 0 {
-			err = fmt.Errorf("the data gives NaN%s", s.place(i))
+		if i := slices.IndexFunc(result.Values(), notFinite); i >= 0 {
+			err = fmt.Errorf("the data gives %v%s", result.At(i), s.place(i))
 		}
 	}
 	if err != nil {

@@ -174,14 +174,15 @@ func TestMistakes(t *testing.T) {
 		"y: PoissonLog: the data at [3], counting from 1, is outside the support: 1.5 is not a whole": func(b builder, v expr) {
 			b.Observe("y", []float64{0, 1, 1.5}, model.PoissonLog(v))
 		},
-		"2 is not 0 or 1":              func(b builder, v expr) { b.Observe("y", []int{0, 1, 2}, model.BernoulliLogit(v)) },
-		"5 is above 4":                 func(b builder, v expr) { b.Observe("y", []int{0, 5, 2}, model.BinomialLogit([]int{9, 4, 2}, v)) },
-		"3 is not a class from 0 to 2": func(b builder, v expr) { b.Observe("y", []int{1, 3}, model.CategoricalLogit(v)) },
-		"0 is not positive":            func(b builder, v expr) { b.Observe("y", 0, model.LogNormal(v.At(0), 1)) },
-		"the sum is 0.75":              func(b builder, _ expr) { b.Observe("y", []float64{0.5, 0.25}, model.Dirichlet(1)) },
-		"has probability 0":            func(b builder, _ expr) { b.Observe("y", 1, model.Bernoulli(0)) },
+		"2 is not 0 or 1":                func(b builder, v expr) { b.Observe("y", []int{0, 1, 2}, model.BernoulliLogit(v)) },
+		"5 is above 4":                   func(b builder, v expr) { b.Observe("y", []int{0, 5, 2}, model.BinomialLogit([]int{9, 4, 2}, v)) },
+		"3 is not a class from 0 to 2":   func(b builder, v expr) { b.Observe("y", []int{1, 3}, model.CategoricalLogit(v)) },
+		"0 is not positive":              func(b builder, v expr) { b.Observe("y", 0, model.LogNormal(v.At(0), 1)) },
+		"the sum is 0.75":                func(b builder, _ expr) { b.Observe("y", []float64{0.5, 0.25}, model.Dirichlet(1)) },
+		"Bernoulli: the data gives -Inf": func(b builder, _ expr) { b.Observe("y", 1, model.Bernoulli(0)) },
 		"y: Normal: the sd must be positive, and is -1 at [2]": func(b builder, v expr) { b.Observe("y", []int{0, 0, 0}, model.Normal(v, []int{1, -1, 1})) },
 		"trials must be data":                                            func(b builder, v expr) { b.Observe("y", 1, model.Binomial(v.At(0), 0.5)) },
+		"d: Log: the data gives -Inf at [2]":                             func(b builder, v expr) { b.Derive("d", model.Const([]int{1, 0, 1}).Log().Mul(v)) },
 		"d: Log: the data gives NaN at [1]":                              func(b builder, v expr) { b.Derive("d", model.Const([]int{-1, 1, 1}).Log().Mul(v)) },
 		"d: Index: index 3 (at [2], counting from 1) is not from 0 to 2": func(b builder, v expr) { b.Derive("d", v.Index([]int{0, 3})) },
 		"At: index -1 is not from 0 to 2":                                func(b builder, v expr) { b.Derive("d", v.At(-1)) },
@@ -319,6 +320,9 @@ func TestLongDataIsNeitherCopiedNorSpread(t *testing.T) {
 
 // TestManyDimensions reaches the narrow widths that large models run at.
 func TestManyDimensions(t *testing.T) {
+	if testing.Short() {
+		t.Skip("long data")
+	}
 	const n, draws = 5000, 9
 	rng := newRand(1)
 	index, y := generate(4*n, func(int) int { return rng.IntN(n) }), normals(rng, 4*n, 1)
@@ -345,5 +349,26 @@ func TestManyDimensions(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// TestSharedData reads a matrix that is too long to be copied, and whose rows are not contiguous.
+func TestSharedData(t *testing.T) {
+	const rows, cols = 700, 100
+	x := stridedNormals(newRand(1), rows, cols, 1)
+	m := build(t, func(b *model.Builder) {
+		beta, data := b.Vector("_beta", cols, model.Flat()), model.Const(x)
+		b.Derive("parts", model.Stack(model.MatMul(data.Slice(5, 7), beta), data.Col(3).At(9), data.Row(8).At(2), data.Mul(beta).Sum()))
+	})
+	z := normals(newRand(2), cols, 1)
+	dot := func(i int) float64 { return floats.Dot(x.RawRowView(i), z) }
+	if got, want := reportedAt(t, m, z), []float64{dot(5), dot(6), x.At(9, 3), x.At(8, 2), sum(rows, dot)}; !floats.EqualApprox(got, want, 1e-10) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	x.Set(rows-1, 4, math.NaN())
+	b := model.New()
+	b.Derive("x", x)
+	if _, err := b.Build(); err == nil || !strings.Contains(err.Error(), "NaN at [700,5]") {
+		t.Errorf("got the error %v", err)
 	}
 }
