@@ -56,6 +56,7 @@ func (m *methodFlags) define(flags *pflag.FlagSet) {
 	flags.IntVar(&b.BatchSize, "batch-size", 0, "fit on minibatches of `N` rows, or on all with -1 (default: automatic)")
 	choiceVar(flags, &m.Component, "component", "the kind of mixture component", slices.Sorted(maps.Keys(componentFamilies))...)
 	choiceVar(flags, &m.Algorithm, "algorithm", "the boosting algorithm", defaultAlgorithm, publishedAlgorithm)
+	flags.Lookup("algorithm").DefValue = "" // or the help would say "default default"
 	choiceVar(flags, &m.Step, "step", "the published algorithm's step rule", "fully-corrective", "line-search", "fixed")
 }
 

@@ -29,7 +29,7 @@ func definePlot(flags *pflag.FlagSet) func() error {
 		if err != nil {
 			return err
 		}
-		names, err := choose(fit.Names(), parameters)
+		names, omissions, err := fit.shown(parameters, kind != "elbo")
 		if err != nil {
 			return err
 		}
@@ -49,6 +49,9 @@ func definePlot(flags *pflag.FlagSet) func() error {
 		}
 		if err != nil {
 			return err
+		}
+		for _, omission := range omissions {
+			notef("%s", omission)
 		}
 		return fit.warn()
 	}

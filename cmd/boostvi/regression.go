@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -131,36 +130,6 @@ func (f savedFit) warn() error {
 	}
 	fmt.Fprintf(os.Stderr, "warning: the fit is %s. %s\n", table.Clean(string(verdict.Grade)), table.Clean(verdict.Message))
 	return errUntrustworthy
-}
-
-// choose returns the parameters that the values of --parameters stand for, in the order given.
-func choose(names, requests []string) ([]string, error) {
-	matching := func(request string) []string {
-		if slices.Contains(names, request) {
-			return []string{request}
-		}
-		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, request+"[") })
-	}
-	var chosen []string
-	seen := map[string]bool{}
-	for _, request := range requests {
-		parts := []string{request}
-		if len(matching(request)) == 0 {
-			parts = strings.Split(request, ",")
-		}
-		for _, part := range parts {
-			found := matching(strings.TrimSpace(part))
-			if len(found) == 0 {
-				return nil, fmt.Errorf("the fit has no parameter %q; %s", part, table.Suggest(part, names))
-			}
-			for _, name := range found {
-				if !seen[name] {
-					chosen, seen[name] = append(chosen, name), true
-				}
-			}
-		}
-	}
-	return chosen, nil
 }
 
 // rows are the complete rows of a table, coded for a regression.

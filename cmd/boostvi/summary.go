@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -40,7 +39,7 @@ func (r *reportFlags) define(flags *pflag.FlagSet) {
 
 // print writes the report to standard output. It holds no times, so one seed gives the same bytes.
 func (r *reportFlags) print(fit savedFit) error {
-	names, err := choose(fit.Names(), r.parameters)
+	names, omissions, err := fit.shown(r.parameters, r.format == "text")
 	if err != nil {
 		return err
 	}
@@ -51,30 +50,13 @@ func (r *reportFlags) print(fit savedFit) error {
 		}
 		return fit.warn()
 	}
-	if _, err := io.WriteString(os.Stdout, textReport(fit, only(fit.Summary(tail, 1-tail), names), names == nil)); err != nil {
+	if _, err := io.WriteString(os.Stdout, textReport(fit, only(fit.Summary(tail, 1-tail), names), omissions)); err != nil {
 		return err
 	}
 	if !fit.Verdict().Grade.Trustworthy() {
 		return errUntrustworthy
 	}
 	return nil
-}
-
-// only keeps the named estimates, in that order. No names keep them all.
-func only(s *posterior.Summary, names []string) *posterior.Summary {
-	if names == nil {
-		return s
-	}
-	places := make(map[string]int, len(s.Estimates))
-	for i, e := range s.Estimates {
-		places[e.Name] = i
-	}
-	all := slices.Clone(s.Estimates)
-	s.Estimates = s.Estimates[:0]
-	for _, name := range names {
-		s.Estimates = append(s.Estimates, all[places[name]])
-	}
-	return s
 }
 
 // number is a float64 that JSON writes as null when it is not finite.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,9 +15,7 @@ import (
 
 const (
 	lineWidth  = 100
-	labelWidth = len("Log evidence  ")
-	// maxListedLevels is the most intercepts of one group that are listed unasked.
-	maxListedLevels = 12
+	labelWidth = len("ELBO by round  ")
 )
 
 // page is a report in the making.
@@ -37,28 +34,17 @@ func (p *page) item(label, format string, args ...any) {
 	p.WriteString(line + "\n")
 }
 
-// textReport ends with the verdict, where a terminal leaves it in view. If abridged,
-// it leaves out the intercepts of large groups.
-func textReport(fit savedFit, summary *posterior.Summary, abridged bool) string {
+// textReport ends with the verdict, where a terminal leaves it in view.
+func textReport(fit savedFit, summary *posterior.Summary, omissions []string) string {
 	var p page
 	var priors []priorRecord
-	var unlisted []string
 	if r := fit.regression; r != nil {
 		p.model(r)
 		priors = r.Priors
-		for _, group := range r.Encoding.Groups {
-			if abridged && len(group.Levels) > maxListedLevels {
-				unlisted = append(unlisted, group.Column)
-			}
-		}
 	}
-	summary.Estimates = slices.DeleteFunc(summary.Estimates, func(e posterior.Estimate) bool {
-		return slices.ContainsFunc(unlisted, func(group string) bool { return strings.HasPrefix(e.Name, group+"[") }) &&
-			!slices.ContainsFunc(priors, func(p priorRecord) bool { return p.Name == e.Name })
-	})
 	p.estimates(summary, priors)
-	for _, group := range unlisted {
-		fmt.Fprintf(&p, "The intercepts of %q are left out; --parameters %[1]q lists them.\n", group)
+	for _, omission := range omissions {
+		fmt.Fprintf(&p, "(%s)\n", omission)
 	}
 	p.WriteString("\n")
 	p.outcome(fit, summary.Weighted)
@@ -133,12 +119,14 @@ func (p *page) outcome(fit savedFit, weighted bool) {
 	for _, round := range result.Rounds {
 		elbo := fmt.Sprintf("%.2f", round.ELBO)
 		if !round.Accepted {
-			elbo += " (undone)"
+			elbo += "*"
 		}
 		elbos = append(elbos, elbo)
 	}
-	if elbos != nil {
-		p.item("ELBO by round", "%s", strings.Join(elbos, ", "))
+	if list := strings.Join(elbos, ", "); strings.Contains(list, "*") {
+		p.item("ELBO by round", "%s (* undone)", list)
+	} else if list != "" {
+		p.item("ELBO by round", "%s", list)
 	}
 	mixture := table.Count(result.Mixture.Len(), "component")
 	if r := fit.regression; r != nil && r.Method.Algorithm == publishedAlgorithm {
@@ -153,11 +141,11 @@ func (p *page) outcome(fit savedFit, weighted bool) {
 
 	v := result.Verdict
 	if v.Draws > 0 {
-		use := "used"
+		use := "is importance-weighted"
 		if !weighted {
-			use = "not used"
+			use = "is not weighted"
 		}
-		p.item("Weights", "k-hat %.2f, %s of %s; %s in the table", v.KHat,
+		p.item("Diagnostics", "k-hat %.2f, %s of %s; the table %s", v.KHat,
 			table.Count(int(math.Round(v.ESS)), "effective draw"), strings.Fields(table.Count(v.Draws, "draw"))[0], use)
 	}
 	if logZ, stdErr, ok := fit.LogEvidence(); ok {

@@ -131,9 +131,11 @@ func (e *Encoding) Names() []string {
 			taken[name] = taken[name] || plain
 		}
 	}
+	clashes := map[string]int{}
 	for i, name := range names {
-		for n := 2; !isColumn[i] && taken[names[i]]; n++ {
-			names[i] = fmt.Sprintf("%s #%d", name, n)
+		for !isColumn[i] && taken[names[i]] {
+			clashes[name]++
+			names[i] = fmt.Sprintf("%s #%d", name, 1+clashes[name])
 		}
 		taken[names[i]] = true
 	}

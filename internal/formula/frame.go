@@ -124,6 +124,9 @@ func (f *frame) read(isFactor func(*column) bool) error {
 // is taken for identifiers, dates or numbers with units.
 const manyLevels = 20
 
+// slowLevels is the number beyond which a factor's columns dominate the cost of a fit.
+const slowLevels = 100
+
 // learnLevels sets a factor's levels from the complete rows, in R's order: numbers by
 // value, and text as a dictionary has it.
 func (f *frame) learnLevels(c *column) error {
@@ -137,10 +140,16 @@ func (f *frame) learnLevels(c *column) error {
 	}
 	values := map[string]float64{}
 	if canonical, ok := allCanonical(levels); ok {
-		levels = canonical
-		for _, level := range levels {
+		spellings, noted := map[string]string{}, false
+		for i, level := range canonical {
+			if other, ok := spellings[level]; ok && !noted {
+				f.table.Notef("in column %q, %q and %q count as one level", c.Column, other, levels[i])
+				noted = true
+			}
+			spellings[level] = levels[i]
 			values[level], _ = strconv.ParseFloat(level, 64) // 0 for a truth value
 		}
+		levels = canonical
 	}
 	slices.Sort(levels)
 	levels = slices.Compact(levels)
@@ -164,6 +173,8 @@ func (f *frame) learnLevels(c *column) error {
 		return f.table.Errorf(f.rows[0], c.position, "%q is text, and the column has %d different values in %s; "+
 			"leave it out, or write factor(%s) if they are categories",
 			table.Shorten(c.labels[c.codes[f.rows[0]]]), n, table.Count(len(f.rows), "row"), c.Column)
+	case c.role == termRole && n > slowLevels:
+		f.table.Notef("column %q has %d levels, each with a coefficient; as a group, (1 | %[1]s), it would be fitted faster", c.Column, n)
 	}
 	for i := 1; i < len(levels); i++ {
 		if strings.EqualFold(levels[i-1], levels[i]) {

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"fmt"
 	"image/color"
 
@@ -13,6 +14,7 @@ import (
 
 // Intervals draws the median and the central 50% and 90% intervals of up to 250
 // quantities on one axis. The numbers stand beside them, for intervals too short to see.
+// If their sizes differ so much that many would vanish at zero, each row has its own scale.
 func Intervals(p *posterior.Posterior, names ...string) (*Figure, error) {
 	columns, omission, err := choose(p, names, 250)
 	if err != nil {
@@ -21,28 +23,72 @@ func Intervals(p *posterior.Posterior, names ...string) (*Figure, error) {
 	summary := p.Summary(0.05, 0.25, 0.5, 0.75, 0.95)
 	var rows intervalRows
 	var ticks gonumplot.ConstantTicks
-	var ends []float64
 	for i, column := range columns {
 		e := summary.Estimates[column]
-		rows, ends = append(rows, e.Quantiles), append(ends, e.Quantiles...)
+		rows = append(rows, intervalRow{e.Quantiles, 1})
 		ticks = append(ticks, gonumplot.Tick{Value: -float64(i), Label: shorten(e.Name, 40) + " "})
 	}
 	panel := newPanel(7)
 	hideAxis(&panel.Y)
 	panel.Y.Tick.Marker, panel.Y.Tick.Length = ticks, 0
 	panel.Y.Tick.Label.Font.Size, panel.Y.Tick.Label.Color = 9, ink
+	explanation := "Medians, with 50% intervals (thick) and 90% intervals (thin, and in brackets)."
+	if rows.scaleApart() {
+		explanation += " Each row has its own scale, since their sizes differ widely."
+		panel.X.Tick.Marker = gonumplot.ConstantTicks{{Value: 0, Label: "0"}}
+	}
+	var ends []float64
+	for _, row := range rows {
+		ends = append(ends, row.at(0), row.at(4))
+	}
 	panel.Add(rows)
 	spanOf(0.04, ends...).apply(&panel.X)
 	span{0.5 - float64(len(rows)), 0.5}.apply(&panel.Y)
-	explanation := "Medians, with 50% intervals (thick) and 90% intervals (thin, and in brackets)."
 	return newFigure(p, "Intervals", explanation+omission, [][]*gonumplot.Plot{{panel}}, 600, 24+15*vg.Length(max(len(rows), 3))), nil
 }
 
-// intervalRows holds five quantiles for each row, from the top down.
-type intervalRows [][]float64
+// intervalRow holds five quantiles, which are drawn in multiples of unit.
+type intervalRow struct {
+	quantiles []float64
+	unit      float64
+}
+
+func (r intervalRow) at(k int) float64 { return r.quantiles[k] / r.unit }
+
+// size returns how far the row reaches from zero, or 0 if it cannot be drawn.
+func (r intervalRow) size() float64 {
+	if size := max(-r.quantiles[0], r.quantiles[4]); drawable(size) {
+		return size
+	}
+	return 0
+}
+
+// intervalRows lists the rows from the top down.
+type intervalRows []intervalRow
+
+// scaleApart gives each row its own unit if one axis would hide a third of them under
+// their dots at zero, and reports whether it did.
+func (r intervalRows) scaleApart() bool {
+	largest, hidden := 0.0, 0
+	for _, row := range r {
+		largest = max(largest, row.size())
+	}
+	for _, row := range r {
+		if 0 < row.size() && row.size() < largest/100 {
+			hidden++
+		}
+	}
+	if 3*hidden < len(r) {
+		return false
+	}
+	for i := range r {
+		r[i].unit = cmp.Or(r[i].size(), 1)
+	}
+	return true
+}
 
 func (r intervalRows) caption(i int) string {
-	q := r[i]
+	q := r[i].quantiles
 	step := (q[4] - q[0]) / 50
 	return fmt.Sprintf("   %s  [%s, %s]", roundedTo(q[2], step), roundedTo(q[0], step), roundedTo(q[4], step))
 }
@@ -75,7 +121,8 @@ func (r intervalRows) Plot(c draw.Canvas, panel *gonumplot.Plot) {
 			c.FillText(topTickStyle(panel), vg.Point{X: toX(tick.Value), Y: c.Max.Y}, tick.Label)
 		}
 	}
-	for i, q := range r {
+	for i, row := range r {
+		q := [5]float64{row.at(0), row.at(1), row.at(2), row.at(3), row.at(4)}
 		y := toY(-float64(i))
 		c.StrokeLine2(lineStyle(0.5, faint), c.Min.X, y, c.Max.X, y)
 		c.FillText(captionStyle(), vg.Point{X: c.Max.X, Y: y + 1.5}, r.caption(i))

@@ -152,3 +152,27 @@ func TestTicks(t *testing.T) {
 		}
 	}
 }
+
+func TestViewEndsAtADrawOnlyAtABound(t *testing.T) {
+	s := newSample(loadedFit([]string{"open", "bounded"}, func(j int, z []float64) float64 {
+		if j == 0 {
+			return z[0] - math.Copysign(6, z[0])
+		}
+		return math.Abs(math.Abs(z[0]) - 6)
+	}))
+	if q := s.quantity(0); slices.Contains(q.values, q.view.low) || slices.Contains(q.values, q.view.high) {
+		t.Errorf("a standard normal's view, %v, ends at a draw", q.view)
+	}
+	if view := s.quantity(1).view; view.low < 0 {
+		t.Errorf("a half-normal is shown over %v", view)
+	}
+}
+
+func TestIntervalsOfVeryDifferentSizes(t *testing.T) {
+	for factor, apart := range map[float64]bool{3: false, 1000: true} {
+		p := loadedFit([]string{"a", "b"}, func(j int, z []float64) float64 { return z[j] * math.Pow(factor, float64(j)) })
+		if text := fmt.Sprint(words(t, must(Intervals(p)))); strings.Contains(text, "scale") != apart {
+			t.Errorf("with sizes %v times apart, the figure says %s", factor, text)
+		}
+	}
+}

@@ -82,9 +82,13 @@ func (s *sample) quantity(column int) quantity {
 	at := alone.Summary(0, 0.02, 0.98, 1).Estimates[0].Quantiles
 	// The view leaves out the far tails, which would squeeze the bulk to a spike.
 	reach := 0.35 * (at[2] - at[1])
-	low, high := max(at[0], at[1]-reach), min(at[3], at[2]+reach)
-	if reach == 0 {
-		low, high = at[0], at[3]
+	low, high := at[1]-reach, at[2]+reach
+	// It ends at the last draw only where draws crowd against it, since smoothing takes its edge for a bound.
+	if reach == 0 || !(at[1]-at[0] > reach/4) {
+		low = at[0]
+	}
+	if reach == 0 || !(at[3]-at[2] > reach/4) {
+		high = at[3]
 	}
 	q.view = spanOf(0, low, high)
 	switch {
