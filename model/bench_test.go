@@ -101,11 +101,15 @@ func BenchmarkLogDensity(b *testing.B) {
 			z, logp := mat.NewDense(draws, m.Dim(), normals(newRand(2), draws*m.Dim(), 0.3)), make([]float64, draws)
 			for _, grad := range []*mat.Dense{nil, mat.NewDense(draws, m.Dim(), nil)} {
 				b.Run(fmt.Sprintf("model=%s/draws=%d/gradient=%v", c.name, draws, grad != nil), func(b *testing.B) {
-					b.ReportAllocs()
-					for b.Loop() {
+					evaluate := func() {
 						if err := m.LogDensity(logp, grad, z); err != nil {
 							b.Fatal(err)
 						}
+					}
+					evaluate() // compiles the program
+					b.ReportAllocs()
+					for b.Loop() {
+						evaluate()
 					}
 					b.ReportMetric(float64(b.Elapsed())/float64(b.N*draws), "ns/draw")
 				})
