@@ -147,12 +147,26 @@ func (b *basis) separate(prior *mat.Dense, inner, outer []*mat.Dense) {
 		floats.AddScaled(data, -float64(k+1), m.RawMatrix().Data)
 	}
 	whitened := product(true, b.directions, product(false, blend, b.directions)).RawMatrix()
-	var eigen mat.EigenSym
-	if isFinite(simd.Automatic.Sum(whitened.Data)) && eigen.Factorize(mat.NewSymDense(whitened.Rows, whitened.Data), true) {
-		var rotation mat.Dense
-		eigen.VectorsTo(&rotation)
-		b.directions = product(false, b.directions, &rotation)
+	// A saved fit resumes only in the same coordinates, so rounding, which differs
+	// between backends, must settle neither a tie nor a sign.
+	n := whitened.Rows
+	arbitrary := make([]float64, n)
+	for j := range arbitrary {
+		arbitrary[j] = math.Sqrt(float64(j+1) / float64(n))
+		whitened.Data[j*n+j] += 1e-3 * arbitrary[j]
 	}
+	var eigen mat.EigenSym
+	if !isFinite(simd.Automatic.Sum(whitened.Data)) || !eigen.Factorize(mat.NewSymDense(n, whitened.Data), true) {
+		return
+	}
+	var rotation mat.Dense
+	eigen.VectorsTo(&rotation)
+	for j := range n {
+		if v := rotation.ColView(j).(*mat.VecDense); mat.Dot(v, mat.NewVecDense(n, arbitrary)) < 0 {
+			v.ScaleVec(-1, v)
+		}
+	}
+	b.directions = product(false, b.directions, &rotation)
 }
 
 // shares returns each direction's curvature under m.

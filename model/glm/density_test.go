@@ -12,6 +12,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -229,6 +231,24 @@ func TestWorkingCoordinatesAreStandard(t *testing.T) {
 		floats.Add(grad, z)
 		if miss := floats.Norm(grad[scales:], 2) / floats.Norm(z[scales:], 2); !(miss < 0.25) {
 			t.Errorf("%s: the gradient is %.2f from a standard normal's, relatively", name, miss)
+		}
+	}
+}
+
+func TestCoordinatesAreTheSameOnEveryBackend(t *testing.T) {
+	defer func(table *simd.Table) { simd.Automatic = table }(simd.Automatic)
+	for _, family := range Families() {
+		for _, d := range []Data{generate(family, 8, 12, 0), generate(family, 120, 0, 1, modulo(6), blocksOf(12)), generate(family, 120, 5, 1, blocksOf(20), blocksOf(4))} {
+			var densities []float64
+			for _, backend := range kernels.Backends() {
+				simd.Automatic = simd.Backend(backend).Table()
+				m := mustNew(t, family, d, nil)
+				logp, _ := evaluate(t, m, randomPoint(m.Dim(), 1))
+				densities = append(densities, logp)
+			}
+			if !(slices.Max(densities)-slices.Min(densities) < 1e-7) {
+				t.Errorf("%s: log densities %v", family, densities)
+			}
 		}
 	}
 }

@@ -21,6 +21,7 @@ const (
 // pilot is a rough point estimate with its curvature, by penalised iteratively
 // reweighted least squares. It only chooses the coordinates in which the
 // posterior is fitted, so an error in it costs efficiency and never correctness.
+// Saved fits resume in those coordinates, so a change to them breaks resuming.
 //
 // The block is the intercept at the columns' centres, the coefficients of the
 // standardised columns, and the levels of the small groupings. The other
