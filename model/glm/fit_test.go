@@ -114,7 +114,7 @@ func TestFitSaveAndPredict(t *testing.T) {
 			t.Errorf("%s: slope %g with sd %g, generated as %g", family, e.Mean, e.SD, slope)
 		}
 
-		batch, err := Predict(p, family, d, nil)
+		batch, err := Predict(p, family, d, &PredictOptions{Workers: 3})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,13 +5,16 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // noise turns draws of the expected response into draws of an observation. Every
 // row uses the same random numbers, so a row's result is the same in any batch.
 type noise struct {
 	family Family
-	// uniform is stratified, and normal holds the same quantiles of a standard normal.
+	// uniform is an even grid, and normal holds the same quantiles of a standard normal. The
+	// posterior's draws are in random order, so these can ascend, which makes branches predictable.
 	uniform, normal []float64
 	// factor scales the normal noise, or the mean of a count.
 	factor []float64
@@ -20,8 +23,8 @@ type noise struct {
 func newNoise(family Family, own [][]float64, rng *rand.Rand) *noise {
 	n := &noise{family: family}
 	meanOneGamma := func(shape float64) float64 { return distuv.Gamma{Alpha: shape, Beta: shape, Src: rng}.Rand() }
-	for s, stratum := range rng.Perm(predictionDraws) {
-		u, factor := (float64(stratum)+0.5)/predictionDraws, 1.0
+	for s := range predictionDraws {
+		u, factor := (float64(s)+0.5)/predictionDraws, 1.0
 		switch family {
 		case Gaussian:
 			factor = own[0][s]
@@ -46,14 +49,22 @@ func (n *noise) interval(scratch, means []float64, mean, trials, level float64) 
 		}
 		return lower, upper
 	}
-	for s, m := range means {
-		switch {
-		case n.family.identityLink():
+	switch {
+	case n.family.identityLink():
+		for s, m := range means {
 			scratch[s] = m + n.factor[s]*n.normal[s]
-		case n.family == Binomial:
+		}
+	case n.family == Binomial:
+		for s, m := range means {
 			scratch[s] = binomialQuantile(trials, m/trials, n.uniform[s], n.normal[s])
-		default:
-			scratch[s] = poissonQuantile(m*n.factor[s], n.uniform[s], n.normal[s])
+		}
+	default:
+		for s, m := range means {
+			scratch[s] = -min(m*n.factor[s], summedBelow)
+		}
+		simd.Automatic.Exp(scratch, scratch)
+		for s, m := range means {
+			scratch[s] = poissonQuantile(m*n.factor[s], scratch[s], n.uniform[s], n.normal[s])
 		}
 	}
 	return centralInterval(scratch, level)
@@ -63,13 +74,13 @@ func (n *noise) interval(scratch, means []float64, mean, trials, level float64) 
 // probabilities. Beyond it a skew-corrected normal is within a tenth of a count.
 const summedBelow = 30
 
-// poissonQuantile returns the quantile at u, which is z for a standard normal.
-func poissonQuantile(mean, u, z float64) float64 {
+// poissonQuantile returns the quantile at u, which is z for a standard normal. mass is exp(-mean).
+func poissonQuantile(mean, mass, u, z float64) float64 {
 	if mean > summedBelow {
 		return math.Round(mean + math.Sqrt(mean)*z + (z*z-1)/6)
 	}
 	var k float64
-	for mass := math.Exp(-mean); u > mass; mass *= mean / k {
+	for ; u > mass; mass *= mean / k {
 		u -= mass
 		k++
 	}
@@ -119,10 +130,12 @@ func nthSmallest(x []float64, k int) float64 {
 	return x[0]
 }
 
-// pivotNear returns the one of x's first few values whose rank should be nearest to k.
+// pivotNear returns the one of a few evenly spaced values of x whose rank should be nearest to k.
 func pivotNear(x []float64, k int) float64 {
-	sample := x[:min(len(x), 1+len(x)/16, 24)]
+	var buffer [24]float64
+	sample := buffer[:min(1+len(x)/16, len(buffer))]
 	for i := range sample {
+		sample[i] = x[(2*i+1)*len(x)/(2*len(sample))]
 		for j := i; j > 0 && sample[j] < sample[j-1]; j-- {
 			sample[j], sample[j-1] = sample[j-1], sample[j]
 		}

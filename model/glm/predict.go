@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -27,6 +29,8 @@ type PredictOptions struct {
 	// NewLevels accepts a label that the fit did not see, and draws its
 	// intercept from the group's distribution. Otherwise that is an error.
 	NewLevels bool
+	// Workers is how many goroutines share the rows, with no effect on the result. Zero means GOMAXPROCS.
+	Workers int
 }
 
 // Prediction describes one new row.
@@ -58,6 +62,9 @@ func predict(draws *posterior.Draws, family Family, rows *Data, options PredictO
 	if !(0 < level && level < 1) {
 		return nil, fmt.Errorf("glm: the level of an interval must lie between 0 and 1, not %g", level)
 	}
+	if options.Workers < 0 {
+		return nil, fmt.Errorf("glm: the number of workers is %d; it must not be negative", options.Workers)
+	}
 	rng := rand.New(rand.NewPCG(options.Seed, 0x676c6d))
 	table := newDrawTable(draws.Resample(predictionDraws, rng))
 	linear, err := newLinearPredictor(table, family, rows, rng)
@@ -66,26 +73,47 @@ func predict(draws *posterior.Draws, family Family, rows *Data, options PredictO
 	}
 	noise := newNoise(family, linear.own, rng)
 
+	const leastRowsPerWorker = 64
 	predictions := make([]Prediction, n)
-	means, scratch := make([]float64, predictionDraws), make([]float64, predictionDraws)
-	for i := range predictions {
-		if err := linear.row(means, i, options.NewLevels); err != nil {
-			return nil, err
-		}
-		family.means(means, rows.trials(i))
-		p := &predictions[i]
-		p.Mean = simd.Automatic.Sum(means) / predictionDraws
-		for s, v := range means {
-			scratch[s] = v - p.Mean
-		}
-		p.SD = math.Sqrt(simd.Automatic.Dot(scratch, scratch) / predictionDraws)
-		if !isFinite(p.Mean + p.SD) {
-			return nil, &DataError{i, response, "the prediction overflows; the row is far outside the fitted data"}
-		}
-		p.PredictiveLower, p.PredictiveUpper = noise.interval(scratch, means, p.Mean, rows.trials(i), level)
-		p.Lower, p.Upper = centralInterval(means, level)
+	failures := make([]error, min(cmp.Or(options.Workers, runtime.GOMAXPROCS(0)), 1+n/leastRowsPerWorker))
+	share := (n + len(failures) - 1) / len(failures)
+	var workers sync.WaitGroup
+	for w := range failures {
+		workers.Add(1)
+		go func() {
+			defer workers.Done()
+			means, scratch := make([]float64, predictionDraws), make([]float64, predictionDraws)
+			for i := w * share; i < min((w+1)*share, n); i++ {
+				if failures[w] = linear.row(means, i, options.NewLevels); failures[w] != nil {
+					return
+				}
+				family.means(means, rows.trials(i))
+				if !predictions[i].describe(means, scratch, noise, rows.trials(i), level) {
+					failures[w] = &DataError{i, response, "the prediction overflows; the row is far outside the fitted data"}
+					return
+				}
+			}
+		}()
+	}
+	workers.Wait()
+	if err := cmp.Or(failures...); err != nil {
+		return nil, err
 	}
 	return predictions, nil
+}
+
+// describe fills in p from draws of the expected response, and reports whether they were finite.
+func (p *Prediction) describe(means, scratch []float64, noise *noise, trials, level float64) bool {
+	p.Mean = simd.Automatic.Sum(means) / predictionDraws
+	for s, v := range means {
+		scratch[s] = v - p.Mean
+	}
+	if p.SD = math.Sqrt(simd.Automatic.Dot(scratch, scratch) / predictionDraws); !isFinite(p.Mean + p.SD) {
+		return false
+	}
+	p.PredictiveLower, p.PredictiveUpper = noise.interval(scratch, means, p.Mean, trials, level)
+	p.Lower, p.Upper = centralInterval(means, level)
+	return true
 }
 
 // means replaces draws of the linear predictor by the expected response.

@@ -52,8 +52,8 @@ func TestCountQuantiles(t *testing.T) {
 		for u := 0.005; u < 1; u += 0.03 {
 			z := distuv.UnitNormal.Quantile(u)
 			for k, cdf := range map[float64]func(float64) float64{
-				poissonQuantile(mean, u, z):             distuv.Poisson{Lambda: mean}.CDF,
-				binomialQuantile(1000, mean/1000, u, z): distuv.Binomial{N: 1000, P: mean / 1000}.CDF,
+				poissonQuantile(mean, math.Exp(-mean), u, z): distuv.Poisson{Lambda: mean}.CDF,
+				binomialQuantile(1000, mean/1000, u, z):      distuv.Binomial{N: 1000, P: mean / 1000}.CDF,
 			} {
 				if cdf(k) < u-1e-3 || cdf(k-1) > u+1e-3 {
 					t.Errorf("mean %g: %g is not the quantile at %g", mean, k, u)
@@ -112,7 +112,7 @@ func BenchmarkPredict(b *testing.B) {
 	for _, family := range []Family{Bernoulli, Poisson} {
 		b.Run(string(family), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := predict(draws, family, &rows, PredictOptions{}); err != nil {
+				if _, err := predict(draws, family, &rows, PredictOptions{Workers: 1}); err != nil {
 					b.Fatal(err)
 				}
 			}
