@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -99,8 +100,18 @@ func (p *page) model(r *regression) {
 // estimates writes the library's table, with each parameter's prior beside it.
 func (p *page) estimates(summary *posterior.Summary, priors []priorRecord) {
 	beside := make(map[string]string, len(priors))
+	var footnotes []string
 	for _, prior := range priors {
-		beside[prior.Name] = table.Clean(prior.Prior + " " + prior.Note)
+		beside[prior.Name] = table.Clean(prior.Prior)
+		if prior.Note == "" {
+			continue
+		}
+		if _, listed := summary.Lookup(prior.Name); listed {
+			if !slices.Contains(footnotes, prior.Note) {
+				footnotes = append(footnotes, prior.Note)
+			}
+			beside[prior.Name] += " " + strings.Repeat("*", 1+slices.Index(footnotes, prior.Note))
+		}
 	}
 	summary.Verdict = vi.Verdict{} // it has its own place, below
 	for i, line := range strings.Split(strings.TrimSuffix(summary.String(), "\n"), "\n") {
@@ -111,6 +122,9 @@ func (p *page) estimates(summary *posterior.Summary, priors []priorRecord) {
 		}
 		p.WriteString(line + "\n")
 	}
+	for i, note := range footnotes {
+		fmt.Fprintf(p, "%s %s\n", strings.Repeat("*", i+1), table.Clean(note))
+	}
 }
 
 func (p *page) outcome(fit savedFit, weighted bool) {
@@ -119,12 +133,12 @@ func (p *page) outcome(fit savedFit, weighted bool) {
 	for _, round := range result.Rounds {
 		elbo := fmt.Sprintf("%.2f", round.ELBO)
 		if !round.Accepted {
-			elbo += "*"
+			elbo = "[" + elbo + "]"
 		}
 		elbos = append(elbos, elbo)
 	}
-	if list := strings.Join(elbos, ", "); strings.Contains(list, "*") {
-		p.item("ELBO by round", "%s (* undone)", list)
+	if list := strings.Join(elbos, ", "); strings.Contains(list, "[") {
+		p.item("ELBO by round", "%s (those in brackets were undone)", list)
 	} else if list != "" {
 		p.item("ELBO by round", "%s", list)
 	}
@@ -157,6 +171,9 @@ func (p *page) outcome(fit savedFit, weighted bool) {
 }
 
 func withError(value, stdErr float64) string {
+	if math.IsNaN(value) {
+		return "not estimated"
+	}
 	if stdErr < 0.01 {
 		return fmt.Sprintf("%.3f (se %.3f)", value, stdErr)
 	}

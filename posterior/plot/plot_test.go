@@ -154,12 +154,13 @@ func TestTicks(t *testing.T) {
 }
 
 func TestViewEndsAtADrawOnlyAtABound(t *testing.T) {
-	s := newSample(loadedFit([]string{"open", "bounded"}, func(j int, z []float64) float64 {
+	target := fixture.Named{Target: fixture.Target(twoModes), Labels: []string{"open", "bounded"}, Value: func(j int, z []float64) float64 {
 		if j == 0 {
 			return z[0] - math.Copysign(6, z[0])
 		}
 		return math.Abs(math.Abs(z[0]) - 6)
-	}))
+	}}
+	s := newSample(must(posterior.New(fixture.Result(twoModes, target, 1000, 1), target)))
 	if q := s.quantity(0); slices.Contains(q.values, q.view.low) || slices.Contains(q.values, q.view.high) {
 		t.Errorf("a standard normal's view, %v, ends at a draw", q.view)
 	}
