@@ -2,7 +2,6 @@ package boost
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/boostvi/boostvi/vi"
@@ -92,16 +91,15 @@ func (r *run) finish() error {
 // last third of them with the third before, since one round's gain is lost in noise.
 // Only differences of the ELBO count, so a constant in log p changes nothing.
 func stalled(rounds []Round, tolerance float64) bool {
-	span := max(len(rounds)/3, 4)
+	span := max(len(rounds)/3, 6)
 	if len(rounds) < 2*span {
 		return false
 	}
 	earlier, later := rounds[len(rounds)-2*span:len(rounds)-span], rounds[len(rounds)-span:]
 	elbo, kl := func(r Round) float64 { return r.ELBO }, func(r Round) float64 { return r.KL }
-	noise := median(later, func(r Round) float64 { return r.ELBOStdErr }) * math.Sqrt(3/float64(span))
 	left := median(later, kl)
 	share := 8 * min(tolerance, defaultTolerance)
-	return median(later, elbo)-median(earlier, elbo) < max(noise, share*min(left, 1)) && median(earlier, kl)-left < share*left
+	return median(later, elbo)-median(earlier, elbo) < share*min(left, 1) && median(earlier, kl)-left < share*left
 }
 
 func median(rounds []Round, of func(Round) float64) float64 {

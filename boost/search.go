@@ -21,7 +21,7 @@ type candidate struct {
 
 // searchModes climbs from far-flung starts, in waves, and adds to waiting each mode
 // that has mass the mixture lacks. Every find buys more waves: the search ends only
-// after as many fruitless climbs again as all the finds took, and 48 for each mode.
+// after as many fruitless climbs again as all the finds took, and two waves for each mode.
 func (r *run) searchModes() error {
 	for len(r.Spare) > 0 {
 		mode := r.Spare[0]
@@ -44,7 +44,7 @@ func (r *run) searchModes() error {
 			return err
 		}
 		if climbs += wave; len(r.waiting) > before {
-			needed = max(2*climbs, climbs+(len(r.waiting)+1)*wave*3/2)
+			needed = max(2*climbs, climbs+(len(r.waiting)+1)*wave*2)
 		}
 	}
 	return nil
@@ -113,6 +113,7 @@ func (r *run) farStarts(known []family.Component, n int) simd.Matrix {
 	starts, noise := dense.New(n, r.Dim), dense.New(1, r.Dim)
 	for i := range n {
 		point := dense.Row(starts, i)
+		from, factor := known[r.Rand.IntN(len(known))], 3*math.Pow(100.0/3, r.Rand.Float64())
 		switch {
 		case i%2 == 1 && len(r.waiting) > 0:
 			widening := 0.7 + r.Rand.Float64()
@@ -121,9 +122,14 @@ func (r *run) farStarts(known []family.Component, n int) simd.Matrix {
 			}
 		case i%4 == 2:
 			r.NearStart(point, math.Pow(10, 1.3*r.Rand.Float64()), false)
+		case i%4 == 0:
+			family.Draw(from, dense.Of(1, r.Dim, point), noise, factor, r.Rand.Uint64())
 		default:
-			factor := 3 * math.Pow(100.0/3, r.Rand.Float64())
-			family.Draw(known[r.Rand.IntN(len(known))], dense.Of(1, r.Dim, point), noise, factor, r.Rand.Uint64())
+			// A component's own shape favours its own mode however far it is widened,
+			// so these starts leave its correlations out.
+			for j, s := range from.Scale() {
+				point[j] = from.Location()[j] + factor*s*r.Rand.NormFloat64()
+			}
 		}
 	}
 	return starts

@@ -1,0 +1,64 @@
+// Accuracy fits targets with known answers, prints how close each fit came, and
+// exits with status 1 if one misses its bar. Run it from the repository's root.
+//
+//	go run ./bench/accuracy                    known densities, logistic regression, other targets and sizes
+//	go run ./bench/accuracy -posteriordb DIR   eleven posteriors against reference draws
+//	go run ./bench/accuracy -calibration       how often the verdict is wrong
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+)
+
+// options are the flags that the tables share.
+type options struct {
+	seeds          int
+	only           string
+	cancer, german string
+	quick, stretch bool
+}
+
+func main() {
+	var o options
+	flag.IntVar(&o.seeds, "seeds", 0, "number of seeds (default 5; 20 for the published rules and -calibration)")
+	flag.StringVar(&o.only, "only", "", "run only the rows whose name contains this `text`")
+	flag.StringVar(&o.cancer, "cancer", "testdata/breast_cancer.csv", "the breast-cancer `file`")
+	flag.StringVar(&o.german, "german", "", "UCI's german.data-numeric `file`; its rows are skipped without it")
+	flag.BoolVar(&o.quick, "quick", false, "skip the rows that take over a few seconds")
+	flag.BoolVar(&o.stretch, "stretch", false, "add the breast-cancer fit with a large budget (minutes)")
+	posteriordb := flag.String("posteriordb", "", "print only the table of a posteriordb clone in this `directory`")
+	calibration := flag.Bool("calibration", false, "print only the verdict's calibration")
+	flag.Parse()
+	if flag.NArg() > 0 || o.seeds < 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+
+	var ok bool
+	var err error
+	switch {
+	case *posteriordb != "":
+		ok, err = runPosteriorDB(os.Stdout, *posteriordb, o.seedsOr(5), o.only)
+	case *calibration:
+		ok, err = runCalibration(os.Stdout, o)
+	default:
+		ok, err = runTables(os.Stdout, o)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "accuracy:", err)
+		os.Exit(2)
+	}
+	if !ok {
+		fmt.Fprintln(os.Stderr, "accuracy: a bar was missed")
+		os.Exit(1)
+	}
+}
+
+func (o options) seedsOr(usual int) int {
+	if o.seeds > 0 {
+		return o.seeds
+	}
+	return usual
+}
