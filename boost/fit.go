@@ -27,8 +27,8 @@ import (
 //
 // A poor fit is not an error: read the result's Verdict. Nor is the end of a budget
 // or of the context: Fit returns the best fit so far, and its Stop says why. Errors
-// are for bad settings and for a target that fails, is improper or is nowhere
-// finite. A panic in the target is passed on to the caller.
+// are for bad settings and for a target that fails, is improper, is nowhere finite
+// or has a wrong gradient. A panic in the target is passed on to the caller.
 func Fit(ctx context.Context, target vi.Target, settings *Settings) (*Result, error) {
 	if settings == nil {
 		settings = new(Settings)
@@ -47,11 +47,11 @@ func Fit(ctx context.Context, target vi.Target, settings *Settings) (*Result, er
 // run is the state of one fit.
 type run struct {
 	*engine.Engine
-	ctx      context.Context
-	target   vi.Target
-	settings *Settings
-	began    time.Time
-	limit    int
+	ctx       context.Context
+	settings  *Settings
+	began     time.Time
+	limit     int
+	tolerance float64
 
 	// current is the best fit so far.
 	current assessed
@@ -60,6 +60,8 @@ type run struct {
 	report *vi.Result
 	// waiting holds the modes that have mass but no component yet.
 	waiting []candidate
+	// searched is set once a search for modes has run to its end.
+	searched bool
 }
 
 // assessed is a mixture with a small survey of it, if there has been time for one.
@@ -76,10 +78,13 @@ func newRun(ctx context.Context, target vi.Target, s *Settings) (*run, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	r := &run{ctx: ctx, target: target, settings: s, began: time.Now(), limit: s.componentLimit(target.Dim())}
+	r := &run{ctx: ctx, settings: s, began: time.Now(), limit: s.componentLimit(target.Dim())}
+	r.tolerance = s.tolerance(target.Dim())
 	options := engine.Options{
 		Seed: s.Seed, Workers: s.Workers, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
 		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend, Components: r.limit,
+		Exact: min(r.tolerance/5, 0.01), NoGradient: vi.ErrNoGradient,
+		CheckGradient: func(z []float64) error { return vi.CheckGradient(target, z) },
 	}
 	if s.Resume != nil {
 		// Fresh draws, even under the seed of the first fit.
@@ -87,7 +92,7 @@ func newRun(ctx context.Context, target vi.Target, s *Settings) (*run, error) {
 		options.Seed += uint64(len(r.rounds)+1) << 32
 	}
 	var err error
-	if r.Engine, err = engine.New(ctx, target, options, vi.ErrNoGradient); err != nil {
+	if r.Engine, err = engine.New(ctx, target, options); err != nil {
 		return nil, err
 	}
 	r.setBudget(false)
@@ -115,7 +120,7 @@ func (r *run) fit() (*Result, error) {
 		stop, err = r.boost()
 	}
 	if err != nil && !eval.Interrupted(err) {
-		return nil, r.Blame(err, r.checkGradient)
+		return nil, err
 	}
 	if r.report == nil {
 		if err := r.diagnose(); err != nil {
@@ -163,12 +168,8 @@ func (r *run) begin() error {
 
 // assess surveys m on fresh draws.
 func (r *run) assess(m engine.Mix) (assessed, error) {
-	draws := 1024
-	if r.Tall() || r.Dim > 1024 {
-		draws = 96
-	}
-	survey := r.NewSurvey(m)
-	if err := survey.Grow(draws); err != nil {
+	survey, err := r.Glance(m)
+	if err != nil {
 		return assessed{}, err
 	}
 	return assessed{Mix: m, Estimate: survey.Estimate(), survey: survey}, nil
@@ -194,8 +195,6 @@ func (r *run) diagnose() error {
 	return err
 }
 
-func (r *run) checkGradient(z []float64) error { return vi.CheckGradient(r.target, z) }
-
 func (r *run) result(stop StopReason) *Result {
 	report := r.report
 	result := &Result{
@@ -206,17 +205,15 @@ func (r *run) result(stop StopReason) *Result {
 	if c := r.current; math.IsNaN(result.ELBO) && c.survey != nil {
 		result.ELBO, result.ELBOStdErr, result.LogZ, result.LogZStdErr = c.Score.Mean, c.Score.StdErr(), c.LogZ, c.LogZStdErr
 	}
-	// The fit knows of two faults that importance weights cannot see, or cannot name.
+	// The fit knows of faults that importance weights cannot see, or cannot name.
 	verdict := &result.Verdict
 	if share := r.waitingShare(); share > 1e-3 && verdict.Grade.Trustworthy() {
 		verdict.Grade, verdict.WeightsReliable = vi.Poor, false
 		verdict.Message = fmt.Sprintf("Do not trust this fit: it leaves out %d mode(s) that hold about %.2g%% of the mass, "+
 			"so allow more components or a larger budget.", len(r.waiting), 100*share)
-	}
-	if stop != Converged || len(r.rounds) > 1 {
-		if wrong := r.WrongGradient(r.current.Mix, r.checkGradient); wrong != nil {
-			verdict.Grade, verdict.Message = vi.Poor, "Do not trust this fit: "+wrong.Error()+"."
-		}
+	} else if !r.searched && verdict.Grade.Trustworthy() {
+		verdict.Grade = vi.Unverified
+		verdict.Message = "This fit is unverified: it matches the target where it looked, but its search for other modes was cut short, so allow a larger budget."
 	}
 	result.Counts, result.Elapsed = vi.Counts(r.Counts()), time.Since(r.began)
 	return result

@@ -1,20 +1,16 @@
 package boost
 
 import (
-	"cmp"
+	"math"
 	"slices"
 
 	"github.com/boostvi/boostvi/vi"
 )
 
-const defaultTolerance = 0.01
-
 // boost runs the default algorithm from round 1. Each time that it seems to be done
-// it polishes the mixture and has it judged, and goes on if more rounds could
-// change the verdict.
+// it has the mixture judged, and goes on if more rounds could better the verdict.
 func (r *run) boost() (StopReason, error) {
-	tolerance := cmp.Or(r.settings.Tolerance, defaultTolerance)
-	if r.current.KL > 5*tolerance {
+	if r.current.KL > 5*r.tolerance {
 		r.UseAllRows()
 	}
 	if err := r.searchModes(); err != nil {
@@ -22,67 +18,67 @@ func (r *run) boost() (StopReason, error) {
 	}
 	searchedWith := len(r.current.Weights) + len(r.waiting)
 	// Rounds that are undone or pruned add no component, so they need a bound too.
-	since, lastRound, holdUntil := len(r.rounds)-1, len(r.rounds)+2*r.limit, 0
+	lastRound := len(r.rounds) + 2*r.limit
+	canGoOn := func() bool { return len(r.current.Weights) < r.limit && len(r.rounds) < lastRound }
+	enough := r.settings.enoughComponents(r.Dim)
+	// since is the last round that added a mode, and holdUntil the next to be judged.
+	since, holdUntil, stalls := len(r.rounds)-1, 0, 0
 	for {
-		var stop StopReason
-		switch {
-		case len(r.waiting) == 0 && len(r.rounds) >= holdUntil && r.current.KL < tolerance:
-			stop = Converged
-		case len(r.current.Weights) >= r.limit:
-			stop = ComponentLimit
-		case len(r.rounds) >= lastRound || len(r.waiting) == 0 && len(r.rounds) >= holdUntil && stalled(r.rounds[since:], tolerance):
-			stop = Stalled
-		default:
+		size := len(r.current.Weights)
+		due := len(r.waiting) == 0 && len(r.rounds) >= holdUntil
+		isStalled := due && stalled(r.rounds[since:], r.tolerance)
+		spent := isStalled || size >= enough
+		if canGoOn() && !(due && (spent || r.current.KL < r.tolerance)) {
 			if len(r.waiting) > 0 {
-				since = len(r.rounds)
+				since, enough = len(r.rounds), enough+1
 			}
 			if err := r.round(); err != nil {
 				return "", err
 			}
 			continue
 		}
-		canGoOn := len(r.current.Weights) < r.limit && len(r.rounds) < lastRound
-		if canGoOn && len(r.current.Weights) > 2*searchedWith {
+		if canGoOn() && size > 2*searchedWith {
 			// The mixture now reaches places that the last search did not start from.
-			searchedWith = len(r.current.Weights)
+			searchedWith = size
 			if err := r.searchModes(); err != nil {
 				return "", err
 			}
-			if len(r.waiting) > 0 {
-				continue
-			}
+			continue
 		}
 		if err := r.finish(); err != nil {
 			return "", err
 		}
+		if isStalled {
+			stalls++
+		}
 		grade, kl := r.report.Verdict.Grade, r.report.LogZ-r.report.ELBO
 		switch {
-		case len(r.waiting) == 0 && grade == vi.Good && kl < tolerance+r.report.ELBOStdErr:
+		case len(r.waiting) == 0 && grade == vi.Good && kl < r.tolerance+2*r.report.ELBOStdErr:
 			return Converged, nil
-		case stop == ComponentLimit || stop == Converged && len(r.current.Weights) >= r.limit:
+		case size >= r.limit:
 			return ComponentLimit, nil
-		case !canGoOn || grade == vi.Unverified || stop == Stalled && (grade != vi.Poor || holdUntil > 0):
+		case !canGoOn() || spent && grade.Trustworthy() || stalls > 1 || isStalled && grade == vi.Unverified:
 			return Stalled, nil
 		}
-		holdUntil = len(r.rounds) + max(2, len(r.current.Weights)/2)
+		holdUntil = len(r.rounds) + max(2, size/3)
 	}
 }
 
-// finish polishes the current fit and has it judged.
+// finish has the current fit judged, after a polish unless it is close enough without.
 func (r *run) finish() error {
 	if err := r.Allow(0); err != nil {
 		return err
 	}
-	if r.current.KL > 1e-3 && !(r.Minibatched() && len(r.rounds) == 1) {
-		steps := 10
-		if r.limit == 1 {
-			steps = 24
-		}
-		var err error
-		r.report = nil
-		if r.current.Mix, err = r.Polish(r.current.Mix, steps); err != nil {
-			return err
-		}
+	steps := 6
+	if r.limit == 1 {
+		steps = 24
+	} else if r.current.KL < r.tolerance/2 {
+		steps = 0
+	}
+	var err error
+	r.report = nil
+	if r.current.Mix, err = r.Polish(r.current.Mix, steps); err != nil {
+		return err
 	}
 	return r.diagnose()
 }
@@ -98,8 +94,9 @@ func stalled(rounds []Round, tolerance float64) bool {
 	earlier, later := rounds[len(rounds)-2*span:len(rounds)-span], rounds[len(rounds)-span:]
 	elbo, kl := func(r Round) float64 { return r.ELBO }, func(r Round) float64 { return r.KL }
 	left := median(later, kl)
-	share := 8 * min(tolerance, defaultTolerance)
-	return median(later, elbo)-median(earlier, elbo) < share*min(left, 1) && median(earlier, kl)-left < share*left
+	noise := median(later, func(r Round) float64 { return r.ELBOStdErr }) / math.Sqrt(float64(span))
+	share := 8 * min(tolerance, 0.01)
+	return median(later, elbo)-median(earlier, elbo)+2*noise < share*min(left, 1) && median(earlier, kl)-left < share*left
 }
 
 func median(rounds []Round, of func(Round) float64) float64 {

@@ -15,8 +15,8 @@ import (
 //
 // Round 0 is plain variational inference. Each later round t finds the component s
 // that maximises the residual ELBO, E_s[log p] + λ·H(s) - E_s[log q], and mixes it
-// into q. There is one round for each of Settings.MaxComponents, with no search for
-// modes and no refinement, and no round is undone.
+// into q. There is one round for each of Settings.MaxComponents, with no refinement,
+// and no round is undone. A search for modes follows, but only to inform the verdict.
 type Published struct {
 	// Step is how the new component is weighted.
 	Step StepRule
@@ -89,7 +89,7 @@ func (r *run) boostAsPublished() (StopReason, error) {
 		}
 		if p.GapTolerance > 0 && gap < p.GapTolerance {
 			r.record(Round{Gap: gap, OnBound: onBound})
-			return Converged, nil
+			return Converged, r.searchModes()
 		}
 		step := 2 / float64(t+2)
 		if p.Step == LineSearch {
@@ -110,7 +110,7 @@ func (r *run) boostAsPublished() (StopReason, error) {
 		r.current = next
 		r.record(Round{Gap: gap, Accepted: true, OnBound: onBound})
 	}
-	return ComponentLimit, nil
+	return ComponentLimit, r.searchModes()
 }
 
 // maximiseRELBO is the Frank-Wolfe oracle: projected natural-gradient ascent of the

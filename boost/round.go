@@ -4,13 +4,18 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/family"
 )
 
-// leastWeight is the weight under which a component is dropped.
-const leastWeight = 1e-6
+const (
+	// residualSteps and refineSteps are a round's steps on its new component and on all.
+	residualSteps, refineSteps = 16, 4
+	// weighingDraws is how many draws of each component weigh a round's mixture.
+	weighingDraws = 16
+	// leastWeight is the weight under which a component is dropped.
+	leastWeight = 1e-6
+)
 
 // round proposes a component, weighs it, refines the whole mixture, and keeps the
 // result unless its ELBO on fresh draws has fallen.
@@ -19,7 +24,7 @@ func (r *run) round() error {
 	if err != nil {
 		return err
 	}
-	c, err = r.fitResidual(c, share)
+	c, share, err = r.fitResidual(c, share)
 	if err != nil {
 		return err
 	}
@@ -27,17 +32,16 @@ func (r *run) round() error {
 	if err != nil {
 		return err
 	}
-	m, err := r.correctWeights(r.With(r.current.Mix, c, share), 16)
+	m, err := r.correctWeights(r.With(r.current.Mix, c, share), weighingDraws)
 	if err != nil {
 		return err
 	}
-	steps := 4
-	for i := range steps {
+	for i := range refineSteps {
 		var score engine.Score
-		if m, score, err = r.Refine(m, engine.Stride{Rate: 0.4 * (1 - 0.5*float64(i)/float64(steps))}); err != nil {
+		if m, score, err = r.Refine(m, engine.Stride{Rate: 0.5 - 0.25*float64(i)/refineSteps}); err != nil {
 			return err
 		}
-		if score.Variance < 2e-4 {
+		if r.Exact(score) {
 			break
 		}
 	}
@@ -46,7 +50,7 @@ func (r *run) round() error {
 		return err
 	}
 	before, after := r.current.Score, next.Score
-	accepted := after.Mean >= before.Mean-1.5*math.Hypot(before.StdErr(), min(after.StdErr(), 2*before.StdErr()))
+	accepted := after.Mean >= before.Mean-2*math.Hypot(before.StdErr(), min(after.StdErr(), 2*before.StdErr()))
 	if !accepted {
 		// A lucky estimate of the old ELBO must not bar the next rounds too.
 		if next, err = r.assess(r.current.Mix); err != nil {
@@ -61,59 +65,24 @@ func (r *run) round() error {
 	return nil
 }
 
-// seed returns the first form of a new component, and its first weight: a waiting
-// mode, or else a draw where the mixture is short of mass.
-func (r *run) seed() (family.Component, float64, error) {
-	if len(r.waiting) > 0 {
-		mode := r.waiting[0]
-		share := 1 / (1 + math.Exp(r.current.Score.Mean-mode.elbo))
-		return mode.component, min(max(share, 1e-3), 1-1e-3), nil
-	}
-	q, survey := r.current.Mix, r.current.survey
-	chances := make([]float64, survey.Draws.Rows)
-	for i := range chances {
-		if residual := survey.LogP[i] - r.current.LogZ - survey.LogQ[i]; residual > 0 {
-			chances[i] = r.current.TargetWeights[i] * residual
-		}
-	}
-	point := slices.Clone(dense.Row(survey.Draws, r.pick(chances)))
-	nearness := q.Density.ComponentLogProbs(nil, dense.Wrap(dense.Of(1, r.Dim, point))).RawMatrix().Data
-	nearest := q.Components[max(slices.Index(nearness, slices.Max(nearness)), 0)]
-	// A draw lies about √dim scales out. Much further than 3 and the new component
-	// would neither overlap the mixture nor have any mass.
-	pull := min(1, 3/math.Sqrt(float64(r.Dim)))
-	for j, m := range nearest.Location() {
-		point[j] = m + pull*(point[j]-m)
-	}
-	c, err := family.Widen(nearest, point, math.Pow(0.7, min(1, 4/math.Sqrt(float64(r.Dim)))))
-	return c, 1 / float64(len(q.Weights)+1), err
-}
-
-// pick returns an index with probability proportional to its chance, or any if all are zero.
-func (r *run) pick(chances []float64) int {
-	left := r.Rand.Float64() * r.Ops.Sum(chances)
-	for i, chance := range chances {
-		if left -= chance; left < 0 {
-			return i
-		}
-	}
-	return r.Rand.IntN(len(chances))
-}
-
 // fitResidual steps c up the ELBO of (1-share)·q + share·c. Where q dominates that
 // is the residual ELBO, and where c does it is c's own ELBO, so c cannot run away.
-func (r *run) fitResidual(c family.Component, share float64) (family.Component, error) {
-	for range 12 {
+// Once c has found its feet the share is fitted too, so that c can stay in a thin tail.
+func (r *run) fitResidual(c family.Component, share float64) (family.Component, float64, error) {
+	for i := range residualSteps {
 		with := r.With(r.current.Mix, c, share)
 		moved, scores, err := r.Step([]family.Component{c}, engine.Objective{Reference: with.Density}, engine.Stride{Rate: 0.5})
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		if c = moved[0]; scores[0].Variance < 2e-4 {
+		if change := scores[0].Mean - r.current.Score.Mean; i >= residualSteps/4 && len(r.waiting) == 0 && !math.IsNaN(change) {
+			share = min(max(share*math.Exp(min(max(change/2, -1), 1)), 1e-5), 0.5)
+		}
+		if c = moved[0]; r.Exact(scores[0]) {
 			break
 		}
 	}
-	return c, nil
+	return c, share, nil
 }
 
 // gap returns the duality gap of c: E_c[log p - log q] less the ELBO of q.

@@ -38,7 +38,11 @@ func (r *run) searchModes() error {
 		wave = 8
 	}
 	needed := wave * (1 + 2*len(r.waiting))
-	for climbs := 0; climbs < needed && len(r.current.Weights)+len(r.waiting) <= r.limit; {
+	for climbs := 0; climbs < needed; {
+		if len(r.current.Weights)+len(r.waiting) > r.limit && r.waitingShare() > 0.01 || len(r.waiting) > 2*r.limit {
+			// There are more modes than components, which is all that the verdict needs.
+			return nil
+		}
 		before := len(r.waiting)
 		if err := r.searchWave(wave); err != nil {
 			return err
@@ -47,6 +51,7 @@ func (r *run) searchModes() error {
 			needed = max(2*climbs, climbs+(len(r.waiting)+1)*wave*2)
 		}
 	}
+	r.searched = true
 	return nil
 }
 

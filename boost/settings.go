@@ -14,7 +14,8 @@ type Settings struct {
 	// Seed fixes the result, on one machine and backend, for any number of workers.
 	Seed uint64
 	// MaxComponents bounds the size of the mixture. Zero means 64 up to 32 dimensions,
-	// falling to 4 from 512, and 10 for the published algorithm.
+	// falling to 4 from 512, and lets a trustworthy fit settle for about half that.
+	// For the published algorithm it means 10.
 	MaxComponents int
 	// Workers is how many goroutines may call the target. Zero means GOMAXPROCS.
 	Workers int
@@ -25,7 +26,8 @@ type Settings struct {
 	// MaxMemory, in bytes, refuses a family that would need more. Zero means 2 GiB.
 	MaxMemory int64
 	// Tolerance is the estimated KL divergence, in nats, at which the fit may stop.
-	// Zero means 0.01. A smaller one also makes the fit slower to give up.
+	// Zero means 0.002 for each dimension, but from 0.01 to 0.15. A value under 0.01
+	// also makes the fit slower to give up.
 	Tolerance float64
 
 	// Family is the kind of component.
@@ -101,4 +103,22 @@ func (s *Settings) componentLimit(dim int) int {
 		limit += s.Resume.Mixture.Len()
 	}
 	return limit
+}
+
+// enoughComponents returns the size from which a trustworthy fit stops although more
+// components would still help a little: a round's cost grows with the square of the size.
+func (s *Settings) enoughComponents(dim int) int {
+	if s.MaxComponents > 0 || s.Tolerance > 0 || s.Resume != nil {
+		return s.componentLimit(dim)
+	}
+	return min(max(768/dim, 2), 40)
+}
+
+// tolerance grows with the dimension because the KL divergence does, for the same
+// error in each coordinate.
+func (s *Settings) tolerance(dim int) float64 {
+	if s.Tolerance > 0 {
+		return s.Tolerance
+	}
+	return min(max(0.002*float64(dim), 0.01), 0.15)
 }

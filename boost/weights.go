@@ -86,9 +86,6 @@ func (w *weigher) slopes(dst, weights []float64) {
 // correctWeights is the fully corrective step: it refits all of m's weights on the
 // simplex, by exponentiated gradients, and drops those that reach zero.
 func (r *run) correctWeights(m engine.Mix, drawsEach int) (engine.Mix, error) {
-	if drawsEach == 0 {
-		return m, nil
-	}
 	w, err := r.newWeigher(m, drawsEach)
 	if err != nil {
 		return m, err

@@ -86,7 +86,7 @@ func firstDraws(e *engine.Engine) int {
 // drawsWanted returns the size of sample at which the summaries would be as precise
 // as they need be. It is no more than the present size if more draws would not help.
 func (v evidence) drawsWanted(e *engine.Engine) int {
-	most, precision := 1<<16, 0.01
+	most, precision := 1<<16, 0.011
 	if e.Tall() {
 		most, precision = 1<<13, 0.02
 	}

@@ -10,6 +10,7 @@ package vi
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/eval"
@@ -85,22 +86,16 @@ func Fit(ctx context.Context, target Target, settings *Settings) (*Result, error
 		m, err = e.Polish(m, 24)
 	}
 	if err != nil && !eval.Interrupted(err) {
-		return nil, fmt.Errorf("vi: %w", e.Blame(err, checkAt(target)))
+		return nil, fmt.Errorf("vi: %w", err)
 	}
 	result, err := diagnose(e, m, draws)
 	if err != nil {
 		return nil, fmt.Errorf("vi: %w", err)
 	}
-	if result.Verdict.Grade != Good {
-		if wrong := e.WrongGradient(m, checkAt(target)); wrong != nil {
-			result.Verdict.Grade, result.Verdict.Message = Poor, "Do not trust this fit: "+wrong.Error()+"."
-		}
+	if v := &result.Verdict; v.Grade.Trustworthy() {
+		v.Message = strings.TrimSuffix(v.Message, ".") + " (if the target has no other mode: boost.Fit looks for them)."
 	}
 	return result, nil
-}
-
-func checkAt(target Target) func([]float64) error {
-	return func(z []float64) error { return CheckGradient(target, z) }
 }
 
 func newEngine(ctx context.Context, target Target, s *Settings) (e *engine.Engine, draws int, err error) {
@@ -113,7 +108,8 @@ func newEngine(ctx context.Context, target Target, s *Settings) (e *engine.Engin
 	e, err = engine.New(ctx, target, engine.Options{
 		Seed: s.Seed, Workers: s.Workers, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
 		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend,
-	}, ErrNoGradient)
+		NoGradient: ErrNoGradient, CheckGradient: func(z []float64) error { return CheckGradient(target, z) },
+	})
 	if err != nil {
 		return nil, 0, fmt.Errorf("vi: %w", err)
 	}

@@ -12,8 +12,8 @@ import (
 const (
 	leastESS  = 400
 	worstKHat = 0.7
-	// worstStdErr and worstShift keep the errors of means and sds under 0.1 sd.
-	worstStdErr, worstShift = 0.035, 0.05
+	// These bounds on the doubts keep the errors of means and sds under 0.1 sd.
+	worstStdErr, worstShift, worstFringe = 0.035, 0.05, 0.03
 	// A sample this precise is believed whatever its k-hat, which misleads near an
 	// exact fit: it measures the shape of the weights' tail, however slight.
 	safeStdErr = 0.0125
@@ -49,21 +49,24 @@ func weigh(e *engine.Engine, s *engine.Survey) evidence {
 			v.outside += perOwn
 		}
 	}
-	weights, own := v.TargetWeights, v.OwnWeights
+	w := weighting{target: v.TargetWeights, own: v.OwnWeights, covered: make([]float64, v.kept)}
 	if v.kept < v.draws {
-		weights, own = normalised(e, weights[:v.kept]), normalised(e, own[:v.kept])
+		w.target, w.own = slices.Clone(w.target[:v.kept]), slices.Clone(w.own[:v.kept])
 	}
-	v.moments = checkMoments(e.Ops, s.Draws, weights, own, s.LogRatio)
+	// The mixture reaches a draw unless the target is many times denser there, and
+	// more so than the spread of their ratio explains.
+	reach := 4 * math.Exp(2*math.Sqrt(v.Score.Variance))
+	for i := range w.covered {
+		w.covered[i] = min(w.target[i], reach*w.own[i])
+	}
+	for _, weights := range [][]float64{w.target, w.own, w.covered} {
+		inverse := 1 / e.Ops.Sum(weights)
+		for i := range weights {
+			weights[i] *= inverse
+		}
+	}
+	v.moments = checkMoments(e.Ops, s.Draws, w, s.LogRatio)
 	return v
-}
-
-func normalised(e *engine.Engine, weights []float64) []float64 {
-	weights = slices.Clone(weights)
-	total := e.Ops.Sum(weights)
-	for i := range weights {
-		weights[i] /= total
-	}
-	return weights
 }
 
 // nearExact reports whether the mixture is so close that weights have nothing to correct.
@@ -73,7 +76,7 @@ func (v evidence) nearExact() bool {
 
 // reliable reports whether the weighted means and sds can be believed.
 func (v evidence) reliable() bool {
-	if v.ESS < leastESS || !(v.moments.stdErr <= worstStdErr) {
+	if v.ESS < leastESS || v.moments.stdErr > worstStdErr || v.moments.fringe > worstFringe {
 		return false
 	}
 	return max(v.KHat, v.moments.kHat) <= worstKHat || v.moments.stdErr <= safeStdErr || v.nearExact()
@@ -100,7 +103,7 @@ func (v evidence) verdict(coordinate func(int) string) Verdict {
 		out.Grade = Poor
 		out.Message = fmt.Sprintf("Do not trust this fit: the target returned NaN at %.2g%% of its draws, "+
 			"so fix the density, or give any bounded parameters a transform (vi.Constrain).", 100*v.failed)
-	case v.nearExact() || v.reliable() && v.moments.shift <= worstShift:
+	case v.nearExact() || v.reliable() && v.moments.shift+2*v.moments.fringe <= worstShift:
 		out.Grade = Good
 		out.Message = "The mixture and the summaries can be trusted" + caveat + "."
 	case v.reliable():

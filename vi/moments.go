@@ -5,50 +5,67 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/psis"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// momentCheck is the worst, over the coordinates, of what can be wrong with a mean
-// or an sd. Errors are in sds for a mean, and relative for an sd.
-type momentCheck struct {
+// weighting holds three sets of weights for the same draws, each summing to 1.
+type weighting struct {
+	// target makes them a sample of the target, and own a sample of the mixture.
+	target, own []float64
+	// covered is the target cut down to where the mixture reaches.
+	covered []float64
+}
+
+// doubts are the things that can be wrong with a coordinate's summary, in sds for a
+// mean and relative for an sd.
+type doubts struct {
 	// stdErr is the Monte Carlo error of the weighted estimates.
 	stdErr float64
 	// shift is how far the weights move the mixture's own.
 	shift float64
-	// kHat is the Pareto shape of the weights times a squared coordinate.
+	// fringe is how far they are moved by draws beyond the mixture's reach. Those are
+	// the near edge of a tail that goes on unseen, so the true error is some multiple.
+	fringe float64
+}
+
+// momentCheck is the worst of each doubt over the coordinates.
+type momentCheck struct {
+	doubts
+	// kHat is the Pareto shape of the weights times the square of the unsure coordinate.
 	kHat float64
 	// unsure and shifted are the coordinates where stdErr and shift are worst.
 	// heavy is one that has no stable moments, or -1.
 	unsure, shifted, heavy int
 }
 
-// columnMoments is momentCheck for one coordinate.
-type columnMoments struct{ mean, sd, stdErr, shift, kurtosis float64 }
-
-// checkMoments compares the draws under the target's weights and the mixture's own.
-func checkMoments(ops *simd.Table, draws simd.Matrix, weights, own, logRatio []float64) momentCheck {
+func checkMoments(ops *simd.Table, draws simd.Matrix, w weighting, logRatio []float64) momentCheck {
 	const block, heavyKurtosis = 8, 12
 	check := momentCheck{heavy: -1}
-	var buffer dense.Buffer
+	var buffer, squares dense.Buffer
 	var unsure []float64
 	for lo := 0; lo < draws.Cols; lo += block {
 		columns := buffer.Matrix(min(block, draws.Cols-lo), draws.Rows)
 		ops.Transpose(columns, simd.Matrix{Rows: draws.Rows, Cols: columns.Rows, Stride: draws.Stride, Data: draws.Data[lo:]})
 		for j := range columns.Rows {
 			x := dense.Row(columns, j)
-			m := standardise(ops, x, weights, own)
-			if m.kurtosis > heavyKurtosis && tame(x, weights) {
-				m = standardise(ops, x, weights, own)
-				check.heavy = lo + j
+			d, kurtosis := momentDoubts(ops, x, squares.Vector(len(x)), w)
+			if kurtosis > heavyKurtosis {
+				if byQuantiles, heavy := quantileDoubts(x, w); heavy {
+					d, check.heavy = byQuantiles, lo+j
+					clear(x)
+				}
 			}
-			if !(m.stdErr <= check.stdErr) {
-				check.stdErr, check.unsure, unsure = m.stdErr, lo+j, append(unsure[:0], x...)
+			if d.stdErr > check.stdErr {
+				check.stdErr, check.unsure, unsure = d.stdErr, lo+j, append(unsure[:0], x...)
 			}
-			if !(m.shift <= check.shift) {
-				check.shift, check.shifted = m.shift, lo+j
+			if d.shift > check.shift {
+				check.shift, check.shifted = d.shift, lo+j
 			}
+			check.fringe = max(check.fringe, d.fringe)
 		}
 	}
 	for i, u := range unsure {
@@ -60,46 +77,43 @@ func checkMoments(ops *simd.Table, draws simd.Matrix, weights, own, logRatio []f
 	return check
 }
 
-// standardise shifts and scales x to weighted mean 0 and sd 1.
-func standardise(ops *simd.Table, x, weights, own []float64) columnMoments {
-	weights, own = weights[:len(x)], own[:len(x)]
-	m := columnMoments{mean: ops.Dot(weights, x)}
-	variance := 0.0
+// momentDoubts judges the mean and sd of x, which it standardises. squares is scratch.
+func momentDoubts(ops *simd.Table, x, squares []float64, w weighting) (d doubts, kurtosis float64) {
+	weights := w.target[:len(x)]
+	mean := ops.Dot(weights, x)
 	for i, v := range x {
-		v -= m.mean
-		variance += weights[i] * v * v
+		squares[i] = (v - mean) * (v - mean)
 	}
-	m.sd = math.Sqrt(variance)
-	var ofMean, ofVariance, ownMean, ownSquare float64
-	inverse := 1 / m.sd
+	inverse := 1 / math.Sqrt(ops.Dot(weights, squares))
+	var ofMean, ofVariance float64
 	for i, v := range x {
-		u, w := (v-m.mean)*inverse, weights[i]
-		x[i] = u
+		u, weight := (v-mean)*inverse, weights[i]
 		square := u * u
-		ofMean += w * w * square
-		ofVariance += w * w * (square - 1) * (square - 1)
-		m.kurtosis += w * square * square
-		ownMean += own[i] * u
-		ownSquare += own[i] * square
+		x[i], squares[i] = u, square
+		ofMean += weight * weight * square
+		ofVariance += weight * weight * (square - 1) * (square - 1)
+		kurtosis += weight * square * square
 	}
-	m.stdErr = math.Sqrt(max(ofMean, ofVariance/4))
-	m.shift = max(math.Abs(ownMean), math.Abs(math.Log(ownSquare-ownMean*ownMean))/2)
-	if math.IsNaN(m.stdErr + m.shift) {
-		m.stdErr, m.shift = math.Inf(1), math.Inf(1)
+	change := func(weights []float64) float64 {
+		mean := ops.Dot(weights, x)
+		return max(math.Abs(mean), math.Abs(math.Log(ops.Dot(weights, squares)-mean*mean))/2)
 	}
-	return m
+	d = doubts{stdErr: math.Sqrt(max(ofMean, ofVariance/4)), shift: change(w.own), fringe: change(w.covered)}
+	if math.IsNaN(d.stdErr + d.shift + d.fringe) {
+		d = doubts{math.Inf(1), math.Inf(1), math.Inf(1)}
+	}
+	return d, kurtosis
 }
 
-// tame reports whether standardised draws have such heavy tails that even exact
-// draws would miss their moments: whether their quartiles imply an sd under a third.
-// If so it squeezes their tails, so that moments of the result stand for quantiles.
-func tame(x, weights []float64) bool {
+// quantileDoubts judges standardised draws by their quantiles, if their tails are so
+// heavy that even exact draws would miss their moments: if their quartiles imply an sd
+// under a third. An error counts as the shift, in sds, that would do as much to a normal.
+func quantileDoubts(x []float64, w weighting) (d doubts, heavy bool) {
 	type draw struct{ x, weight float64 }
-	stride := max(len(x)/4096, 1) | 1
 	var sorted []draw
 	total := 0.0
-	for i := 0; i < len(x); i += stride {
-		sorted, total = append(sorted, draw{x[i], weights[i]}), total+weights[i]
+	for i := 0; i < len(x); i += len(x)/4096 | 1 {
+		sorted, total = append(sorted, draw{x[i], w.target[i]}), total+w.target[i]
 	}
 	slices.SortFunc(sorted, func(a, b draw) int { return cmp.Compare(a.x, b.x) })
 	quantile := func(p float64) float64 {
@@ -112,14 +126,24 @@ func tame(x, weights []float64) bool {
 		return sorted[len(sorted)-1].x
 	}
 	const normalIQR = 1.349
-	scale := (quantile(0.75) - quantile(0.25)) / normalIQR
-	if !(scale > 0 && scale < 1.0/3) {
-		return false
+	if !((quantile(0.75)-quantile(0.25))/normalIQR < 1.0/3) {
+		return d, false
 	}
-	low, median, high := quantile(0.02), quantile(0.5), quantile(0.98)
-	for i, v := range x {
-		u := (min(max(v, low), high) - median) / scale
-		x[i] = u / math.Sqrt(1+math.Abs(u))
+	for _, level := range []float64{0.05, 0.5, 0.95} {
+		var target, own, covered, variance float64
+		cut := quantile(level)
+		for i, v := range x {
+			deviation := -level
+			if v <= cut {
+				target, own, covered, deviation = target+w.target[i], own+w.own[i], covered+w.covered[i], 1-level
+			}
+			variance += w.target[i] * w.target[i] * deviation * deviation
+		}
+		slope := distuv.UnitNormal.Prob(distuv.UnitNormal.Quantile(level))
+		d.stdErr = max(d.stdErr, math.Sqrt(variance)/slope)
+		d.shift = max(d.shift, math.Abs(target-own)/slope)
+		// Unseen mass moves a quantile by its amount alone, and a moment by its distance too.
+		d.fringe = max(d.fringe, math.Abs(target-covered)/slope/2)
 	}
-	return true
+	return d, true
 }

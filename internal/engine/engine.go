@@ -31,6 +31,11 @@ type Options struct {
 	Backend   kernels.Backend
 	// Components is how many the memory limit must allow for.
 	Components int
+	// Exact is the KL divergence under which more steps are pointless. Zero means 1e-4.
+	Exact float64
+	// NoGradient is vi.ErrNoGradient, and CheckGradient is vi.CheckGradient on the target.
+	NoGradient    error
+	CheckGradient func(z []float64) error
 }
 
 // Engine is the state of one fit. It is also a vi.Target, so that package boost can
@@ -55,8 +60,8 @@ type Engine struct {
 }
 
 // New checks the options and returns the engine for target, which is the target
-// itself if it is one. noGradient is vi.ErrNoGradient.
-func New[T eval.Target](ctx context.Context, target T, o Options, noGradient error) (*Engine, error) {
+// itself if it is one.
+func New[T eval.Target](ctx context.Context, target T, o Options) (*Engine, error) {
 	if shared, ok := any(target).(Shared); ok {
 		return shared.Engine, nil
 	}
@@ -74,7 +79,7 @@ func New[T eval.Target](ctx context.Context, target T, o Options, noGradient err
 	if len(o.Starts) > 0 {
 		copy(first.Data, o.Starts[0])
 	}
-	if err := e.Probe(first, noGradient); err != nil {
+	if err := e.Probe(first, o.NoGradient); err != nil {
 		return nil, err
 	}
 	if e.batchRows, err = e.BatchRows(o.BatchSize); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/eval"
@@ -14,14 +15,14 @@ const mostAnchors = 64
 // sources returns what each component's step evaluates: the target, or one fresh
 // minibatch for them all, anchored near each.
 func (e *Engine) sources(components []family.Component) ([]eval.Source, error) {
-	sources := make([]eval.Source, len(components))
 	if e.batchRows == 0 {
-		for k := range sources {
-			sources[k] = e.Evaluator
-		}
-		return sources, nil
+		return slices.Repeat([]eval.Source{e.Evaluator}, len(components)), nil
 	}
-	batch := e.NewMinibatch(e.batchRows, e.Rand)
+	return e.anchored(e.NewMinibatch(e.batchRows, e.Rand), components)
+}
+
+func (e *Engine) anchored(batch *eval.Minibatch, components []family.Component) ([]eval.Source, error) {
+	sources := make([]eval.Source, len(components))
 	for k, c := range components {
 		anchor, err := e.anchorFor(c)
 		if err != nil {

@@ -101,18 +101,25 @@ func pool(weights []float64, scores []Score) Score {
 	return whole
 }
 
-// exact is the variance of log p - log q under which more steps are pointless.
-const exact = 2e-4
+// Exact reports whether a score of log p - log q leaves nothing worth a step.
+func (e *Engine) Exact(s Score) bool {
+	return s.Variance/2 < max(e.options.Exact, 1e-4) && s.Valid == 1
+}
 
 // Polish averages away the noise that full-sized steps leave, with up to the given
 // number of ever smaller ones. On an error it returns the mixture so far.
 func (e *Engine) Polish(m Mix, steps int) (Mix, error) {
+	draws := 2
+	if e.batchRows > 0 {
+		// The noise comes from the rows, which all the draws of a step share.
+		draws = 1
+	}
 	for i := range steps {
-		next, score, err := e.Refine(m, Stride{Rate: 2 / float64(i+6), Draws: 2})
+		next, score, err := e.Refine(m, Stride{Rate: 2 / float64(i+6), Draws: draws})
 		if err != nil {
 			return m, err
 		}
-		if m = next; score.Variance < exact {
+		if m = next; e.Exact(score) {
 			break
 		}
 	}

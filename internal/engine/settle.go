@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"fmt"
 	"math"
 
+	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/family"
 )
 
@@ -12,14 +12,8 @@ type settled struct {
 	component family.Component
 	score     Score
 	converged bool
-}
-
-// improperError says that a component grew without bound.
-type improperError struct{ Coordinate string }
-
-func (e improperError) Error() string {
-	return fmt.Sprintf("the fit keeps widening or moving in %s, so the target looks flat or improper there; "+
-		"give that parameter a proper prior, or set Scale if it really is that large", e.Coordinate)
+	// gain is how far the ELBO rose from the first step.
+	gain float64
 }
 
 // settle steps c until its ELBO stops rising. On an error it returns c as it then is.
@@ -36,10 +30,7 @@ func (e *Engine) settle(c family.Component) (settled, error) {
 	}
 	m, stride := e.Single(c), Stride{Rate: 0.5, Trust: 1}
 	state := settled{component: c, score: Score{Mean: math.Inf(-1), Variance: math.Inf(1)}}
-	equal := make([]float64, window)
-	for i := range equal {
-		equal[i] = 1 / float64(window)
-	}
+	equal, firstELBO := dense.Filled(window, 1/float64(window)), 0.0
 	for steps := 0; steps < mostSteps && !state.converged; steps += window {
 		scores := make([]Score, window)
 		for i := range scores {
@@ -48,7 +39,11 @@ func (e *Engine) settle(c family.Component) (settled, error) {
 				return state, err
 			}
 			state.component = m.Components[0]
-			if scores[i].Variance < exact && scores[i].Valid == 1 {
+			if steps+i == 0 {
+				firstELBO = scores[i].Mean
+			}
+			state.gain = scores[i].Mean - firstELBO
+			if e.Exact(scores[i]) {
 				state.score, state.converged = scores[i], true
 				return state, nil
 			}

@@ -22,7 +22,7 @@ func (e *Engine) First() (Mix, error) {
 		plain.Location = slices.Clone(e.options.Starts[0])
 	}
 	best, err := e.first(&plain)
-	if err != nil && !eval.Interrupted(err) {
+	if err = e.vet(best, err); err != nil && !eval.Interrupted(err) {
 		return Mix{}, err
 	}
 	if best.component == nil {
@@ -63,15 +63,21 @@ func (e *Engine) first(plain *family.Guess) (settled, error) {
 	if err != nil {
 		return settled{}, err
 	}
-	best := settled{score: Score{Mean: math.Inf(-1), Variance: math.Inf(1)}}
+	best := settled{score: Score{Mean: math.Inf(-1)}}
 	if len(ranked) > 0 {
 		if best, err = e.settle(ranked[0].component); err != nil {
 			return best, err
 		}
 	}
-	// A mode that gave a near-normal fit of all its neighbourhood needs no rival.
-	if len(ranked) == 0 || best.score.Mean-ranked[0].score.Mean > 1+float64(e.Dim)/4 || best.score.Valid < 1 || !best.converged {
+	// A mode that was nearly right from the start needs no rival, unless one is cheap
+	// and there may be a wider optimum that spans several modes.
+	mayBeNarrow := e.Dim <= 32 && !e.Tall() && !e.Exact(best.score) && (len(e.Spare) > 1 || best.score.Variance > 0.05*float64(e.Dim))
+	if !best.converged || best.gain > 1+float64(e.Dim)/4 || best.score.Valid < 1 || mayBeNarrow {
 		other, err := e.settle(naive)
+		if errors.As(err, new(improperError)) && other.score.Mean < best.score.Mean {
+			// The rival strayed, but to no better ELBO, which says nothing of the target.
+			err = nil
+		}
 		if other.score.Mean > best.score.Mean || best.component == nil {
 			best = other
 		}
@@ -210,9 +216,11 @@ func (e *Engine) rank(f family.Family, guesses []family.Guess) ([]settled, error
 		if err != nil {
 			continue
 		}
-		score, err := e.ELBO(c)
-		if err != nil {
-			return nil, err
+		var score Score
+		if len(guesses) > 1 {
+			if score, err = e.ELBO(c); err != nil {
+				return nil, err
+			}
 		}
 		ranked = append(ranked, settled{component: c, score: score})
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/eval"
 	"github.com/boostvi/boostvi/internal/family"
 	"github.com/boostvi/boostvi/internal/psis"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -17,7 +18,7 @@ const (
 	keptNumbers = 8 << 20
 )
 
-// Survey is an importance sample of the target, on all its data. Three draws in four
+// Survey is an importance sample of the target. Three draws in four
 // come from the mixture. The rest come from a guard: a widened copy with more even
 // weights, which finds mass that the mixture's tails miss and bounds the weights there.
 type Survey struct {
@@ -29,12 +30,13 @@ type Survey struct {
 	Draws simd.Matrix
 
 	e        *Engine
+	source   eval.Source
 	q, guard *mixture.Mixture
 }
 
 // NewSurvey returns an empty survey of m. A Mix with only its Density gets no guard.
 func (e *Engine) NewSurvey(m Mix) *Survey {
-	s := &Survey{e: e, q: m.Density, Draws: simd.Matrix{Cols: e.Dim, Stride: e.Dim}}
+	s := &Survey{e: e, source: e.Evaluator, q: m.Density, Draws: simd.Matrix{Cols: e.Dim, Stride: e.Dim}}
 	// The factor shrinks with the dimension, so that the copy still overlaps the mixture.
 	factor := 1 + 1.5/math.Sqrt(float64(e.Dim))
 	var weights []float64
@@ -48,6 +50,24 @@ func (e *Engine) NewSurvey(m Mix) *Survey {
 		s.guard = e.NewMix(weights, widened).Density
 	}
 	return s
+}
+
+// Glance returns a small survey of m, enough to steer a fit by. One component of
+// a minibatch fit is surveyed on a large anchored minibatch. A mixture may spread
+// too far for one anchor, so it gets all the rows.
+func (e *Engine) Glance(m Mix) (*Survey, error) {
+	s := e.NewSurvey(m)
+	if rows := max(8*e.batchRows, 2048*e.Dim); e.batchRows > 0 && len(m.Components) == 1 && 2*rows < e.Rows {
+		sources, err := e.anchored(e.NewMinibatch(rows, e.Rand), m.Components)
+		if err != nil {
+			return nil, err
+		}
+		s.source = sources[0]
+	}
+	if e.Tall() || e.Dim > everFull {
+		return s, s.Grow(96)
+	}
+	return s, s.Grow(1024)
 }
 
 // MostKept returns how many draws a survey can store.
@@ -66,7 +86,7 @@ func (s *Survey) Grow(n int) error {
 	}
 	block := min(max(1<<20/dim/16, 1)*16, 4096)
 	if s.e.Tall() {
-		block = min(block, 256)
+		block = min(block, 128)
 	}
 	var spill dense.Buffer
 	for s.Len() < n {
@@ -104,7 +124,7 @@ func (s *Survey) add(z simd.Matrix) error {
 	w := e.workspaces.Get().(*workspace)
 	defer e.workspaces.Put(w)
 	logp, parts := w.f.Vector(n), w.logq.Matrix(3, n)
-	if err := e.Eval(logp, simd.Matrix{}, z); err != nil {
+	if err := s.source.Eval(logp, simd.Matrix{}, z); err != nil {
 		return err
 	}
 	logq, logGuard, proposal := dense.Row(parts, 0), dense.Row(parts, 1), dense.Row(parts, 2)
