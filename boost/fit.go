@@ -83,8 +83,11 @@ func newRun(ctx context.Context, target vi.Target, s *Settings) (*run, error) {
 	options := engine.Options{
 		Seed: s.Seed, Workers: s.Workers, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
 		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend, Components: r.limit,
-		Exact: min(r.tolerance/5, 0.01), NoGradient: vi.ErrNoGradient,
+		NoGradient:    vi.ErrNoGradient,
 		CheckGradient: func(z []float64) error { return vi.CheckGradient(target, z) },
+	}
+	if s.Published == nil && r.limit > 1 {
+		options.Exact = min(r.tolerance/5, 0.01)
 	}
 	if s.Resume != nil {
 		// Fresh draws, even under the seed of the first fit.

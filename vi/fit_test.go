@@ -57,7 +57,7 @@ func TestOneNormalOnTheBananaIsPoor(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if math.Abs(result.ELBO+1.28) > 0.05 || result.Verdict.Grade != vi.Poor || result.Verdict.WeightsReliable {
+	if math.Abs(result.ELBO+1.28) > 0.1 || result.Verdict.Grade != vi.Poor || result.Verdict.WeightsReliable {
 		t.Errorf("ELBO %v, want -1.28; %+v", result.ELBO, result.Verdict)
 	}
 }

@@ -82,7 +82,7 @@ func (e *Engine) enrich(best settled) (settled, error) {
 		if next == nil {
 			return best, err
 		}
-		tried, err := e.settle(next)
+		tried, err := e.settle(next, 1)
 		gain := tried.score.Mean - best.score.Mean
 		if err != nil || !(gain > 2*tried.score.StdErr()) {
 			return best, err

@@ -31,7 +31,8 @@ type Options struct {
 	Backend   kernels.Backend
 	// Components is how many the memory limit must allow for.
 	Components int
-	// Exact is the KL divergence under which more steps are pointless. Zero means 1e-4.
+	// Exact is the KL divergence under which more steps are pointless. Zero asks for
+	// the best first component there is, for a fit that will never refine it.
 	Exact float64
 	// NoGradient is vi.ErrNoGradient, and CheckGradient is vi.CheckGradient on the target.
 	NoGradient    error

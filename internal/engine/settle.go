@@ -16,8 +16,9 @@ type settled struct {
 	gain float64
 }
 
-// settle steps c until its ELBO stops rising. On an error it returns c as it then is.
-func (e *Engine) settle(c family.Component) (settled, error) {
+// settle steps c, with a multiple of the usual draws, until its ELBO stops rising.
+// On an error it returns c as it then is.
+func (e *Engine) settle(c family.Component, draws int) (settled, error) {
 	const mostSteps, runaway = 600, 1e10
 	window := 4
 	if !c.Family().Dense() {
@@ -28,7 +29,7 @@ func (e *Engine) settle(c family.Component) (settled, error) {
 	for j, s := range c.Scale() {
 		limit[j] = runaway * max(s, e.scale[j])
 	}
-	m, stride := e.Single(c), Stride{Rate: 0.5, Trust: 1}
+	m, stride := e.Single(c), Stride{Rate: 0.5, Trust: 1, Draws: draws}
 	state := settled{component: c, score: Score{Mean: math.Inf(-1), Variance: math.Inf(1)}}
 	equal, firstELBO := dense.Filled(window, 1/float64(window)), 0.0
 	for steps := 0; steps < mostSteps && !state.converged; steps += window {

@@ -65,15 +65,13 @@ func (e *Engine) first(plain *family.Guess) (settled, error) {
 	}
 	best := settled{score: Score{Mean: math.Inf(-1)}}
 	if len(ranked) > 0 {
-		if best, err = e.settle(ranked[0].component); err != nil {
+		if best, err = e.settle(ranked[0].component, 1); err != nil {
 			return best, err
 		}
 	}
-	// A mode that was nearly right from the start needs no rival, unless one is cheap
-	// and there may be a wider optimum that spans several modes.
-	mayBeNarrow := e.Dim <= 32 && !e.Tall() && !e.Exact(best.score) && (len(e.Spare) > 1 || best.score.Variance > 0.05*float64(e.Dim))
-	if !best.converged || best.gain > 1+float64(e.Dim)/4 || best.score.Valid < 1 || mayBeNarrow {
-		other, err := e.settle(naive)
+	// A mode that was nearly right from the start needs no rival.
+	if !best.converged || best.gain > 1+float64(e.Dim)/4 || best.score.Valid < 1 {
+		other, err := e.settle(naive, 1)
 		if errors.As(err, new(improperError)) && other.score.Mean < best.score.Mean {
 			// The rival strayed, but to no better ELBO, which says nothing of the target.
 			err = nil
@@ -88,12 +86,39 @@ func (e *Engine) first(plain *family.Guess) (settled, error) {
 	if best.score.Valid == 0 {
 		return best, errors.New("the target cannot be evaluated around any starting point: " + e.Explain(best.component.Location()))
 	}
+	if e.options.Exact == 0 && !e.Exact(best.score) && e.Dim <= 32 && !e.Tall() {
+		if best, err = e.tryWider(best); err != nil {
+			return best, err
+		}
+	}
 	if e.batchRows > 0 {
 		if err := e.searchNear(best.component); err != nil {
 			return best, err
 		}
 	}
 	return e.enrich(best)
+}
+
+// tryWider looks for an optimum that spans several modes, which steps from one of
+// them cannot reach. It matters only where no later component can make up for it.
+func (e *Engine) tryWider(narrow settled) (settled, error) {
+	c, err := family.Widen(narrow.component, narrow.component.Location(), 3)
+	if err != nil {
+		return narrow, nil
+	}
+	wide, err := e.settle(c, 1+8/e.Dim)
+	for _, s := range []*settled{&narrow, &wide} {
+		if err == nil {
+			var score Score
+			if score, err = e.Measure(s.component, Objective{Reference: e.Single(s.component).Density}, 256); err == nil {
+				s.score = score
+			}
+		}
+	}
+	if err == nil && wide.score.Mean > narrow.score.Mean {
+		return wide, nil
+	}
+	return narrow, err
 }
 
 // startingPoints returns the user's points and a few random ones, all usable.

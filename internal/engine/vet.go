@@ -33,10 +33,10 @@ func (e *Engine) vet(best settled, err error) error {
 			}
 		}
 	}
-	if err != nil || e.Exact(best.score) {
+	if err != nil {
 		return err
 	}
-	if err := e.checkGradient(best.component); err != nil {
+	if err := e.checkGradient(best.component); err != nil || e.Exact(best.score) {
 		return err
 	}
 	return e.checkFallsAway(best.component)
