@@ -158,15 +158,14 @@ func TestInterruptKeepsTheFit(t *testing.T) {
 		t.Fatal(err)
 	}
 	rest, _ := io.ReadAll(progress)
-	_ = cmd.Wait() // the status is checked against the verdict
+	_ = cmd.Wait() // the status is checked below
 	s.contains(string(rest), "best fit so far")
 	r := s.report(stdout.String())
-	status := map[bool]int{true: exitOK, false: exitUntrustworthy}[r.Verdict.Trustworthy]
-	if r.Fit.Stop != "canceled" || cmd.ProcessState.ExitCode() != status {
+	if r.Fit.Stop != "canceled" || !r.Verdict.Trustworthy || cmd.ProcessState.ExitCode() != exitOK {
 		t.Errorf("stopped as %q with status %d and verdict %+v", r.Fit.Stop, cmd.ProcessState.ExitCode(), r.Verdict)
 	}
 	s.near("x", s.parameter(r, "x").Mean, 2, 0.2)
-	if saved, _ := s.run(status, "summary fit.json --format json", ""); saved != stdout.String() {
+	if saved := s.ok("summary fit.json --format json", ""); saved != stdout.String() {
 		t.Error("the saved fit is not the printed one")
 	}
 }

@@ -93,7 +93,7 @@ func (p *progress) line(elapsed time.Duration, stopping bool) string {
 		status, round = describeRound(*p.last), *p.last
 	}
 	if stopping {
-		status = "stopping; Ctrl-C again abandons the fit"
+		status = "finishing; Ctrl-C again abandons the fit"
 	}
 	spent := -1.0
 	for _, budget := range [][2]float64{

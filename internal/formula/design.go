@@ -80,6 +80,8 @@ func (f *frame) design(newGroups bool) (*Design, error) {
 		case responseRole:
 			if d.Y == nil {
 				d.Y = f.addTo(nil, c)
+			} else if i := slices.IndexFunc(f.rows, func(row int) bool { return c.numbers[row] < 0 }); i >= 0 {
+				return nil, f.table.Errorf(f.rows[i], c.position, "%v is not a count of failures", c.numbers[f.rows[i]])
 			} else {
 				d.Trials = f.addTo(slices.Clone(d.Y), c)
 			}

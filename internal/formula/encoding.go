@@ -63,7 +63,7 @@ func (e *Encoding) codedLevels(p Part) []string {
 // Check returns an error unless the encoding is consistent and within the limits.
 // One that was read from a file must pass before it is used.
 func (e *Encoding) Check() error {
-	if len(e.Response) != 1 && len(e.Response) != 2 {
+	if len(e.Response) != 1 && (len(e.Response) != 2 || len(e.Response[1].Levels) > 0) {
 		return errors.New("the encoding has no single response")
 	}
 	for _, v := range slices.Concat(e.Response, e.Variables, e.Offsets, e.Groups) {

@@ -127,6 +127,7 @@ func TestRefusesByName(t *testing.T) {
 		"y ~ log(z)":             `column "z": log(z) needs values above 0`,
 		"y ~ log(a)":             `line 2, column "a"`,
 		"a ~ x":                  "3 different values",
+		"cbind(k, z) ~ x":        "not a count of failures",
 		"cbind(y) ~ x":           "two columns",
 		"cbind(y, k - y) ~ x":    "--trials",
 		"y ~ " + repeat("(", 60): "nested deeper",
