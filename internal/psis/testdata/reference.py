@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from arviz_stats.base import array_stats  # type: ignore[import-untyped]
+from arviz_stats.base import array_stats
 
 
 def main() -> None:
