@@ -131,7 +131,7 @@ func (c *fitCommand) boost(ctx context.Context, earlier savedFit, coded rows, se
 	} else {
 		result, err = boost.Fit(ctx, model, settings)
 	}
-	if err == nil && result.Stop == boost.Canceled && !result.Verdict.Grade.Trustworthy() {
+	if err == nil && result.Stop == boost.Canceled && result.Verdict.Grade == vi.Unverified {
 		judge(result, model, settings)
 	}
 	if errors.Is(err, context.Canceled) {
