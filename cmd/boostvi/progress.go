@@ -95,6 +95,9 @@ func (p *progress) line(elapsed time.Duration, stopping bool) string {
 	if stopping {
 		status = "finishing; Ctrl-C again abandons the fit"
 	}
+	if p.budgets.Published != nil && p.last != nil {
+		round.Components = round.Index + 1 // a round counts even if its component got no weight
+	}
 	spent := -1.0
 	for _, budget := range [][2]float64{
 		{float64(round.Components), float64(p.budgets.MaxComponents)},

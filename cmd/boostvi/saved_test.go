@@ -95,7 +95,8 @@ func TestNamesStayText(t *testing.T) {
 	}
 }
 
-// The file in testdata was written by the first release, and must never be written again.
+// testdata/fit_v1.json is a fit of the first release, with its draws cut down, and must never be
+// written again. Its data are generated: Poisson, with a rate in proportion to days times the root of dose.
 func TestReadsVersion1(t *testing.T) {
 	s := newShell(t)
 	saved := readFile(t, "testdata/fit_v1.json")

@@ -33,7 +33,7 @@ func (t *Table) readHeader() (scanner, error) {
 		start.skipLine()
 	}
 	if start.separator == 0 {
-		start.separator = guessSeparator(start)
+		start.separator = guessSeparator(start, t.options.Expect)
 	}
 	t.separator = start.separator
 	records, err := sample(start)
@@ -113,22 +113,28 @@ func sample(s scanner) ([]sampled, error) {
 	return records, nil
 }
 
-// guessSeparator returns the separator that gives the most records of one width.
-// Commas lose a tie, since they also serve as decimal marks.
-func guessSeparator(s scanner) byte {
-	best, bestCount := byte(noSeparator), 0
+// guessSeparator returns the separator that finds the most expected names, and then gives
+// the most records of one width. Commas lose a tie, since they also serve as decimal marks.
+func guessSeparator(s scanner, expect []string) byte {
+	best, bestScore := byte(noSeparator), 0
 	for _, s.separator = range []byte("\t;,|") {
 		records, err := sample(s)
-		counts := map[int]int{}
+		counts, score := map[int]int{}, 0
 		for _, record := range records {
 			if width := len(record.cells); width > 1 {
 				counts[width]++
-				if counts[width] > bestCount && !oneColumnOfNumbers(records) {
-					best, bestCount = s.separator, counts[width]
-				}
+				score = max(score, counts[width])
 			}
 		}
-		if err != nil && bestCount == 0 && strings.IndexByte(s.text[s.at:], s.separator) >= 0 {
+		if score > 0 && !oneColumnOfNumbers(records) {
+			if header, matches := findHeader(records, expect); len(header.cells) > 1 {
+				score += matches * sampleRecords
+			}
+			if score > bestScore {
+				best, bestScore = s.separator, score
+			}
+		}
+		if err != nil && bestScore == 0 && strings.IndexByte(s.text[s.at:], s.separator) >= 0 {
 			best = s.separator // the header itself is at fault, and this separator will say how
 		}
 	}

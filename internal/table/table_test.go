@@ -120,6 +120,7 @@ func TestColumns(t *testing.T) {
 		{text: "x\nyes\nno\nmaybe\n", want: `["yes" "no" "maybe"]`},
 		{text: "x\n\"a \"\"b\"\", c\"\n", want: `["a \"b\", c"]`},
 		{text: "x\n1,5\n2\n2,25\n", want: "[1.5 2 2.25]"},
+		{text: "Leeds, York\nMay, June\nx;z\n1,5;2\n2,5;3\n", want: "[1.5 2.5]"},
 		{text: "x,z\n1.234,1\n", want: "[1.234]"},
 		{text: "x;z\n1.234;1\n", want: `line 2, column "x": "1.234" could be 1.234 or 1234`},
 		{text: "x;z\n1.234;0,5\n", want: "could be"},
