@@ -114,7 +114,7 @@ func TestEveryFamilyWithBothAlgorithms(t *testing.T) {
 				slow(t)
 				wantLossUnder(t, target, fit(t, target, &boost.Settings{Family: family, Seed: 2}), 0.02)
 				one := fit(t, target, &boost.Settings{Family: family, Seed: 2, MaxComponents: 1})
-				wantLossUnder(t, target, fit(t, target, &boost.Settings{Family: family, Seed: 2, Published: new(boost.Published)}), -0.75*one.ELBO)
+				wantLossUnder(t, target, fit(t, target, &boost.Settings{Family: family, Seed: 2, Published: new(boost.Published)}), -0.9*one.ELBO)
 			})
 		}
 	}

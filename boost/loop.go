@@ -29,6 +29,11 @@ func (r *run) boost() (StopReason, error) {
 		isStalled := due && stalled(r.rounds[since:], r.tolerance)
 		spent := isStalled || size >= enough
 		if canGoOn() && !(due && (spent || r.current.KL < r.tolerance)) {
+			if len(r.waiting) == 0 {
+				if err := r.searchFromHeaviest(r.current.survey.Draws, r.current.TargetWeights); err != nil {
+					return "", err
+				}
+			}
 			if len(r.waiting) > 0 {
 				since, enough = len(r.rounds), enough+1
 			}
@@ -52,12 +57,22 @@ func (r *run) boost() (StopReason, error) {
 			stalls++
 		}
 		grade, kl := r.report.Verdict.Grade, r.report.LogZ-r.report.ELBO
+		if sample := r.report.Sample; sample != nil && !grade.Trustworthy() && canGoOn() {
+			if err := r.searchFromHeaviest(sample.Draws.RawMatrix(), sample.Weights); err != nil {
+				return "", err
+			}
+			if len(r.waiting) > 0 {
+				continue
+			}
+		}
+		// In high dimensions components can gain steadily and never come near a verdict.
+		futile := grade == vi.Unverified && (isStalled || r.report.ELBO-r.rounds[0].ELBO < kl/5)
 		switch {
 		case len(r.waiting) == 0 && grade == vi.Good && kl < r.tolerance+2*r.report.ELBOStdErr:
 			return Converged, nil
 		case size >= r.limit:
 			return ComponentLimit, nil
-		case !canGoOn() || spent && grade.Trustworthy() || stalls > 1 || isStalled && grade == vi.Unverified:
+		case !canGoOn() || spent && grade.Trustworthy() || stalls > 1 || futile:
 			return Stalled, nil
 		}
 		holdUntil = len(r.rounds) + max(2, size/3)
@@ -70,10 +85,11 @@ func (r *run) finish() error {
 		return err
 	}
 	steps := 6
-	if r.limit == 1 {
-		steps = 24
-	} else if r.current.KL < r.tolerance/2 {
+	if r.limit > 1 && r.current.KL < r.tolerance/2 {
 		steps = 0
+	} else if len(r.current.Weights) == r.limit {
+		// No round will follow, so the polish is all that is left to gain by.
+		steps = 24
 	}
 	var err error
 	r.report = nil

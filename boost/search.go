@@ -37,8 +37,10 @@ func (r *run) searchModes() error {
 	case r.Dim > 64 || r.Tall():
 		wave = 8
 	}
-	needed := wave * (1 + 2*len(r.waiting))
-	for climbs := 0; climbs < needed; {
+	needed, spent := wave*(1+2*len(r.waiting)), r.evaluations()
+	// Climbs that end quickly are cheap, so more of them are made.
+	cheap := func(climbs int) bool { return wave == 32 && climbs < 256 && r.evaluations()-spent < 800 }
+	for climbs := 0; climbs < needed || cheap(climbs); {
 		if len(r.current.Weights)+len(r.waiting) > r.limit && r.waitingShare() > 0.01 || len(r.waiting) > 2*r.limit {
 			// There are more modes than components, which is all that the verdict needs.
 			return nil
@@ -55,6 +57,25 @@ func (r *run) searchModes() error {
 	return nil
 }
 
+func (r *run) evaluations() int64 {
+	counts := r.Counts()
+	return counts.Gradients + counts.Values
+}
+
+// searchFromHeaviest climbs from a sample's heaviest draw, if that carries
+// thirty times its share. It may lie on a peak far narrower than any component.
+func (r *run) searchFromHeaviest(draws simd.Matrix, weights []float64) error {
+	heaviest := slices.Index(weights[:draws.Rows], slices.Max(weights[:draws.Rows]))
+	if !(weights[max(heaviest, 0)]*float64(len(weights)) > 30) || r.Dim > 64 || r.Tall() {
+		return nil
+	}
+	return r.climbFrom(r.heaviestComponent(), dense.Rows(draws, heaviest, heaviest+1))
+}
+
+func (r *run) heaviestComponent() family.Component {
+	return r.current.Components[slices.Index(r.current.Weights, slices.Max(r.current.Weights))]
+}
+
 func (r *run) searchWave(n int) error {
 	known := slices.Clone(r.current.Components)
 	for _, c := range r.waiting {
@@ -62,9 +83,14 @@ func (r *run) searchWave(n int) error {
 	}
 	frame := known[r.Rand.IntN(len(known))]
 	if len(r.waiting) == 0 {
-		frame = known[slices.Index(r.current.Weights, slices.Max(r.current.Weights))]
+		frame = r.heaviestComponent()
 	}
-	peaks, err := r.Finder.Climb(frame, r.farStarts(known, n), min(40+2*r.Dim, 100), 4*math.Sqrt(float64(r.Dim)))
+	return r.climbFrom(frame, r.farStarts(known, n))
+}
+
+// climbFrom climbs in the coordinates of frame, and considers the modes that it reaches.
+func (r *run) climbFrom(frame family.Component, starts simd.Matrix) error {
+	peaks, err := r.Finder.Climb(frame, starts, min(40+2*r.Dim, 100), 4*math.Sqrt(float64(r.Dim)))
 	if err != nil {
 		return err
 	}
@@ -73,7 +99,7 @@ func (r *run) searchWave(n int) error {
 	floor := engine.ScoreOf(r.current.survey.LogP).Mean - 12 - 3*float64(r.Dim)
 	// Climbs into a funnel or along a ridge all end in different places, none of them
 	// worth a component, so only a few such ends are examined.
-	patience := 1 + n/16
+	patience := 1 + starts.Rows/16
 	for _, p := range peaks {
 		if p.LogP < floor || patience == 0 {
 			break

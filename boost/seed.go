@@ -27,7 +27,9 @@ func (r *run) seed() (family.Component, float64, error) {
 	share := 1 / float64(len(q.Weights)+1)
 	// A thin tail matters little to the KL divergence and much to an sd. So once the
 	// bulk is right, every other round goes after one, with a light component.
-	if len(r.rounds)%2 == 0 && r.current.KL < 0.15 && len(q.Weights) >= 4 && r.settings.Published == nil {
+	size, kl := len(q.Weights), r.current.KL
+	bulkIsRight := size >= 4 && kl < 2*r.tolerance || size >= 10 && kl < 0.15
+	if bulkIsRight && len(r.rounds)%2 == 0 && r.settings.Published == nil {
 		r.favourTails(chances)
 		share /= 100
 	}

@@ -101,7 +101,11 @@ func (c *diagonal) Moved(location, stretch []float64) (Component, error) {
 }
 
 func (c *diagonal) Step(g *Gradient, size StepSize) (Component, error) {
-	stretch := stepScales(g, g.Slope, g.Noise, size)
+	variance := 1.0
+	if c.family.Laplace {
+		variance = 2
+	}
+	stretch := stepScales(g, func(int) float64 { return variance }, size)
 	move, damper := c.damper.step(c.ops, g.Mean, size)
 	location := slices.Clone(c.location)
 	for i, s := range c.scale {
@@ -110,26 +114,24 @@ func (c *diagonal) Step(g *Gradient, size StepSize) (Component, error) {
 	return newDiagonal(c.ops, c.family, location, product(c.scale, stretch), damper)
 }
 
-// stepScales returns the factor on each coordinate's scale. The coordinates step
-// apart, each by its own regression of slope on noise, so that the progress of
-// one does not depend on how many others there are.
-func stepScales(g *Gradient, slope, noise simd.Matrix, size StepSize) []float64 {
-	cross, square := g.scratch[0].Vector(noise.Cols), g.scratch[1].Vector(noise.Cols)
-	clear(cross)
-	clear(square)
-	for i := range noise.Rows {
-		u := dense.Row(slope, i)
-		for j, e := range dense.Row(noise, i) {
-			cross[j] += u[j] * e
-			square[j] += e * e
+// stepScales returns the factor on each coordinate's scale, given the variance of
+// each one's noise. The coordinates step apart, so that the progress of one does not
+// depend on how many others there are.
+func stepScales(g *Gradient, variance func(j int) float64, size StepSize) []float64 {
+	stretch := g.scratch[0].Vector(g.Noise.Cols)
+	clear(stretch)
+	for i := range g.Noise.Rows {
+		u := dense.Row(g.Slope, i)[:len(stretch)]
+		for j, e := range dense.Row(g.Noise, i)[:len(stretch)] {
+			stretch[j] += u[j] * e
 		}
 	}
-	for j := range cross {
-		// The small constant keeps still a coordinate that has no noise of its own.
-		a := min(max(size.Rate*cross[j]/(square[j]+1e-3), -1), 1)
-		cross[j] = math.Sqrt(1 + a + a*a/2)
+	rate := size.Rate / float64(g.Noise.Rows)
+	for j, sum := range stretch {
+		a := min(max(rate*sum/variance(j), -1), 1)
+		stretch[j] = math.Sqrt(1 + a + a*a/2)
 	}
-	return cross
+	return stretch
 }
 
 // damper steadies the location of a component that cannot whiten the target. The

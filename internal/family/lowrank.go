@@ -193,7 +193,17 @@ func (c *lowRank) Step(g *Gradient, size StepSize) (Component, error) {
 		return nil, errNoStep
 	}
 
-	stretch := stepScales(g, g.Slope, g.Noise, size)
+	// A coordinate that lies along the directions has little noise left outside them.
+	outside := g.scratch[1].Vector(dim)
+	for j := range outside {
+		outside[j] = 1.001
+	}
+	for k := range rank {
+		for j, u := range dense.Row(c.directions, k) {
+			outside[j] -= u * u
+		}
+	}
+	stretch := stepScales(g, func(j int) float64 { return outside[j] }, size)
 	move, damper := c.damper.step(ops, g.Mean, size)
 	location := make([]float64, dim)
 	c.Colour(dense.Of(1, dim, location), dense.Of(1, dim, move))
