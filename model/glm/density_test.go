@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/diff/fd"
@@ -308,9 +309,9 @@ func TestAwkwardDataGiveAFiniteDensity(t *testing.T) {
 	column := func(x ...float64) *mat.Dense { return mat.NewDense(len(x), 1, x) }
 	for name, d := range map[string]Data{
 		"one row":          {X: column(2), Y: []float64{1}},
-		"all zeros":        {X: column(0, 0, 0), Y: []float64{0, 0, 0}},
-		"constant":         {X: column(5, 5, 5), Y: []float64{1, 1, 1}},
-		"perfect fit":      {X: column(0, 0, 1, 1), Y: []float64{0, 0, 1, 1}},
+		"exact zeros":      {X: column(0, 0, 0), Y: []float64{0, 0, 0}},
+		"exact constant":   {X: column(5, 5, 5), Y: []float64{1, 1, 1}},
+		"exact line":       {X: column(0, 0, 1, 1), Y: []float64{0, 0, 1, 1}},
 		"far from zero":    {X: column(1e9, 1e9+1, 1e9+2), Y: []float64{0, 1, 1}},
 		"collinear":        {X: mat.NewDense(3, 2, []float64{1, 2, 2, 4, 3, 6}), Y: []float64{0, 1, 1}},
 		"one level":        {Y: []float64{0, 1}, Groups: []Group{{"g", []string{"a", "a"}}}},
@@ -318,7 +319,13 @@ func TestAwkwardDataGiveAFiniteDensity(t *testing.T) {
 	} {
 		for _, family := range []Family{Gaussian, StudentT, Bernoulli, Poisson, NegBinomial} {
 			for _, options := range []*Options{nil, {Priors: map[string]Prior{Intercept: NormalPrior(0, 10)}}} {
-				m := mustNew(t, family, d, options)
+				m, err := New(family, d, options)
+				if exact := family.identityLink() && strings.HasPrefix(name, "exact"); exact != (err != nil) {
+					t.Errorf("%s, %s, %v: error %v", name, family, options, err)
+				}
+				if err != nil {
+					continue
+				}
 				if logp, grad := evaluate(t, m, randomPoint(m.Dim(), 0.3)); !isFinite(logp + floats.Sum(grad)) {
 					t.Errorf("%s, %s, %v: log density %g with gradient %v", name, family, options, logp, grad)
 				}

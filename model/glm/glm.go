@@ -52,7 +52,11 @@ func New(family Family, data Data, options *Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	graph, err := buildModel(fitPilot(s))
+	p, err := fitPilot(s)
+	if err != nil {
+		return nil, err
+	}
+	graph, err := buildModel(p)
 	if err != nil {
 		return nil, err
 	}

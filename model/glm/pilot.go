@@ -2,6 +2,7 @@ package glm
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -55,9 +56,32 @@ type effect struct {
 
 func (e *effect) precision(level int) float64 { return e.curvature[level] + 1/(e.sd*e.sd) }
 
-func fitPilot(s *spec) *pilot {
-	const maxSweeps = 30
+func fitPilot(s *spec) (*pilot, error) {
 	p := newPilot(s.thinned())
+	if p.iterate(); p.fitsExactly() && p.spec != s { // the sample may have missed the few rows that differ
+		p = newPilot(s)
+		p.iterate()
+	}
+	p.spec = s
+	if !p.fitsExactly() {
+		return p, nil
+	}
+	switch noise := s.priors[s.fixedEffects()]; noise.Prior.kind {
+	case fixedPrior, logNormalPrior, gammaPrior: // these can keep sigma off zero
+		return p, nil
+	default:
+		return nil, fmt.Errorf("glm: the model fits the response exactly, so %s has no posterior; "+
+			"look for a constant response or a column that repeats it, or give %[1]s a prior such as fixed(1)", noise.Name)
+	}
+}
+
+// leastNoise is the sigma at which the residuals are no more than rounding.
+func (p *pilot) leastNoise() float64 { return 1e-14 * (p.unit + math.Abs(p.level)) }
+
+func (p *pilot) fitsExactly() bool { return p.family.identityLink() && p.noise <= p.leastNoise() }
+
+func (p *pilot) iterate() {
+	const maxSweeps = 30
 	for sweep := range maxSweeps {
 		objective := p.linearise()
 		gain := p.step(objective)
@@ -66,8 +90,6 @@ func fitPilot(s *spec) *pilot {
 		}
 	}
 	p.linearise()
-	p.spec = s
-	return p
 }
 
 // thinned returns s, or for long ungrouped data a weighted sample of its rows

@@ -151,7 +151,7 @@ func (p *pilot) updateScales() (change float64) {
 	if p.family == NegBinomial {
 		move(&p.noise, prior, squares/max(excess+fitted, math.Sqrt(2*rows)))
 	} else if rows-fitted >= 1 {
-		move(&p.noise, prior, max(math.Sqrt(squares/(rows-fitted)), 1e-9*p.unit))
+		move(&p.noise, prior, max(math.Sqrt(squares/(rows-fitted)), p.leastNoise()))
 	}
 	return change
 }
