@@ -85,6 +85,9 @@ func (s shell) command(line string) *exec.Cmd {
 	return cmd
 }
 
+// anyVerdict stands for either status of a finished fit, for one that is cut short on purpose.
+const anyVerdict = -1
+
 // run checks a command's exit status, and returns what it printed.
 func (s shell) run(status int, line, stdin string) (stdout, stderr string) {
 	s.Helper()
@@ -94,7 +97,7 @@ func (s shell) run(status int, line, stdin string) (stdout, stderr string) {
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		s.Fatal(err)
 	}
-	if got := cmd.ProcessState.ExitCode(); got != status {
+	if got := cmd.ProcessState.ExitCode(); got != status && !(status == anyVerdict && (got == exitOK || got == exitUntrustworthy)) {
 		s.Fatalf("boostvi %s: exit status %d, want %d\n%s%s", line, got, status, &out, &errs)
 	}
 	return out.String(), errs.String()
@@ -103,6 +106,12 @@ func (s shell) run(status int, line, stdin string) (stdout, stderr string) {
 func (s shell) ok(line, stdin string) string {
 	s.Helper()
 	stdout, _ := s.run(exitOK, line, stdin)
+	return stdout
+}
+
+func (s shell) finishes(line, stdin string) string {
+	s.Helper()
+	stdout, _ := s.run(anyVerdict, line, stdin)
 	return stdout
 }
 

@@ -55,13 +55,13 @@ func TestBreastCancer(t *testing.T) {
 	s := newShell(t)
 	data := readFile(t, "../../testdata/breast_cancer.csv")
 	s.write("cancer.csv", data)
-	text, progress := s.run(exitOK, "fit --data cancer.csv --formula 'benign ~ .' --family bernoulli --max-components 3 --out fit.json", "")
+	text, progress := s.run(anyVerdict, "fit --data cancer.csv --formula 'benign ~ .' --family bernoulli --max-components 3 --out fit.json", "")
 	s.contains(text, "569 rows used", "(Intercept)", "worst_fractal_dimension", "normal(0, ", "ELBO by round", "Backend", "Log evidence", "Verdict")
 	s.contains(progress, "round 0: 1 component, ELBO")
-	if again := s.ok("summary fit.json", ""); again != text {
+	if again := s.finishes("summary fit.json", ""); again != text {
 		t.Errorf("summary printed:\n%s\nand fit:\n%s", again, text)
 	}
-	truth, means := s.columns(data)["benign"], s.columns(s.ok("predict fit.json --data cancer.csv", ""))["mean"]
+	truth, means := s.columns(data)["benign"], s.columns(s.finishes("predict fit.json --data cancer.csv", ""))["mean"]
 	right := 0
 	for i, p := range means {
 		if math.Round(p) == truth[i] {
@@ -95,7 +95,7 @@ func TestFlatPriorGivesNoEvidence(t *testing.T) {
 
 func TestResume(t *testing.T) {
 	s := newShell(t)
-	first := s.report(s.ok(fitSeparated+" --max-components 1 --out fit.json", separated))
+	first := s.report(s.finishes(fitSeparated+" --max-components 1 --out fit.json", separated))
 	resaved := "y\tx\nno\t-2.0\nno\t-1.0\nyes\t1.0\nyes\t2.0\n"
 	second := s.report(s.ok("fit --resume fit.json --data - --max-components 4 --out fit.json --format json", resaved))
 	if first.Fit.Components != 1 || second.Fit.Components < 2 || second.Fit.ELBO <= first.Fit.ELBO || second.Priors[0] != first.Priors[0] {
@@ -113,7 +113,7 @@ func TestResume(t *testing.T) {
 
 func TestPublishedAlgorithm(t *testing.T) {
 	s := newShell(t)
-	r := s.report(s.ok("fit --data - --formula 'y ~ x' --algorithm published --step line-search --max-components 2 --format json", generated(60, 1)))
+	r := s.report(s.finishes("fit --data - --formula 'y ~ x' --algorithm published --step line-search --max-components 2 --format json", generated(60, 1)))
 	if r.Method.Algorithm != "published" || r.Method.Step != "line-search" || len(r.Fit.Rounds) < 2 {
 		t.Errorf("got %+v and %+v", r.Method, r.Fit)
 	}
