@@ -66,7 +66,7 @@ func (r *run) boost() (StopReason, error) {
 			}
 		}
 		// In high dimensions components can gain steadily and never come near a verdict.
-		futile := grade == vi.Unverified && (isStalled || r.report.ELBO-r.rounds[0].ELBO < kl/5)
+		futile := grade == vi.Unverified && spent && (isStalled || r.report.ELBO-r.rounds[0].ELBO < kl/5)
 		switch {
 		case len(r.waiting) == 0 && grade == vi.Good && kl < r.tolerance+2*r.report.ELBOStdErr:
 			return Converged, nil

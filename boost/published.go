@@ -26,10 +26,11 @@ type Published struct {
 	// GapTolerance, unless zero, stops the fit when the duality gap falls under it.
 	GapTolerance float64
 
-	// The residual ELBO often has no maximum, so components are bounded, coordinate by
-	// coordinate, in units of the first component's scale. The location stays within
-	// Radius of the first's, and the scale between MinScale and MaxScale. Zeros mean
-	// 2, 0.2 and 1. Round.OnBound reports a component that ended on these bounds.
+	// The residual ELBO often has no maximum, so components are bounded in terms of
+	// the first. The location stays within Radius of the first's, counted as the sds
+	// over which a normal density would fall as far as the first's does. Each
+	// coordinate's scale stays between MinScale and MaxScale times the first's. Zeros
+	// mean 2, 0.2 and 1. Round.OnBound reports a component that ended on these bounds.
 	Radius, MinScale, MaxScale float64
 }
 
@@ -136,17 +137,49 @@ func (r *run) maximiseRELBO(first family.Component, lambda float64) (c family.Co
 // project returns c within its bounds around first, and whether it had left them.
 func (p *Published) project(c, first family.Component) (family.Component, bool, error) {
 	radius, minScale, maxScale := p.bounds()
-	centre, unit := first.Location(), first.Scale()
-	location, stretch := slices.Clone(c.Location()), slices.Clone(c.Scale())
-	outside := false
-	for j, scale := range stretch {
-		location[j] = min(max(location[j], centre[j]-radius*unit[j]), centre[j]+radius*unit[j])
-		stretch[j] = min(max(scale, minScale*unit[j]), maxScale*unit[j]) / scale
-		outside = outside || stretch[j] != 1 || location[j] != c.Location()[j]
+	location, outside := within(first, c.Location(), radius)
+	stretch := slices.Clone(c.Scale())
+	for j, unit := range first.Scale() {
+		stretch[j] = min(max(stretch[j], minScale*unit), maxScale*unit) / stretch[j]
+		outside = outside || stretch[j] != 1
 	}
 	if !outside {
 		return c, false, nil
 	}
+	if c.Family().Dense() {
+		// Stretching coordinates apart would turn the component off a correlated target's ridge.
+		factor := slices.Min(stretch)
+		if factor >= 1 {
+			factor = slices.Max(stretch)
+		}
+		stretch = dense.Filled(len(stretch), factor)
+	}
 	c, err := c.Moved(location, stretch)
 	return c, true, err
+}
+
+// within draws point towards c's location until c's log density there is at most
+// radius²/2 under its peak, and reports whether it had to.
+func within(c family.Component, point []float64, radius float64) ([]float64, bool) {
+	centre := c.Location()
+	pair := dense.Of(2, len(point), slices.Concat(centre, point))
+	trial, logq := dense.Row(pair, 1), make([]float64, 2)
+	inside := func(fraction float64) bool {
+		for j, m := range centre {
+			trial[j] = m + fraction*(point[j]-m)
+		}
+		c.Density().LogDensity(logq, nil, dense.Wrap(pair))
+		return logq[0]-logq[1] <= radius*radius/2
+	}
+	if inside(1) {
+		return point, false
+	}
+	fraction := 0.0
+	for step := 0.5; step > 1e-4; step /= 2 {
+		if inside(fraction + step) {
+			fraction += step
+		}
+	}
+	inside(fraction)
+	return trial, true
 }

@@ -50,7 +50,8 @@ func (r *run) round() error {
 		return err
 	}
 	before, after := r.current.Score, next.Score
-	accepted := after.Mean >= before.Mean-2*math.Hypot(before.StdErr(), min(after.StdErr(), 2*before.StdErr()))
+	// Noise excuses a fall, but not a large one.
+	accepted := after.Mean >= before.Mean-min(2*math.Hypot(before.StdErr(), after.StdErr()), 0.1)
 	if !accepted {
 		// A lucky estimate of the old ELBO must not bar the next rounds too.
 		if next, err = r.assess(r.current.Mix); err != nil {

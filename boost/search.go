@@ -21,7 +21,7 @@ type candidate struct {
 
 // searchModes climbs from far-flung starts, in waves, and adds to waiting each mode
 // that has mass the mixture lacks. Every find buys more waves: the search ends only
-// after as many fruitless climbs again as all the finds took, and two waves for each mode.
+// after as many fruitless climbs again as all the finds took, and four waves for each mode.
 func (r *run) searchModes() error {
 	for len(r.Spare) > 0 {
 		mode := r.Spare[0]
@@ -50,7 +50,7 @@ func (r *run) searchModes() error {
 			return err
 		}
 		if climbs += wave; len(r.waiting) > before {
-			needed = max(2*climbs, climbs+(len(r.waiting)+1)*wave*2)
+			needed = max(2*climbs, climbs+(len(r.waiting)+1)*wave*4)
 		}
 	}
 	r.searched = true
@@ -69,11 +69,7 @@ func (r *run) searchFromHeaviest(draws simd.Matrix, weights []float64) error {
 	if !(weights[max(heaviest, 0)]*float64(len(weights)) > 30) || r.Dim > 64 || r.Tall() {
 		return nil
 	}
-	return r.climbFrom(r.heaviestComponent(), dense.Rows(draws, heaviest, heaviest+1))
-}
-
-func (r *run) heaviestComponent() family.Component {
-	return r.current.Components[slices.Index(r.current.Weights, slices.Max(r.current.Weights))]
+	return r.climbFrom(r.current.Heaviest(), dense.Rows(draws, heaviest, heaviest+1))
 }
 
 func (r *run) searchWave(n int) error {
@@ -83,7 +79,7 @@ func (r *run) searchWave(n int) error {
 	}
 	frame := known[r.Rand.IntN(len(known))]
 	if len(r.waiting) == 0 {
-		frame = r.heaviestComponent()
+		frame = r.current.Heaviest()
 	}
 	return r.climbFrom(frame, r.farStarts(known, n))
 }

@@ -38,7 +38,15 @@ func Diagnose(ctx context.Context, target Target, q *mixture.Mixture, settings *
 }
 
 func diagnose(e *engine.Engine, m engine.Mix, draws int) (*Result, error) {
-	survey := e.NewSurvey(m)
+	var scouts []engine.Scout
+	// Under a tight budget the draws come first.
+	if e.Left() > 1<<14 {
+		var err error
+		if scouts, err = e.Scouts(m); err != nil && !eval.Interrupted(err) {
+			return nil, err
+		}
+	}
+	survey := e.NewSurvey(m, scouts)
 	size := max(draws, 4)
 	if draws == 0 {
 		size = firstDraws(e)
@@ -70,7 +78,7 @@ func diagnose(e *engine.Engine, m engine.Mix, draws int) (*Result, error) {
 	}
 	result.ELBO, result.ELBOStdErr = found.Score.Mean, found.Score.StdErr()
 	result.LogZ, result.LogZStdErr = found.LogZ, found.LogZStdErr
-	result.Verdict = found.verdict(e.Coordinate)
+	result.Verdict = found.verdict(e.Name)
 	result.Sample = sampleOf(survey, found.TargetWeights)
 	return result, nil
 }

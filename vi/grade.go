@@ -13,7 +13,7 @@ const (
 	leastESS  = 400
 	worstKHat = 0.7
 	// These bounds on the doubts keep the errors of means and sds under 0.1 sd.
-	worstStdErr, worstShift, worstFringe = 0.035, 0.05, 0.03
+	worstStdErr, worstShift, worstFringe = 0.03, 0.05, 0.03
 	// A sample this precise is believed whatever its k-hat, which misleads near an
 	// exact fit: it measures the shape of the weights' tail, however slight.
 	safeStdErr = 0.0125
@@ -53,11 +53,11 @@ func weigh(e *engine.Engine, s *engine.Survey) evidence {
 	if v.kept < v.draws {
 		w.target, w.own = slices.Clone(w.target[:v.kept]), slices.Clone(w.own[:v.kept])
 	}
-	// The mixture reaches a draw unless the target is many times denser there, and
-	// more so than the spread of their ratio explains.
+	// A draw is beyond reach if the target is many times denser there than the mixture,
+	// more so than the spread of their ratio explains, and the guard is thin there too.
 	reach := 4 * math.Exp(2*math.Sqrt(v.Score.Variance))
 	for i := range w.covered {
-		w.covered[i] = min(w.target[i], reach*w.own[i])
+		w.covered[i] = min(w.target[i], max(reach*w.own[i], 1/float64(v.kept)))
 	}
 	for _, weights := range [][]float64{w.target, w.own, w.covered} {
 		inverse := 1 / e.Ops.Sum(weights)
@@ -65,7 +65,7 @@ func weigh(e *engine.Engine, s *engine.Survey) evidence {
 			weights[i] *= inverse
 		}
 	}
-	v.moments = checkMoments(e.Ops, s.Draws, w, s.LogRatio)
+	v.moments = checkMoments(e, s.Draws, w, s.LogRatio)
 	return v
 }
 
@@ -93,7 +93,11 @@ func (v evidence) verdict(coordinate func(int) string) Verdict {
 	if v.moments.heavy >= 0 {
 		caveat = fmt.Sprintf(", but read the quantiles of %s, whose tails are too heavy for a stable mean and sd", coordinate(v.moments.heavy))
 	}
-	weights := fmt.Sprintf("k-hat %.2f, effective sample size %.0f of %d", max(v.KHat, v.moments.kHat), v.ESS, v.draws)
+	weights := fmt.Sprintf("k-hat %.2f, effective sample size %.0f of %d, Monte Carlo error %.2g sd",
+		max(v.KHat, v.moments.kHat), v.ESS, v.draws, v.moments.stdErr)
+	if v.ESS >= leastESS && v.moments.stdErr <= worstStdErr && v.moments.fringe > worstFringe {
+		weights = fmt.Sprintf("draws at the edge of its reach move the summaries by %.2f sd", v.moments.fringe)
+	}
 	switch {
 	case v.outside > worstOutside:
 		out.Grade = Poor
@@ -108,8 +112,8 @@ func (v evidence) verdict(coordinate func(int) string) Verdict {
 		out.Message = "The mixture and the summaries can be trusted" + caveat + "."
 	case v.reliable():
 		out.Grade = Fair
-		out.Message = fmt.Sprintf("The weighted summaries can be trusted%s; the mixture alone is off by %.2f sd in %s, which more components would reduce.",
-			caveat, v.moments.shift, coordinate(v.moments.shifted))
+		out.Message = fmt.Sprintf("The weighted summaries can be trusted%s; the mixture alone is off by about %.2f sd, which more components would reduce.",
+			caveat, v.moments.shift+v.moments.fringe)
 	case v.draws < 1000:
 		out.Grade = Unverified
 		out.Message = fmt.Sprintf("This fit is unverified, because %d draws are too few to check it; allow more evaluations.", v.draws)
@@ -119,8 +123,8 @@ func (v evidence) verdict(coordinate func(int) string) Verdict {
 			"check it on held-out data, or against MCMC on a smaller problem.", v.dim, weights)
 	default:
 		out.Grade = Poor
-		out.Message = fmt.Sprintf("Do not trust this fit: it misses too much of the target for importance weights to correct (%s; worst in %s), "+
-			"so allow more components, or reparameterise.", weights, coordinate(v.moments.unsure))
+		out.Message = fmt.Sprintf("Do not trust this fit: it misses too much of the target for importance weights to correct (%s), "+
+			"so allow more components, or reparameterise.", weights)
 	}
 	return out
 }

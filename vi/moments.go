@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/engine"
+	"github.com/boostvi/boostvi/internal/eval"
 	"github.com/boostvi/boostvi/internal/psis"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -16,7 +19,7 @@ import (
 type weighting struct {
 	// target makes them a sample of the target, and own a sample of the mixture.
 	target, own []float64
-	// covered is the target cut down to where the mixture reaches.
+	// covered is the target cut down to where the draws reach.
 	covered []float64
 }
 
@@ -27,7 +30,7 @@ type doubts struct {
 	stdErr float64
 	// shift is how far the weights move the mixture's own.
 	shift float64
-	// fringe is how far they are moved by draws beyond the mixture's reach. Those are
+	// fringe is how far they are moved by draws at the edge of the sample's reach. Those are
 	// the near edge of a tail that goes on unseen, so the true error is some multiple.
 	fringe float64
 }
@@ -35,38 +38,50 @@ type doubts struct {
 // momentCheck is the worst of each doubt over the coordinates.
 type momentCheck struct {
 	doubts
-	// kHat is the Pareto shape of the weights times the square of the unsure coordinate.
+	// kHat is the Pareto shape of the weights times the square of the coordinate with
+	// the worst stdErr.
 	kHat float64
-	// unsure and shifted are the coordinates where stdErr and shift are worst.
-	// heavy is one that has no stable moments, or -1.
-	unsure, shifted, heavy int
+	// heavy is a coordinate that has no stable moments, or -1.
+	heavy int
 }
 
-func checkMoments(ops *simd.Table, draws simd.Matrix, w weighting, logRatio []float64) momentCheck {
-	const block, heavyKurtosis = 8, 12
-	check := momentCheck{heavy: -1}
-	var buffer, squares dense.Buffer
-	var unsure []float64
-	for lo := 0; lo < draws.Cols; lo += block {
-		columns := buffer.Matrix(min(block, draws.Cols-lo), draws.Rows)
-		ops.Transpose(columns, simd.Matrix{Rows: draws.Rows, Cols: columns.Rows, Stride: draws.Stride, Data: draws.Data[lo:]})
-		for j := range columns.Rows {
-			x := dense.Row(columns, j)
-			d, kurtosis := momentDoubts(ops, x, squares.Vector(len(x)), w)
-			if kurtosis > heavyKurtosis {
-				if byQuantiles, heavy := quantileDoubts(x, w); heavy {
-					d, check.heavy = byQuantiles, lo+j
-					clear(x)
+func checkMoments(e *engine.Engine, draws simd.Matrix, w weighting, logRatio []float64) momentCheck {
+	const heavyKurtosis = 12
+	ops, block := e.Ops, 4
+	columns := make([]doubts, draws.Cols)
+	heavy := make([]bool, draws.Cols)
+	buffers := sync.Pool{New: func() any { return new(dense.Buffer) }}
+	transposed := func(buffer *dense.Buffer, lo, n int) (columns simd.Matrix, spare []float64) {
+		m := buffer.Matrix(n+1, draws.Rows)
+		ops.Transpose(dense.Rows(m, 0, n), simd.Matrix{Rows: draws.Rows, Cols: n, Stride: draws.Stride, Data: draws.Data[lo:]})
+		return dense.Rows(m, 0, n), dense.Row(m, n)
+	}
+	_ = e.Pool.Run(new(eval.Pace), (draws.Cols+block-1)/block, func(i int) error {
+		buffer := buffers.Get().(*dense.Buffer)
+		defer buffers.Put(buffer)
+		xs, spare := transposed(buffer, i*block, min(block, draws.Cols-i*block))
+		for row := range xs.Rows {
+			x, j := dense.Row(xs, row), i*block+row
+			var kurtosis float64
+			if columns[j], kurtosis = momentDoubts(ops, x, spare, w); kurtosis > heavyKurtosis {
+				if byQuantiles, ok := quantileDoubts(x, w); ok {
+					columns[j], heavy[j] = byQuantiles, true
 				}
 			}
-			if d.stdErr > check.stdErr {
-				check.stdErr, check.unsure, unsure = d.stdErr, lo+j, append(unsure[:0], x...)
-			}
-			if d.shift > check.shift {
-				check.shift, check.shifted = d.shift, lo+j
-			}
-			check.fringe = max(check.fringe, d.fringe)
 		}
+		return nil
+	})
+	check, worst := momentCheck{heavy: slices.Index(heavy, true)}, 0
+	for j, d := range columns {
+		if d.stdErr > check.stdErr {
+			check.stdErr, worst = d.stdErr, j
+		}
+		check.shift, check.fringe = max(check.shift, d.shift), max(check.fringe, d.fringe)
+	}
+	column, spare := transposed(buffers.Get().(*dense.Buffer), worst, 1)
+	unsure := column.Data
+	if momentDoubts(ops, unsure, spare, w); heavy[worst] {
+		clear(unsure)
 	}
 	for i, u := range unsure {
 		unsure[i] = 1 + u*u

@@ -56,8 +56,8 @@ type Engine struct {
 	batchRows int
 	anchors   []*eval.Anchor
 
-	workspaces            sync.Pool
-	stepPace, densityPace eval.Pace
+	workspaces                        sync.Pool
+	stepPace, densityPace, surveyPace eval.Pace
 }
 
 // New checks the options and returns the engine for target, which is the target
@@ -99,7 +99,7 @@ func (e *Engine) checkStarts() error {
 			return fmt.Errorf("the setting Starts[%d] has %d coordinates, but the target has %d", i, len(start), e.Dim)
 		}
 		if j := dense.FirstNonFinite(start); j >= 0 {
-			return fmt.Errorf("the setting Starts[%d] is %v in %s", i, start[j], e.Coordinate(j))
+			return fmt.Errorf("the setting Starts[%d] is %v in %s", i, start[j], e.Name(j))
 		}
 	}
 	switch scale := e.options.Scale; len(scale) {

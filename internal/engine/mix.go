@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/family"
 	"github.com/boostvi/boostvi/mixture"
@@ -33,6 +34,11 @@ func (e *Engine) NewMix(weights []float64, components []family.Component) Mix {
 	}
 	m.Density, m.Weights = q.WithBackend(e.Backend), q.Weights(m.Weights)
 	return m
+}
+
+// Heaviest returns the component with the most weight.
+func (m Mix) Heaviest() family.Component {
+	return m.Components[slices.Index(m.Weights, slices.Max(m.Weights))]
 }
 
 // Single returns the mixture of c alone.
@@ -133,7 +139,7 @@ func (e *Engine) Resume(q *mixture.Mixture) (Mix, error) {
 		return Mix{}, fmt.Errorf("cannot resume: %w", err)
 	}
 	earlier := m.Components[0].Family()
-	if asked := e.options.Family.Family(); asked != nil && asked.String() != earlier.String() {
+	if asked := e.options.Family.Family(); asked != nil && !family.SameKind(asked, earlier) {
 		return Mix{}, fmt.Errorf("cannot resume a fit of the %v family with the %v family", earlier, asked)
 	}
 	e.Family, e.Finder.Dense = earlier, earlier.Dense()

@@ -19,11 +19,11 @@ type settled struct {
 // settle steps c, with a multiple of the usual draws, until its ELBO stops rising.
 // On an error it returns c as it then is.
 func (e *Engine) settle(c family.Component, draws int) (settled, error) {
-	const mostSteps, runaway = 600, 1e10
-	window := 4
-	if !c.Family().Dense() {
-		// These learn correlations slowly, if at all.
-		window = 12
+	const runaway = 1e10
+	// Families without a full covariance take many cheap steps, and the others few dear ones.
+	window, mostSteps := 12, 600
+	if c.Family().Dense() {
+		window, mostSteps = 4, min(max(24000/e.Dim, 32), 600)
 	}
 	limit := make([]float64, e.Dim)
 	for j, s := range c.Scale() {
@@ -51,7 +51,7 @@ func (e *Engine) settle(c family.Component, draws int) (settled, error) {
 		}
 		for j, s := range state.component.Scale() {
 			if s > limit[j] || math.Abs(state.component.Location()[j]) > 1e15*s {
-				return state, improperError{e.Coordinate(j)}
+				return state, improperError{e.Name(j)}
 			}
 		}
 		before, now := state.score, pool(equal, scores)

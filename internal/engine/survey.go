@@ -2,6 +2,8 @@ package engine
 
 import (
 	"math"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/eval"
@@ -34,17 +36,24 @@ type Survey struct {
 	q, guard *mixture.Mixture
 }
 
-// NewSurvey returns an empty survey of m. A Mix with only its Density gets no guard.
-func (e *Engine) NewSurvey(m Mix) *Survey {
+// NewSurvey returns an empty survey of m, whose guard takes in the scouts too. A Mix
+// with only its Density gets no guard.
+func (e *Engine) NewSurvey(m Mix, scouts []Scout) *Survey {
 	s := &Survey{e: e, source: e.Evaluator, q: m.Density, Draws: simd.Matrix{Cols: e.Dim, Stride: e.Dim}}
 	// The factor shrinks with the dimension, so that the copy still overlaps the mixture.
 	factor := 1 + 1.5/math.Sqrt(float64(e.Dim))
 	var weights []float64
 	var widened []family.Component
-	for k, c := range m.Components {
+	add := func(c family.Component, mass float64) {
 		if wide, err := family.Widen(c, c.Location(), factor); err == nil {
-			weights, widened = append(weights, math.Sqrt(m.Weights[k])), append(widened, wide)
+			weights, widened = append(weights, math.Sqrt(mass)), append(widened, wide)
 		}
+	}
+	for k, c := range m.Components {
+		add(c, m.Weights[k])
+	}
+	for _, scout := range scouts {
+		add(scout.component, scout.mass)
 	}
 	if widened != nil {
 		s.guard = e.NewMix(weights, widened).Density
@@ -56,7 +65,7 @@ func (e *Engine) NewSurvey(m Mix) *Survey {
 // a minibatch fit is surveyed on a large anchored minibatch. A mixture may spread
 // too far for one anchor, so it gets all the rows.
 func (e *Engine) Glance(m Mix) (*Survey, error) {
-	s := e.NewSurvey(m)
+	s := e.NewSurvey(m, nil)
 	if rows := max(8*e.batchRows, 2048*e.Dim); e.batchRows > 0 && len(m.Components) == 1 && 2*rows < e.Rows {
 		sources, err := e.anchored(e.NewMinibatch(rows, e.Rand), m.Components)
 		if err != nil {
@@ -78,75 +87,84 @@ func (s *Survey) Len() int { return len(s.LogP) }
 
 // Grow adds draws until there are about n. On an error it keeps those that it finished.
 func (s *Survey) Grow(n int) error {
-	dim := s.e.Dim
-	n -= n % guardEvery
-	keep := min(n, MostKept(dim))
-	if cap(s.Draws.Data) < keep*dim {
-		s.Draws.Data = append(make([]float64, 0, keep*dim), s.Draws.Data...)
+	e, had := s.e, s.Len()
+	if n -= n % guardEvery; n <= had {
+		return nil
 	}
-	block := min(max(1<<20/dim/16, 1)*16, 4096)
-	if s.e.Tall() {
-		block = min(block, 128)
-	}
-	var spill dense.Buffer
-	for s.Len() < n {
-		size := min(block, n-s.Len())
-		kept := s.Len() < keep
-		var z simd.Matrix
-		if kept {
-			size = min(size, keep-s.Len())
-			z = dense.Of(size, dim, s.Draws.Data[s.Len()*dim:keep*dim])
-		} else {
-			z = spill.Matrix(size, dim)
-		}
-		if err := s.add(z); err != nil {
-			return err
-		}
-		if kept {
-			s.Draws = dense.Of(s.Len(), dim, s.Draws.Data[:s.Len()*dim])
-		}
-	}
-	return nil
-}
-
-// add fills z with draws and evaluates them.
-func (s *Survey) add(z simd.Matrix) error {
-	e, n := s.e, z.Rows
-	if err := e.Allow(n); err != nil {
+	if err := e.Allow(n - had); err != nil {
 		return err
 	}
-	own := n
-	if s.guard != nil {
-		own -= n / guardEvery
-		s.guard.Sample(dense.Wrap(dense.Rows(z, own, n)), e.Rand)
+	keep := min(n, MostKept(e.Dim))
+	s.Draws = dense.Of(keep, e.Dim, extended(s.Draws.Data, keep*e.Dim))
+	s.LogP, s.LogQ, s.LogRatio, s.Guard = extended(s.LogP, n), extended(s.LogQ, n), extended(s.LogRatio, n), extended(s.Guard, n)
+
+	size := 256
+	if n-had < 4*size || e.Tall() {
+		size = 64
 	}
-	s.q.Sample(dense.Wrap(dense.Rows(z, 0, own)), e.Rand)
+	size = min(size, max(1<<20/e.Dim/16, 1)*16)
+	var bounds []int
+	for lo := had; lo < n; lo += size {
+		if bounds = append(bounds, lo); lo < keep && keep < lo+size {
+			lo = keep - size
+		}
+	}
+	seeds, done := e.seeds(len(bounds)), make([]bool, len(bounds))
+	bounds = append(bounds, n)
+	err := e.Pool.Run(&e.surveyPace, len(done), func(i int) error {
+		err := s.fill(bounds[i], bounds[i+1], seeds[i])
+		done[i] = err == nil
+		return err
+	})
+	if err != nil {
+		n = bounds[slices.Index(done, false)]
+		s.Draws = dense.Of(min(n, keep), e.Dim, s.Draws.Data)
+		s.LogP, s.LogQ, s.LogRatio, s.Guard = s.LogP[:n], s.LogQ[:n], s.LogRatio[:n], s.Guard[:n]
+	}
+	return err
+}
+
+func extended[T any](x []T, n int) []T { return slices.Grow(x, n-len(x))[:n] }
+
+// fill makes and evaluates the draws from lo up to hi, which are all stored or all not.
+func (s *Survey) fill(lo, hi int, seed uint64) error {
+	e, n := s.e, hi-lo
 	w := e.workspaces.Get().(*workspace)
 	defer e.workspaces.Put(w)
-	logp, parts := w.f.Vector(n), w.logq.Matrix(3, n)
+	var z simd.Matrix
+	if lo < s.Draws.Rows {
+		z = dense.Rows(s.Draws, lo, hi)
+	} else {
+		z = w.z.Matrix(n, e.Dim)
+	}
+	own, src := n, rand.NewPCG(seed, 0)
+	if s.guard != nil {
+		own -= n / guardEvery
+		s.guard.Sample(dense.Wrap(dense.Rows(z, own, n)), src)
+	}
+	s.q.Sample(dense.Wrap(dense.Rows(z, 0, own)), src)
+	logp, logq, ratios := s.LogP[lo:hi], s.LogQ[lo:hi], s.LogRatio[lo:hi]
 	if err := s.source.Eval(logp, simd.Matrix{}, z); err != nil {
 		return err
 	}
-	logq, logGuard, proposal := dense.Row(parts, 0), dense.Row(parts, 1), dense.Row(parts, 2)
-	e.Density(s.q, logq, simd.Matrix{}, z)
-	s.LogP, s.LogQ = append(s.LogP, logp...), append(s.LogQ, logq...)
-	if s.guard == nil {
-		copy(proposal, logq)
-	} else {
-		e.Density(s.guard, logGuard, simd.Matrix{}, z)
+	s.q.LogDensity(logq, nil, dense.Wrap(z))
+	proposal := logq
+	if s.guard != nil {
+		parts := w.logq.Matrix(2, n)
+		ofOwn, ofGuard := dense.Row(parts, 0), dense.Row(parts, 1)
+		s.guard.LogDensity(ofGuard, nil, dense.Wrap(z))
 		ownShare, guardShare := math.Log(1-1.0/guardEvery), math.Log(1.0/guardEvery)
 		for i := range n {
-			logq[i] += ownShare
-			logGuard[i] += guardShare
+			ofOwn[i], ofGuard[i] = logq[i]+ownShare, ofGuard[i]+guardShare
 		}
-		e.Ops.LogSumExpColumns(proposal, dense.Rows(parts, 0, 2))
+		proposal = ratios
+		e.Ops.LogSumExpColumns(proposal, parts)
 	}
 	for i, v := range logp {
-		ratio := v - proposal[i]
-		if !dense.Finite(ratio) {
-			ratio = math.Inf(-1)
+		if ratios[i] = v - proposal[i]; !dense.Finite(ratios[i]) {
+			ratios[i] = math.Inf(-1)
 		}
-		s.LogRatio, s.Guard = append(s.LogRatio, ratio), append(s.Guard, i >= own)
+		s.Guard[lo+i] = i >= own
 	}
 	return nil
 }

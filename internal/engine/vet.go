@@ -125,7 +125,7 @@ func (e *Engine) checkFallsAway(c family.Component) error {
 		if i > 1 {
 			furthest = (i - 2) / 2
 		}
-		return improperError{e.Coordinate(furthest)}
+		return improperError{e.Name(furthest)}
 	}
 	return nil
 }

@@ -149,7 +149,7 @@ func chunkRows(rows, dim int) int {
 	if dim > 1<<13 {
 		return 8
 	}
-	if rows > 512 {
+	if rows >= 256 {
 		return 128
 	}
 	return min((rows+31)/32*16, 64)
@@ -198,12 +198,12 @@ func (e *Evaluator) screen(logp []float64, grad simd.Matrix) {
 	}
 }
 
-// Coordinate names coordinate i for a message.
-func (e *Evaluator) Coordinate(i int) string {
+// Name names coordinate i for a message: by the user's name for it, if it has one.
+func (e *Evaluator) Name(i int) string {
 	if e.names != nil {
 		// Quantities line up with coordinates only when there are as many of each.
 		if names := e.names(); len(names) == e.Dim {
-			return fmt.Sprintf("coordinate %d (%s)", i, names[i])
+			return names[i]
 		}
 	}
 	return fmt.Sprintf("coordinate %d", i)
@@ -224,7 +224,7 @@ func (e *Evaluator) Explain(z []float64) string {
 	}
 	text := fmt.Sprintf("at the point %s the log density is %v", point, logp[0])
 	if i := dense.FirstNonFinite(grad.Data); i >= 0 {
-		text += fmt.Sprintf(" and the gradient is %v in %s", grad.Data[i], e.Coordinate(i))
+		text += fmt.Sprintf(" and the gradient is %v in %s", grad.Data[i], e.Name(i))
 	}
 	return text
 }

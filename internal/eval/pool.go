@@ -7,7 +7,7 @@ import (
 )
 
 // worthSharing is the least work that repays waking another goroutine.
-const worthSharing = 150 * time.Microsecond
+const worthSharing = 400 * time.Microsecond
 
 // Pool runs independent tasks on a bounded number of goroutines, the caller's
 // included. Runs may nest. Timing decides only who runs a task, never what it computes.

@@ -6,6 +6,7 @@ package family
 import (
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -84,6 +85,12 @@ func Choose(f Family) Choice { return Choice{f} }
 
 // Family returns the family chosen, or nil.
 func (c Choice) Family() Family { return c.family }
+
+// SameKind reports whether two families differ in no more than a rank or degrees of freedom.
+func SameKind(a, b Family) bool {
+	_, diagonal := a.(Diagonal)
+	return a == b || !diagonal && reflect.TypeOf(a) == reflect.TypeOf(b)
+}
 
 // Widen returns c with every scale multiplied by factor, at the given location.
 func Widen(c Component, location []float64, factor float64) (Component, error) {

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/family"
+)
+
+// Scout is a component placed beyond a mixture, with the share of the mass near it.
+type Scout struct {
+	component family.Component
+	mass      float64
+}
+
+// edge is the component that reaches furthest one way along a coordinate.
+type edge struct {
+	from       family.Component
+	coordinate int
+	sign       float64
+	// remoteness is its distance from the mixture's centre, in its own scales.
+	remoteness float64
+}
+
+// Scouts follows the target's ridges beyond m. Where a tail curves or narrows, as a
+// banana's or a funnel's does, widening m cannot reach it, and a survey that never
+// sees it reports confident sds that are short. On an error it returns those so far.
+func (e *Engine) Scouts(m Mix) ([]Scout, error) {
+	const mostEdges = 4
+	if len(m.Components) < 2 || e.Tall() || e.Dim > 64 {
+		return nil, nil
+	}
+	edges := remoteEdges(m)
+	if len(edges) == 0 {
+		return nil, nil
+	}
+	// At the best weights, every component's score is the mixture's ELBO.
+	elbo, err := e.Measure(m.Heaviest(), Objective{Reference: m.Density}, 32)
+	var scouts []Scout
+	for _, edge := range edges[:min(len(edges), mostEdges)] {
+		if err == nil {
+			scouts, err = e.walk(scouts, edge, elbo.Mean)
+		}
+	}
+	return scouts, err
+}
+
+// remoteEdges returns the edges that are narrow for how far out they lie, the most so first.
+func remoteEdges(m Mix) []edge {
+	dim := m.Density.Dim()
+	centre, scales := make([]float64, dim), make([][]float64, len(m.Components))
+	for k, c := range m.Components {
+		scales[k] = c.Scale()
+		for j, x := range c.Location() {
+			centre[j] += m.Weights[k] * x
+		}
+	}
+	var edges []edge
+	for j := range dim {
+		for _, sign := range []float64{-1, 1} {
+			furthest, reach := edge{}, math.Inf(-1)
+			for k, c := range m.Components {
+				if out := sign * (c.Location()[j] - centre[j]); out+2*scales[k][j] > reach {
+					furthest, reach = edge{c, j, sign, out / scales[k][j]}, out+2*scales[k][j]
+				}
+			}
+			if furthest.remoteness > 2 {
+				edges = append(edges, furthest)
+			}
+		}
+	}
+	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Compare(b.remoteness, a.remoteness) })
+	return edges
+}
+
+// walk pushes a copy of an edge outwards and lets it settle back on the ridge, by
+// turns, and appends a scout at each stop until the ridge ends or its mass runs out.
+func (e *Engine) walk(scouts []Scout, edge edge, elbo float64) ([]Scout, error) {
+	const mostMoves, push, settling, leastLogMass = 12, 1.5, 4, -12
+	c, j := edge.from, edge.coordinate
+	for range mostMoves {
+		from, scale := c.Location()[j], c.Scale()[j]
+		// The covariance's column j is the line along which c expects the ridge to run.
+		line, whitened := dense.New(1, e.Dim), dense.New(1, e.Dim)
+		line.Data[j] = edge.sign * push / scale
+		c.Whiten(whitened, line)
+		c.Colour(line, whitened)
+		e.Ops.Axpy(1, c.Location(), line.Data)
+		pushed, refusal := family.Widen(c, line.Data, 1)
+		if refusal != nil {
+			break
+		}
+		alone, score := e.Single(pushed), Score{}
+		for range settling {
+			var err error
+			if alone, score, err = e.Refine(alone, Stride{Rate: 0.5}); err != nil {
+				return scouts, err
+			}
+		}
+		c = alone.Components[0]
+		if edge.sign*(c.Location()[j]-from) < scale/2 || !(score.Mean-elbo > leastLogMass) {
+			break
+		}
+		scouts = append(scouts, Scout{c, math.Exp(min(score.Mean-elbo, 0))})
+	}
+	return scouts, nil
+}
