@@ -138,8 +138,9 @@ func (r *run) maximiseRELBO(first family.Component, lambda float64) (c family.Co
 func (p *Published) project(c, first family.Component) (family.Component, bool, error) {
 	radius, minScale, maxScale := p.bounds()
 	location, outside := within(first, c.Location(), radius)
-	stretch := slices.Clone(c.Scale())
+	stretch, room := slices.Clone(c.Scale()), math.Inf(1)
 	for j, unit := range first.Scale() {
+		room = min(room, maxScale*unit/stretch[j])
 		stretch[j] = min(max(stretch[j], minScale*unit), maxScale*unit) / stretch[j]
 		outside = outside || stretch[j] != 1
 	}
@@ -147,12 +148,9 @@ func (p *Published) project(c, first family.Component) (family.Component, bool, 
 		return c, false, nil
 	}
 	if c.Family().Dense() {
-		// Stretching coordinates apart would turn the component off a correlated target's ridge.
-		factor := slices.Min(stretch)
-		if factor >= 1 {
-			factor = slices.Max(stretch)
-		}
-		stretch = dense.Filled(len(stretch), factor)
+		// Stretching coordinates apart would turn the component off a correlated target's
+		// ridge, so they share one factor, and the upper bound comes first.
+		stretch = dense.Filled(len(stretch), min(slices.Max(stretch), room))
 	}
 	c, err := c.Moved(location, stretch)
 	return c, true, err
