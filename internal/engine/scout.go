@@ -75,35 +75,44 @@ func remoteEdges(m Mix) []edge {
 	return edges
 }
 
-// walk pushes a copy of an edge outwards and lets it settle back on the ridge, by
-// turns, and appends a scout at each stop until the ridge ends or its mass runs out.
+// walk moves a copy of an edge outwards in hops, letting it settle on the ridge with
+// that one coordinate held, and appends a scout at each stop until the mass runs out.
 func (e *Engine) walk(scouts []Scout, edge edge, elbo float64) ([]Scout, error) {
-	const mostMoves, push, settling, leastLogMass = 12, 1.5, 4, -12
+	const mostHops, hop, settling, leastLogMass = 10, 2, 3, -10
 	c, j := edge.from, edge.coordinate
-	for range mostMoves {
-		from, scale := c.Location()[j], c.Scale()[j]
-		// The covariance's column j is the line along which c expects the ridge to run.
-		line, whitened := dense.New(1, e.Dim), dense.New(1, e.Dim)
-		line.Data[j] = edge.sign * push / scale
-		c.Whiten(whitened, line)
-		c.Colour(line, whitened)
-		e.Ops.Axpy(1, c.Location(), line.Data)
-		pushed, refusal := family.Widen(c, line.Data, 1)
-		if refusal != nil {
-			break
-		}
-		alone, score := e.Single(pushed), Score{}
-		for range settling {
+	for range mostHops {
+		goal := c.Location()[j] + edge.sign*hop*c.Scale()[j]
+		var score Score
+		for step := 0; ; step++ {
 			var err error
-			if alone, score, err = e.Refine(alone, Stride{Rate: 0.5}); err != nil {
+			if c, err = e.slide(c, j, goal); err != nil {
+				return scouts, nil
+			}
+			if step == settling {
+				break
+			}
+			var alone Mix
+			if alone, score, err = e.Refine(e.Single(c), Stride{Rate: 0.5}); err != nil {
 				return scouts, err
 			}
+			c = alone.Components[0]
 		}
-		c = alone.Components[0]
-		if edge.sign*(c.Location()[j]-from) < scale/2 || !(score.Mean-elbo > leastLogMass) {
+		if !(score.Mean-elbo > leastLogMass) {
 			break
 		}
 		scouts = append(scouts, Scout{c, math.Exp(min(score.Mean-elbo, 0))})
 	}
 	return scouts, nil
+}
+
+// slide moves c until coordinate j is at goal, along column j of its covariance: the
+// line on which c expects the ridge to run.
+func (e *Engine) slide(c family.Component, j int, goal float64) (family.Component, error) {
+	line, whitened := dense.New(1, e.Dim), dense.New(1, e.Dim)
+	line.Data[j] = 1
+	c.Whiten(whitened, line)
+	c.Colour(line, whitened)
+	location := slices.Clone(c.Location())
+	e.Ops.Axpy((goal-location[j])/line.Data[j], line.Data, location)
+	return family.Widen(c, location, 1)
 }
