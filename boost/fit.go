@@ -37,6 +37,7 @@ func Fit(ctx context.Context, target vi.Target, settings *Settings) (*Result, er
 	if err != nil {
 		return nil, fmt.Errorf("boost: %w", err)
 	}
+	defer r.Pool.Drain()
 	result, err := r.fit()
 	if err != nil {
 		return nil, fmt.Errorf("boost: %w", err)

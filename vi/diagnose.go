@@ -24,6 +24,7 @@ func Diagnose(ctx context.Context, target Target, q *mixture.Mixture, settings *
 	if err != nil {
 		return nil, err
 	}
+	defer e.Pool.Drain()
 	// Components of no known family are judged all the same, without a guard.
 	m, err := e.Adopt(q)
 	if m.Density == nil {
@@ -83,12 +84,16 @@ func diagnose(e *engine.Engine, m engine.Mix, draws int) (*Result, error) {
 	return result, nil
 }
 
-// firstDraws is enough to tell an exact fit and a hopeless one from the rest.
+// firstDraws is all that a near-normal target needs where draws are cheap. Where they
+// are not, it is enough to tell an exact fit and a hopeless one from the rest.
 func firstDraws(e *engine.Engine) int {
-	if e.Tall() || e.Dim > 1024 {
+	switch {
+	case e.Tall() || e.Dim > 1024:
 		return 1024
+	case e.Dim > 64:
+		return 4096
 	}
-	return 4096
+	return 9216
 }
 
 // drawsWanted returns the size of sample at which the summaries would be as precise

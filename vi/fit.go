@@ -81,6 +81,7 @@ func Fit(ctx context.Context, target Target, settings *Settings) (*Result, error
 	if err != nil {
 		return nil, err
 	}
+	defer e.Pool.Drain()
 	m, err := e.First()
 	if err == nil {
 		m, err = e.Polish(m, 24)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/modes"
 )
 
 const (
@@ -99,9 +100,7 @@ func (e *Engine) enrich(best settled) (settled, error) {
 // curvature at the mode nearest to it.
 func (e *Engine) fullStart(c family.Component) (family.Component, error) {
 	guesses := []family.Guess{{Location: c.Location(), Scale: c.Scale()}}
-	finder := *e.Finder
-	finder.Dense = true
-	guess, err := finder.Curvature(c.Location(), c.Scale())
+	guess, err := modes.NewFinder(e.Evaluator, e.Rand, true).Curvature(c.Location(), c.Scale())
 	if err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func New[T eval.Target](ctx context.Context, target T, o Options) (*Engine, erro
 	if err := e.chooseFamily(); err != nil {
 		return nil, err
 	}
-	e.Finder = &modes.Finder{Eval: e.Evaluator, Source: e.Evaluator, Rand: e.Rand, Dense: e.Family.Dense()}
+	e.Finder = modes.NewFinder(e.Evaluator, e.Rand, e.Family.Dense())
 	return e, nil
 }
 

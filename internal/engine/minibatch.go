@@ -68,7 +68,7 @@ func (e *Engine) onAllRows(m *modes.Mode) (*modes.Mode, error) {
 	if e.Finder.Source == eval.Source(e.Evaluator) {
 		return m, nil
 	}
-	finder := modes.Finder{Eval: e.Evaluator, Source: e.Evaluator, Rand: e.Rand}
+	finder := modes.NewFinder(e.Evaluator, e.Rand, false)
 	peaks, err := finder.Climb(m.Frame, dense.Of(1, e.Dim, m.Guess.Location), 40, math.MaxFloat64)
 	if len(peaks) == 0 {
 		return m, err

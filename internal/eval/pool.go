@@ -1,25 +1,76 @@
 package eval
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// worthSharing is the least work that repays waking another goroutine.
-const worthSharing = 400 * time.Microsecond
+const (
+	// worthWaking is the least work that repays waking another goroutine, and
+	// worthOffering the least that repays handing it to one that is polling.
+	worthWaking, worthOffering = 400 * time.Microsecond, 40 * time.Microsecond
+	// patience is how long a goroutine polls before it sleeps or exits. Waking a
+	// thread can take as long as a whole step, and steps come back to back.
+	patience = 200 * time.Microsecond
+)
 
 // Pool runs independent tasks on a bounded number of goroutines, the caller's
 // included. Runs may nest. Timing decides only who runs a task, never what it computes.
-type Pool struct{ idle chan struct{} }
+type Pool struct {
+	// idle holds a token for each worker that has no run.
+	idle chan struct{}
+	// lingering counts the goroutines that are polling offers and have none coming.
+	lingering atomic.Int64
+	offers    chan *run
+	alive     sync.WaitGroup
+}
 
 // NewPool returns a pool of the given number of workers.
 func NewPool(workers int) *Pool {
-	p := &Pool{idle: make(chan struct{}, max(workers-1, 0))}
+	p := &Pool{idle: make(chan struct{}, workers-1), offers: make(chan *run, workers-1)}
 	for range cap(p.idle) {
 		p.idle <- struct{}{}
 	}
 	return p
+}
+
+// Drain ends the goroutines that linger after the last run. The pool stays usable.
+func (p *Pool) Drain() {
+	for p.claimLingering() {
+		p.offers <- nil
+	}
+	p.alive.Wait()
+}
+
+func (p *Pool) claimLingering() bool {
+	for n := p.lingering.Load(); n > 0; n = p.lingering.Load() {
+		if p.lingering.CompareAndSwap(n, n-1) {
+			return true
+		}
+	}
+	return false
+}
+
+// work helps with r, and then with any run that is offered soon after.
+func (p *Pool) work(r *run) {
+	defer p.alive.Done()
+	for r != nil {
+		r.help(p)
+		r = p.awaitOffer()
+	}
+}
+
+func (p *Pool) awaitOffer() *run {
+	for start := time.Now(); time.Since(start) < patience || !p.claimLingering(); runtime.Gosched() {
+		select {
+		case r := <-p.offers:
+			return r
+		default:
+		}
+	}
+	return nil
 }
 
 // Pace remembers how long one task took the last time a loop ran.
@@ -38,21 +89,28 @@ func (p *Pool) Run(pace *Pace, n int, task func(i int) error) error {
 	}
 	r := &run{n: n, task: task, failedAt: n}
 	defer r.finish()
-	if time.Duration(pace.perTask.Load())*time.Duration(n) >= worthSharing {
+	if p.worthSharing(time.Duration(pace.perTask.Load()) * time.Duration(n)) {
 		p.recruit(r)
 	}
 	start := time.Now()
 	if r.next() {
 		took := time.Since(start)
 		pace.perTask.Store(int64(took))
-		if took*time.Duration(n-1) >= worthSharing {
+		if p.worthSharing(took * time.Duration(n-1)) {
 			p.recruit(r)
 		}
 		for r.next() {
 		}
 	}
+	for start := time.Now(); r.helping.Load() > 0 && time.Since(start) < patience; {
+		runtime.Gosched()
+	}
 	r.helpers.Wait()
 	return r.err
+}
+
+func (p *Pool) worthSharing(work time.Duration) bool {
+	return work >= worthWaking || work >= worthOffering && p.lingering.Load() > 0
 }
 
 // recruit sets the idle workers on what is left of r.
@@ -61,7 +119,13 @@ func (p *Pool) recruit(r *run) {
 		select {
 		case <-p.idle:
 			r.helpers.Add(1)
-			go r.help(p)
+			r.helping.Add(1)
+			if p.claimLingering() {
+				p.offers <- r
+			} else {
+				p.alive.Add(1)
+				go p.work(r)
+			}
 		default:
 			return
 		}
@@ -73,6 +137,8 @@ type run struct {
 	task    func(int) error
 	claimed atomic.Int64
 	helpers sync.WaitGroup
+	// helping is the count of helpers, for polling.
+	helping atomic.Int64
 
 	mu       sync.Mutex
 	err      error
@@ -102,9 +168,10 @@ func (r *run) abandon() { r.claimed.Store(int64(r.n)) }
 func (r *run) help(p *Pool) {
 	returned := false
 	defer func() {
+		exiting := false
 		if !returned {
 			cause := recover()
-			if cause == nil {
+			if exiting = cause == nil; exiting {
 				cause = "boostvi: the target ended its goroutine"
 			}
 			r.abandon()
@@ -112,7 +179,11 @@ func (r *run) help(p *Pool) {
 			r.panicked = cause
 			r.mu.Unlock()
 		}
+		if !exiting {
+			p.lingering.Add(1)
+		}
 		p.idle <- struct{}{}
+		r.helping.Add(-1)
 		r.helpers.Done()
 	}()
 	for r.next() {

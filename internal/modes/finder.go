@@ -22,6 +22,12 @@ type Finder struct {
 	// the dimension.
 	Dense bool
 	known []*Mode
+	pace  *eval.Pace
+}
+
+// NewFinder returns a finder that climbs the target itself.
+func NewFinder(e *eval.Evaluator, rng *rand.Rand, dense bool) *Finder {
+	return &Finder{Eval: e, Source: e, Rand: rng, Dense: dense, pace: new(eval.Pace)}
 }
 
 // Mode is a peak with its normal approximation.
@@ -38,11 +44,32 @@ type Peak struct {
 	LogP  float64
 }
 
-// Climb goes uphill from each row of starts, in coordinates whitened by frame, for
-// at most the given number of evaluations each, the first step being at most reach
-// long. It returns the ends, highest first,
-// leaving out the climbs that could not start and those that reached a known mode.
+// Climb goes uphill from each row of starts, in coordinates whitened by frame, for at
+// most the given number of evaluations each. The first step is at most reach long. It
+// returns the ends, highest first, leaving out the climbs that could not start and
+// those that reached a known mode.
 func (f *Finder) Climb(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
+	const lanes = 16
+	groups := make([][]Peak, (starts.Rows+lanes-1)/lanes)
+	pool := f.Eval.Pool
+	if f.Eval.MaxEvaluations > 0 {
+		// Climbs draw on the budget as they go, so they must take turns in a fixed order.
+		pool = eval.NewPool(1)
+	}
+	err := pool.Run(f.pace, len(groups), func(i int) (err error) {
+		groups[i], err = f.climbTogether(frame, dense.Rows(starts, i*lanes, min((i+1)*lanes, starts.Rows)), evaluations, reach)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	peaks := slices.DeleteFunc(slices.Concat(groups...), func(p Peak) bool { return math.IsInf(p.LogP, -1) })
+	slices.SortStableFunc(peaks, func(a, b Peak) int { return cmp.Compare(b.LogP, a.LogP) })
+	return peaks, nil
+}
+
+// climbTogether evaluates one trial point of every unfinished climb in each batch.
+func (f *Finder) climbTogether(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
 	n, dim := starts.Rows, f.Eval.Dim
 	climbers, active := make([]*climber, n), make([]int, n)
 	peaks := make([]Peak, n)
@@ -83,8 +110,6 @@ func (f *Finder) Climb(frame family.Component, starts simd.Matrix, evaluations i
 		}
 		active = still
 	}
-	peaks = slices.DeleteFunc(peaks, func(p Peak) bool { return math.IsInf(p.LogP, -1) })
-	slices.SortStableFunc(peaks, func(a, b Peak) int { return cmp.Compare(b.LogP, a.LogP) })
 	return peaks, nil
 }
 
