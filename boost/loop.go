@@ -7,76 +7,100 @@ import (
 	"github.com/boostvi/boostvi/vi"
 )
 
+// schedule decides when the default algorithm has its mixture judged, and when it gives up.
+type schedule struct {
+	*run
+	// enough is the size from which a trustworthy fit stops.
+	enough int
+	// lastRound bounds the rounds, since those undone or pruned add no component.
+	lastRound int
+	// lastMode is the last round that added a mode, and searchedWith the size of the
+	// mixture that the last search started from.
+	lastMode, searchedWith int
+	// nextVerdict is the earliest round to be judged again, and 0 until one has been.
+	nextVerdict int
+	// stalls counts the verdicts that found the rounds stalled.
+	stalls int
+}
+
 // boost runs the default algorithm from round 1. Each time that it seems to be done
 // it has the mixture judged, and goes on if more rounds could better the verdict.
-func (r *run) boost() (StopReason, error) {
+func (r *run) boost() (stop StopReason, err error) {
 	if r.current.KL > 5*r.tolerance {
 		r.UseAllRows()
 	}
-	if err := r.searchModes(); err != nil {
+	s := &schedule{run: r, enough: r.settings.enoughComponents(r.Dim), lastRound: len(r.rounds) + 2*r.limit, lastMode: len(r.rounds) - 1}
+	for err = s.search(); err == nil && stop == ""; {
+		switch {
+		case s.canGoOn() && !s.seemsDone():
+			err = s.grow()
+		case s.canGoOn() && s.size() > 2*s.searchedWith:
+			// The mixture now reaches places that the last search did not start from.
+			err = s.search()
+		default:
+			stop, err = s.judge()
+		}
+	}
+	return stop, err
+}
+
+func (s *schedule) size() int       { return len(s.current.Weights) }
+func (s *schedule) canGoOn() bool   { return s.size() < s.limit && len(s.rounds) < s.lastRound }
+func (s *schedule) isStalled() bool { return stalled(s.rounds[s.lastMode:], s.tolerance) }
+
+func (s *schedule) seemsDone() bool {
+	return len(s.waiting) == 0 && len(s.rounds) >= s.nextVerdict && (s.current.KL < s.tolerance || s.size() >= s.enough || s.isStalled())
+}
+
+func (s *schedule) search() error {
+	err := s.searchModes()
+	s.searchedWith = s.size() + len(s.waiting)
+	return err
+}
+
+func (s *schedule) grow() error {
+	if len(s.waiting) == 0 {
+		if err := s.searchFromHeaviest(s.current.survey.Draws, s.current.TargetWeights); err != nil {
+			return err
+		}
+	}
+	if len(s.waiting) > 0 {
+		s.lastMode, s.enough = len(s.rounds), s.enough+1
+	}
+	return s.round()
+}
+
+// judge returns the reason to stop, or none if the fit should go on.
+func (s *schedule) judge() (StopReason, error) {
+	if err := s.finish(); err != nil {
 		return "", err
 	}
-	searchedWith := len(r.current.Weights) + len(r.waiting)
-	// Rounds that are undone or pruned add no component, so they need a bound too.
-	lastRound := len(r.rounds) + 2*r.limit
-	canGoOn := func() bool { return len(r.current.Weights) < r.limit && len(r.rounds) < lastRound }
-	enough := r.settings.enoughComponents(r.Dim)
-	// since is the last round that added a mode, and holdUntil the next to be judged.
-	since, holdUntil, stalls := len(r.rounds)-1, 0, 0
-	for {
-		size := len(r.current.Weights)
-		due := len(r.waiting) == 0 && len(r.rounds) >= holdUntil
-		isStalled := due && stalled(r.rounds[since:], r.tolerance)
-		spent := isStalled || size >= enough
-		if canGoOn() && !(due && (spent || r.current.KL < r.tolerance)) {
-			if len(r.waiting) == 0 {
-				if err := r.searchFromHeaviest(r.current.survey.Draws, r.current.TargetWeights); err != nil {
-					return "", err
-				}
-			}
-			if len(r.waiting) > 0 {
-				since, enough = len(r.rounds), enough+1
-			}
-			if err := r.round(); err != nil {
-				return "", err
-			}
-			continue
-		}
-		if canGoOn() && size > 2*searchedWith {
-			// The mixture now reaches places that the last search did not start from.
-			searchedWith = size
-			if err := r.searchModes(); err != nil {
-				return "", err
-			}
-			continue
-		}
-		if err := r.finish(); err != nil {
+	report := s.report
+	grade, kl := report.Verdict.Grade, report.LogZ-report.ELBO
+	if report.Sample != nil && !grade.Trustworthy() && s.canGoOn() {
+		if err := s.searchFromHeaviest(report.Sample.Draws.RawMatrix(), report.Sample.Weights); err != nil || len(s.waiting) > 0 {
 			return "", err
 		}
-		if isStalled {
-			stalls++
-		}
-		grade, kl := r.report.Verdict.Grade, r.report.LogZ-r.report.ELBO
-		if sample := r.report.Sample; sample != nil && !grade.Trustworthy() && canGoOn() {
-			if err := r.searchFromHeaviest(sample.Draws.RawMatrix(), sample.Weights); err != nil {
-				return "", err
-			}
-			if len(r.waiting) > 0 {
-				continue
-			}
-		}
-		// In high dimensions components can gain steadily and never come near a verdict.
-		futile := grade == vi.Unverified && spent && (isStalled || r.report.ELBO-r.rounds[0].ELBO < kl/5)
-		switch {
-		case len(r.waiting) == 0 && grade == vi.Good && kl < r.tolerance+2*r.report.ELBOStdErr:
-			return Converged, nil
-		case size >= r.limit:
-			return ComponentLimit, nil
-		case !canGoOn() || spent && grade.Trustworthy() || stalls > 1 || futile:
-			return Stalled, nil
-		}
-		holdUntil = len(r.rounds) + max(2, size/3)
 	}
+	isStalled := s.isStalled()
+	if isStalled {
+		s.stalls++
+	}
+	near := len(s.waiting) == 0 && kl < s.tolerance+2*report.ELBOStdErr
+	// A fair fit within the tolerance gets one more spell of rounds to become good.
+	content := grade.Trustworthy() && (isStalled || s.size() >= s.enough || near && s.nextVerdict > 0)
+	// In high dimensions components can gain steadily and never come near a verdict.
+	futile := grade == vi.Unverified && (isStalled || s.size() >= s.enough && report.ELBO-s.rounds[0].ELBO < kl/5)
+	switch {
+	case near && grade == vi.Good:
+		return Converged, nil
+	case s.size() >= s.limit:
+		return ComponentLimit, nil
+	case !s.canGoOn() || content || futile || s.stalls > 1:
+		return Stalled, nil
+	}
+	s.nextVerdict = len(s.rounds) + max(2, s.size()/3)
+	return "", nil
 }
 
 // finish has the current fit judged, after a polish unless it is close enough without.

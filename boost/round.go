@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// residualSteps and refineSteps are a round's steps on its new component and on all.
-	residualSteps, refineSteps = 16, 4
+	// residualSteps is how many steps a round takes on its new component alone.
+	residualSteps = 16
 	// weighingDraws is how many draws of each component weigh a round's mixture.
 	weighingDraws = 16
 	// leastWeight is the weight under which a component is dropped.
@@ -36,9 +36,11 @@ func (r *run) round() error {
 	if err != nil {
 		return err
 	}
+	// One more component disturbs a large mixture less, and a step of it costs more.
+	refineSteps := max(4-len(m.Weights)/8, 3)
 	for i := range refineSteps {
 		var score engine.Score
-		if m, score, err = r.Refine(m, engine.Stride{Rate: 0.5 - 0.25*float64(i)/refineSteps}); err != nil {
+		if m, score, err = r.Refine(m, engine.Stride{Rate: 0.5 - 0.25*float64(i)/float64(refineSteps)}); err != nil {
 			return err
 		}
 		if r.Exact(score) {

@@ -26,7 +26,7 @@ type Settings struct {
 	// MaxMemory, in bytes, refuses a family that would need more. Zero means 2 GiB.
 	MaxMemory int64
 	// Tolerance is the estimated KL divergence, in nats, at which the fit may stop.
-	// Zero means 0.002 for each dimension, but from 0.01 to 0.15. A value under 0.01
+	// Zero means 0.01 times the root of the dimension, at most 0.15. A value under 0.01
 	// also makes the fit slower to give up.
 	Tolerance float64
 
@@ -120,5 +120,5 @@ func (s *Settings) tolerance(dim int) float64 {
 	if s.Tolerance > 0 {
 		return s.Tolerance
 	}
-	return min(max(0.002*float64(dim), 0.01), 0.15)
+	return min(0.01*math.Sqrt(float64(dim)), 0.15)
 }

@@ -35,6 +35,8 @@ func tenTimes(name string, j job) scalingCase {
 }
 
 var workerCases = []scalingCase{
+	twoWorkers("logistic 26733x100", job{Rows: 26733, Dim: 100}, 1.7),
+	twoWorkers("gp_pois_regr", job{Posterior: "gp_pois_regr"}, 1.7),
 	twoWorkers("logistic 5000x50", job{Rows: 5000, Dim: 50}, 1.7),
 	twoWorkers("diamonds", job{Posterior: "diamonds"}, 1.7),
 	twoWorkers("kilpisjarvi", job{Posterior: "kilpisjarvi"}, 1),
