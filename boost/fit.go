@@ -91,8 +91,8 @@ func newRun(ctx context.Context, target vi.Target, s *Settings) (*run, error) {
 		options.Exact = min(r.tolerance/5, 0.01)
 	}
 	if s.Resume != nil {
+		r.rounds, options.Given = slices.Clone(s.Resume.Rounds), s.Resume.Mixture
 		// Fresh draws, even under the seed of the first fit.
-		r.rounds = slices.Clone(s.Resume.Rounds)
 		options.Seed += uint64(len(r.rounds)+1) << 32
 	}
 	var err error

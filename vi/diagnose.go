@@ -20,7 +20,7 @@ func Diagnose(ctx context.Context, target Target, q *mixture.Mixture, settings *
 	if q == nil {
 		return nil, errors.New("vi: the mixture is nil")
 	}
-	e, draws, err := newEngine(ctx, target, settings)
+	e, draws, err := newEngine(ctx, target, q, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ type Counts struct {
 // no other modes than those near the starting points. If the context ends, it
 // returns the fit so far, graded Unverified. Nil settings work.
 func Fit(ctx context.Context, target Target, settings *Settings) (*Result, error) {
-	e, draws, err := newEngine(ctx, target, settings)
+	e, draws, err := newEngine(ctx, target, nil, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func Fit(ctx context.Context, target Target, settings *Settings) (*Result, error
 	return result, nil
 }
 
-func newEngine(ctx context.Context, target Target, s *Settings) (e *engine.Engine, draws int, err error) {
+func newEngine(ctx context.Context, target Target, given *mixture.Mixture, s *Settings) (e *engine.Engine, draws int, err error) {
 	if s == nil {
 		s = new(Settings)
 	}
@@ -108,7 +108,7 @@ func newEngine(ctx context.Context, target Target, s *Settings) (e *engine.Engin
 	}
 	e, err = engine.New(ctx, target, engine.Options{
 		Seed: s.Seed, Workers: s.Workers, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
-		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend,
+		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend, Given: given,
 		NoGradient: ErrNoGradient, CheckGradient: func(z []float64) error { return CheckGradient(target, z) },
 	})
 	if err != nil {

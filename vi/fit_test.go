@@ -135,3 +135,15 @@ func TestDiagnoseRefusesAMismatch(t *testing.T) {
 		t.Errorf("error %v, want one about dimensions", err)
 	}
 }
+
+func TestDiagnoseStaysNearTheMixture(t *testing.T) {
+	target := vi.Func(1, func(_, z []float64) float64 {
+		if z[0] < 50 {
+			t.Errorf("evaluated at %v", z)
+		}
+		return -(z[0] - 100) * (z[0] - 100) / 2
+	})
+	if _, err := vi.Diagnose(context.Background(), target, diagonal(t, 100, 1, false), nil); err != nil {
+		t.Error(err)
+	}
+}

@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&o.cancer, "cancer", "testdata/breast_cancer.csv", "the breast-cancer `file`")
 	flag.StringVar(&o.german, "german", "", "UCI's german.data-numeric `file`; its rows are skipped without it")
 	flag.BoolVar(&o.quick, "quick", false, "skip the rows that take over a few seconds")
-	flag.BoolVar(&o.stretch, "stretch", false, "add the breast-cancer fit with a large budget (minutes)")
+	flag.BoolVar(&o.stretch, "stretch", false, "add the breast-cancer fit with a large budget (about a minute)")
 	posteriordb := flag.String("posteriordb", "", "print only the table of a posteriordb clone in this `directory`")
 	calibration := flag.Bool("calibration", false, "print only the verdict's calibration")
 	flag.Parse()

@@ -73,7 +73,7 @@ func runTables(w io.Writer, o options) (bool, error) {
 		cauchy.with("Student-t, at most 2", boost.Settings{Family: vi.StudentT(0), MaxComponents: 2}),
 		density{"wide", func(seed uint64) targets.Known { return targets.Wide(2000, 5, seed) }, 0.5}.row())
 	if o.stretch {
-		r := regression("breast cancer", cancer, 78.00).with("large budget", boost.Settings{MaxComponents: 300, Tolerance: 1e-4})
+		r := regression("breast cancer", cancer, 78.00).with("160 components", boost.Settings{MaxComponents: 160, Tolerance: 1e-4})
 		r.seeds = 1
 		others = append(others, r)
 	}

@@ -2,6 +2,7 @@
 // ELBO and the backend that ran. Run it from the repository's root:
 //
 //	go run ./examples/cancer
+//	go run ./examples/cancer -components 6
 //
 // The set-up is that of Arenz et al. (2023): each feature is divided by its sd without
 // centring, and the intercept and coefficients have N(0, 10) priors.
@@ -27,7 +28,7 @@ import (
 
 func main() {
 	path := flag.String("data", "testdata/breast_cancer.csv", "the CSV `file`, with the label first")
-	components := flag.Int("components", 6, "the most components, or 0 to let the fit decide")
+	components := flag.Int("components", 0, "the most components (default: the fit decides)")
 	flag.Parse()
 	log.SetFlags(0)
 	if _, err := run(os.Stdout, *path, *components); err != nil {

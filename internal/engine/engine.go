@@ -17,6 +17,7 @@ import (
 	"github.com/boostvi/boostvi/internal/modes"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
+	"github.com/boostvi/boostvi/mixture"
 )
 
 // Options are the settings that vi and boost have in common, under the same names.
@@ -29,6 +30,8 @@ type Options struct {
 	BatchSize int
 	MaxMemory int64
 	Backend   kernels.Backend
+	// Given is the mixture to judge or to go on from, if there is one.
+	Given *mixture.Mixture
 	// Components is how many the memory limit must allow for.
 	Components int
 	// Exact is the KL divergence under which more steps are pointless. Zero asks for
@@ -77,7 +80,9 @@ func New[T eval.Target](ctx context.Context, target T, o Options) (*Engine, erro
 	}
 	// Only a request for a gradient shows whether there is one.
 	first := dense.New(1, e.Dim)
-	if len(o.Starts) > 0 {
+	if o.Given != nil && o.Given.Dim() == e.Dim {
+		o.Given.Sample(dense.Wrap(first), rand.NewPCG(0, 0))
+	} else if len(o.Starts) > 0 {
 		copy(first.Data, o.Starts[0])
 	}
 	if err := e.Probe(first, o.NoGradient); err != nil {

@@ -33,18 +33,36 @@ func (e *Engine) Scouts(m Mix) ([]Scout, error) {
 		return nil, nil
 	}
 	edges := remoteEdges(m)
+	scouts := e.halos(m)
 	if len(edges) == 0 {
-		return nil, nil
+		return scouts, nil
 	}
 	// At the best weights, every component's score is the mixture's ELBO.
 	elbo, err := e.Measure(m.Heaviest(), Objective{Reference: m.Density}, 32)
-	var scouts []Scout
 	for _, edge := range edges[:min(len(edges), mostEdges)] {
 		if err == nil {
 			scouts, err = e.walk(scouts, edge, elbo.Mean)
 		}
 	}
 	return scouts, err
+}
+
+// halos returns two far wider copies of m's widest component, for tails that fall as
+// a power and so go on at every scale.
+func (e *Engine) halos(m Mix) []Scout {
+	const mass = 0.003
+	peaks := make([]float64, len(m.Components))
+	for k, c := range m.Components {
+		c.Density().LogDensity(peaks[k:k+1], nil, dense.Wrap(dense.Of(1, e.Dim, c.Location())))
+	}
+	widest := m.Components[slices.Index(peaks, slices.Min(peaks))]
+	var halos []Scout
+	for _, power := range []float64{1, 3} {
+		if c, err := family.Widen(widest, widest.Location(), math.Pow(e.guardWidening(), power)); err == nil {
+			halos = append(halos, Scout{c, mass})
+		}
+	}
+	return halos
 }
 
 // remoteEdges returns the edges that are narrow for how far out they lie, the most so first.

@@ -40,12 +40,10 @@ type Survey struct {
 // with only its Density gets no guard.
 func (e *Engine) NewSurvey(m Mix, scouts []Scout) *Survey {
 	s := &Survey{e: e, source: e.Evaluator, q: m.Density, Draws: simd.Matrix{Cols: e.Dim, Stride: e.Dim}}
-	// The factor shrinks with the dimension, so that the copy still overlaps the mixture.
-	factor := 1 + 1.5/math.Sqrt(float64(e.Dim))
 	var weights []float64
 	var widened []family.Component
 	add := func(c family.Component, mass float64) {
-		if wide, err := family.Widen(c, c.Location(), factor); err == nil {
+		if wide, err := family.Widen(c, c.Location(), e.guardWidening()); err == nil {
 			weights, widened = append(weights, math.Sqrt(mass)), append(widened, wide)
 		}
 	}
@@ -60,6 +58,9 @@ func (e *Engine) NewSurvey(m Mix, scouts []Scout) *Survey {
 	}
 	return s
 }
+
+// guardWidening shrinks with the dimension, so that the guard still overlaps the mixture.
+func (e *Engine) guardWidening() float64 { return 1 + 1.5/math.Sqrt(float64(e.Dim)) }
 
 // Glance returns a small survey of m, enough to steer a fit by. One component of
 // a minibatch fit is surveyed on a large anchored minibatch. A mixture may spread
