@@ -47,6 +47,7 @@ var growthCases = []scalingCase{
 	tenTimes("logistic, 5000 to 50000 rows x 20", job{Rows: 5000, Dim: 20}),
 	tenTimes("diagonal, 1000 to 10000 dimensions", job{Dim: 1000, Family: "diagonal"}),
 	tenTimes("low-rank, 1000 to 10000 dimensions", job{Dim: 1000, Family: "low-rank"}),
+	tenTimes("low-rank, 10000 to 100000 dimensions", job{Dim: 10000, Family: "low-rank"}),
 }
 
 const tallCase = "logistic 1000000x50"
