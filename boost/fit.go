@@ -63,6 +63,8 @@ type run struct {
 	waiting []candidate
 	// searched is set once a search for modes has run to its end.
 	searched bool
+
+	weighPace eval.Pace
 }
 
 // assessed is a mixture with a small survey of it, if there has been time for one.

@@ -38,11 +38,14 @@ func (r *run) newWeigher(m engine.Mix, drawsEach int) (*weigher, error) {
 			family.Draw(c, dense.Rows(draws, i*drawsEach, (i+1)*drawsEach), noise, 1, r.Rand.Uint64())
 		}
 		z, first := dense.Rows(draws, 0, len(components)*drawsEach), lo*drawsEach
-		if err := r.Eval(w.excess[first:first+z.Rows], simd.Matrix{}, z); err != nil {
+		err := r.Chunks(&r.weighPace, z.Rows, func(lo, hi int) error {
+			columns := simd.Matrix{Rows: k, Cols: hi - lo, Stride: n, Data: w.share.Data[first+lo:]}
+			m.Density.ComponentLogProbs(dense.Wrap(columns), dense.Wrap(dense.Rows(z, lo, hi)))
+			return r.Eval(w.excess[first+lo:first+hi], simd.Matrix{}, dense.Rows(z, lo, hi))
+		})
+		if err != nil {
 			return nil, err
 		}
-		columns := simd.Matrix{Rows: k, Cols: z.Rows, Stride: n, Data: w.share.Data[first:]}
-		m.Density.ComponentLogProbs(dense.Wrap(columns), dense.Wrap(z))
 	}
 	logSum := w.scratch
 	r.Ops.LogSumExpColumns(logSum, w.share)

@@ -35,6 +35,8 @@ func tenTimes(name string, j job) scalingCase {
 }
 
 var workerCases = []scalingCase{
+	twoWorkers("logistic 1000000x20", job{Rows: 1_000_000, Dim: 20}, 1.7),
+	twoWorkers("logistic 1000x60", job{Rows: 1000, Dim: 60}, 1.7),
 	twoWorkers("logistic 26733x100", job{Rows: 26733, Dim: 100}, 1.7),
 	twoWorkers("gp_pois_regr", job{Posterior: "gp_pois_regr"}, 1.7),
 	twoWorkers("logistic 5000x50", job{Rows: 5000, Dim: 50}, 1.7),
@@ -69,7 +71,8 @@ func measureScaling(c *config) (err error) {
 
 var jobNames = []string{"before", "after"}
 
-// measureJobs runs the jobs in turn, all with one seed, and repeats them for about three seconds.
+// measureJobs runs the jobs in turn, all with one seed, and repeats them for about three
+// seconds. A comparison gets at least three turns.
 func (c *config) measureJobs(name string, seconds func(outcome) float64, jobs ...job) error {
 	if !c.only.MatchString(name) {
 		return nil
@@ -83,7 +86,7 @@ func (c *config) measureJobs(name string, seconds func(outcome) float64, jobs ..
 			return err
 		}
 	}
-	for repeat, spent := 0, 0.0; repeat < repeats && spent < 3; repeat++ {
+	for repeat, spent := 0, 0.0; repeat < repeats && (spent < 3 || repeat < 3 && len(jobs) > 1); repeat++ {
 		for i, j := range jobs {
 			j.Dir, j.Seed = c.posteriordb, 1
 			if c.quick {

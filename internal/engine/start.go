@@ -198,7 +198,8 @@ func (e *Engine) modesNear(starts simd.Matrix) error {
 		return err
 	}
 	e.Spare = append(e.Spare, top)
-	if len(peaks) == 1 {
+	if len(peaks) == 1 || e.Tall() && len(e.options.Starts) == 0 {
+		// On tall data, random starts are not worth following one by one.
 		return nil
 	}
 	// In the first mode's coordinates, the other climbs soon show whether they end there too.

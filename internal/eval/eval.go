@@ -146,6 +146,9 @@ func (e *Evaluator) Eval(logp []float64, grad, z simd.Matrix) error {
 
 // chunkRows depends on the shape alone, so the bits do not depend on the workers.
 func chunkRows(rows, dim int) int {
+	if rows < 4 {
+		return 1
+	}
 	if dim > 1<<13 {
 		return 8
 	}

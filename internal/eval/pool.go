@@ -89,13 +89,14 @@ func (p *Pool) Run(pace *Pace, n int, task func(i int) error) error {
 	}
 	r := &run{n: n, task: task, failedAt: n}
 	defer r.finish()
-	if p.worthSharing(time.Duration(pace.perTask.Load()) * time.Duration(n)) {
+	// A loop that has never run may be two long tasks, and waiting to time one would halve the gain.
+	if last := time.Duration(pace.perTask.Load()); last == 0 || p.worthSharing(last*time.Duration(n)) {
 		p.recruit(r)
 	}
 	start := time.Now()
 	if r.next() {
 		took := time.Since(start)
-		pace.perTask.Store(int64(took))
+		pace.perTask.Store(max(int64(took), 1))
 		if p.worthSharing(took * time.Duration(n-1)) {
 			p.recruit(r)
 		}
