@@ -46,7 +46,7 @@ type Round struct {
 	// Gap is the Frank-Wolfe duality gap of the round's proposal, 0 in round 0.
 	// The proposal is a local optimum, so the gap is an estimate and can be negative.
 	Gap float64
-	// Accepted is false if the round was undone because it lowered the ELBO.
+	// Accepted is false if the proposal was not kept: it lowered the ELBO, or its gap ended the fit.
 	Accepted bool
 	// OnBound reports that the published algorithm's component ended on its bounds.
 	OnBound bool
