@@ -220,3 +220,13 @@ func TestMinibatchesAgreeWithAllRows(t *testing.T) {
 		}
 	}
 }
+
+func TestPublishedRoundsOnMinibatches(t *testing.T) {
+	slow(t)
+	target := targets.GeneratedLogistic(5000, 3, 1)
+	result := fit(t, target, &boost.Settings{BatchSize: 500, MaxComponents: 3, Published: new(boost.Published)})
+	if len(result.Rounds) != 3 {
+		t.Errorf("%d rounds, want 3", len(result.Rounds))
+	}
+	wantLossUnder(t, target, result, 0.05-fit(t, target, nil).LogZ)
+}
