@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/targets"
+	"github.com/boostvi/boostvi/internal/testkit/targets"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/vi"
 )

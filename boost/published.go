@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/engine"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // Published selects the algorithm of Locatello et al. (2018). The zero value works.

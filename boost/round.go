@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/engine"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/dense"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // seed returns the first form of a new component, and its first weight: a waiting

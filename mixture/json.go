@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/jsonform"
+	"github.com/boostvi/boostvi/internal/store/jsonform"
 )
 
 // The kinds of the built-in components in a saved mixture.

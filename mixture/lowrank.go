@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
-	"github.com/boostvi/boostvi/internal/smallmat"
 )
 
 // LowRankNormal is a normal density with covariance diag(sd²) + factor·factorᵀ.

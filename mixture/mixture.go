@@ -7,8 +7,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
-	"github.com/boostvi/boostvi/internal/smallmat"
 	"github.com/boostvi/boostvi/kernels"
 )
 

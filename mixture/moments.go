@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/smallmat"
+	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 )
 
 // Mean returns the mean. It is NaN if a component of positive weight has no mean,

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
-	"github.com/boostvi/boostvi/internal/smallmat"
 )
 
 // frame is the map e ↦ location + lower·e. Its matrices are row-major and square.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/boostvi/boostvi/internal/transform"
+	"github.com/boostvi/boostvi/internal/numeric/transform"
 	"github.com/boostvi/boostvi/model"
 )
 

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/boostvi/boostvi/internal/fixture"
+	"github.com/boostvi/boostvi/internal/testkit/fixture"
 	"github.com/boostvi/boostvi/vi"
 )
 

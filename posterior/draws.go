@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/psis"
+	"github.com/boostvi/boostvi/internal/numeric/psis"
 	"github.com/boostvi/boostvi/vi"
 )
 

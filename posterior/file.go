@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/boostvi/boostvi/internal/atomicfile"
+	"github.com/boostvi/boostvi/internal/store/atomicfile"
 	"github.com/boostvi/boostvi/mixture"
 )
 

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/boostvi/boostvi/internal/fixture"
+	"github.com/boostvi/boostvi/internal/testkit/fixture"
 )
 
 func savedBytes(t testing.TB, p *Posterior) []byte {

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/jsonform"
+	"github.com/boostvi/boostvi/internal/store/jsonform"
 	"github.com/boostvi/boostvi/mixture"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/jsonform"
+	"github.com/boostvi/boostvi/internal/store/jsonform"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
 )

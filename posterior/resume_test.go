@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/targets"
+	"github.com/boostvi/boostvi/internal/testkit/targets"
 )
 
 func TestResumeContinuesASavedFit(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/transform"
+	"github.com/boostvi/boostvi/internal/numeric/transform"
 	"github.com/boostvi/boostvi/kernels"
 )
 

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/eval"
-	"github.com/boostvi/boostvi/internal/psis"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/psis"
 	"github.com/boostvi/boostvi/mixture"
 )
 

@@ -3,7 +3,7 @@ package vi
 import (
 	"cmp"
 
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
 )
 
 // Family is a kind of component. It knows how to start, step and widen one.

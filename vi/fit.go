@@ -14,7 +14,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/eval"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/mixture"
 )

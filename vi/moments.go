@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/eval"
-	"github.com/boostvi/boostvi/internal/psis"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/psis"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 

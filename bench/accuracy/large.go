@@ -8,7 +8,7 @@ import (
 	"runtime"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/targets"
+	"github.com/boostvi/boostvi/internal/testkit/targets"
 )
 
 // largeFits run once each, with seed 1. The one that measures memory comes first.

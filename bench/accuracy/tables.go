@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/targets"
+	"github.com/boostvi/boostvi/internal/testkit/targets"
 	"github.com/boostvi/boostvi/vi"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/targets"
+	"github.com/boostvi/boostvi/internal/testkit/targets"
 )
 
 func twoModes() experiment {

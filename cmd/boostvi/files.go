@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/boostvi/boostvi/internal/atomicfile"
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
+	"github.com/boostvi/boostvi/internal/store/atomicfile"
 )
 
 // readTable reads the table, whose header should hold the expected names, and hands it to use.

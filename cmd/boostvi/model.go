@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/boostvi/boostvi/internal/formula"
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/formula"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 	"github.com/boostvi/boostvi/model/glm"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 	"github.com/boostvi/boostvi/posterior"
 )
 

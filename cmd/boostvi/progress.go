@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 )
 
 const (

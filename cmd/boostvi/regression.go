@@ -9,8 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/boostvi/boostvi/internal/formula"
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/formula"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 	"github.com/boostvi/boostvi/model/glm"
 	"github.com/boostvi/boostvi/posterior"
 )

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 	"github.com/boostvi/boostvi/model/glm"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"

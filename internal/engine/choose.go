@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/boostvi/boostvi/internal/family"
-	"github.com/boostvi/boostvi/internal/modes"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/modes"
 )
 
 const (

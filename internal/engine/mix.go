@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/mixture"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/dense"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // Scout is a component placed beyond a mixture, with the share of the mass near it.

@@ -3,8 +3,8 @@ package engine
 import (
 	"math"
 
-	"github.com/boostvi/boostvi/internal/dense"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // settled is a component with its ELBO.

@@ -7,10 +7,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/eval"
-	"github.com/boostvi/boostvi/internal/family"
-	"github.com/boostvi/boostvi/internal/modes"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/modes"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 

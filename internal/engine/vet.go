@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boostvi/boostvi/internal/dense"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 

@@ -21,7 +21,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/boostvi/boostvi/internal/atomicfile"
+	"github.com/boostvi/boostvi/internal/store/atomicfile"
 	"github.com/boostvi/boostvi/posterior"
 )
 

@@ -16,7 +16,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/fixture"
+	"github.com/boostvi/boostvi/internal/testkit/fixture"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 )
 
 // NewLevel is the position of a group that was not among the fitted rows.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/boostvi/boostvi/internal/dense"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/mixture"
 )

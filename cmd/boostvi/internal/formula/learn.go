@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 )
 
 // Learn ties the formula to a table. It returns the encoding and the table's own

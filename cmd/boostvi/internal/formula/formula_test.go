@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 )
 
 func read(t testing.TB, text string) *table.Table {

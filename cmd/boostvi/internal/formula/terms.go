@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 )
 
 // term is a set of variables, as their positions in increasing order.

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/dense"
 	"github.com/boostvi/boostvi/internal/eval"
-	"github.com/boostvi/boostvi/internal/family"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boostvi/boostvi/internal/table"
+	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 )
 
 // The limits on a formula and on what it expands to.
