@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
@@ -69,64 +69,66 @@ func (p *Published) check() error {
 }
 
 // boostAsPublished runs the published algorithm from round 1.
-func (r *run) boostAsPublished() (StopReason, error) {
-	p, first := r.settings.Published, r.current.Components[0]
-	drawsEach := max(r.current.survey.Len()/4, 16)
-	for range r.limit - len(r.current.Components) {
-		t := len(r.rounds)
+func (b *booster) boostAsPublished() (StopReason, error) {
+	p, st, first := b.settings.Published, b.problem.Stepper, b.current.mix.Components[0]
+	drawsEach := max(b.current.pilot.Len()/4, 16)
+	for range b.rule.limit - len(b.current.mix.Components) {
+		t, now := len(b.history.rounds), b.current
 		lambda := 1 / math.Sqrt(float64(t+1))
 		if p.Lambda != nil {
 			if lambda = p.Lambda(t); !(lambda > 0 && dense.Finite(lambda)) {
 				return "", fmt.Errorf("the setting Published.Lambda gave %v in round %d; it must be positive and finite", lambda, t)
 			}
 		}
-		c, onBound, err := r.maximiseRELBO(first, lambda)
+		c, onBound, err := p.maximiseRELBO(st, now, first, lambda)
 		if err != nil {
 			return "", err
 		}
-		gap, err := r.gap(c)
+		gap, err := dualityGap(st, now, c)
 		if err != nil {
 			return "", err
 		}
 		if p.GapTolerance > 0 && gap < p.GapTolerance {
-			r.record(Round{Gap: gap, OnBound: onBound})
-			return Converged, r.searchModes()
+			b.record(Round{Gap: gap, OnBound: onBound})
+			return Converged, b.searchModes()
 		}
-		step := 2 / float64(t+2)
+		share := 2 / float64(t+2)
 		if p.Step == LineSearch {
-			if step, err = r.searchLine(r.current.Mix, c, drawsEach); err != nil {
+			if share, err = searchLine(st, now.mix, c, drawsEach); err != nil {
 				return "", err
 			}
 		}
-		m := r.With(r.current.Mix, c, step)
+		m := now.mix.With(c, share)
 		if p.Step == FullyCorrective {
-			if m, err = r.correctWeights(m, drawsEach); err != nil {
+			if m, err = correctWeights(st, m, drawsEach); err != nil {
 				return "", err
 			}
 		}
-		next, err := r.assess(m)
+		next, err := assess(st, m)
 		if err != nil {
 			return "", err
 		}
-		r.current = next
-		r.record(Round{Gap: gap, Accepted: true, OnBound: onBound})
+		b.current = next
+		b.record(Round{Gap: gap, Accepted: true, OnBound: onBound})
 	}
-	return ComponentLimit, r.searchModes()
+	return ComponentLimit, b.searchModes()
 }
 
 // maximiseRELBO is the Frank-Wolfe oracle: projected natural-gradient ascent of the
 // residual ELBO, within bounds around the first component.
-func (r *run) maximiseRELBO(first family.Component, lambda float64) (c family.Component, onBound bool, err error) {
+func (p *Published) maximiseRELBO(st *step.Stepper, now assessed, first family.Component, lambda float64) (c family.Component, onBound bool, err error) {
 	const steps = 40
-	if c, _, err = r.seed(); err != nil {
+	seed, err := seedAtResidual(st, now, false)
+	if err != nil {
 		return nil, false, err
 	}
-	objective := engine.Objective{Reference: r.current.Density, Lambda: lambda}
+	c = seed.component
+	objective := step.Objective{Reference: now.mix.Density, Lambda: lambda}
 	for i := 0; ; i++ {
-		if c, onBound, err = r.settings.Published.project(c, first); err != nil || i == steps {
+		if c, onBound, err = p.project(c, first); err != nil || i == steps {
 			return c, onBound, err
 		}
-		moved, _, err := r.Step([]family.Component{c}, objective, engine.Stride{Rate: min(0.5, 6/float64(i+1))})
+		moved, _, err := st.Step([]family.Component{c}, objective, step.Stride{Rate: min(0.5, 6/float64(i+1))})
 		if err != nil {
 			return nil, false, err
 		}
@@ -173,9 +175,9 @@ func within(c family.Component, point []float64, radius float64) ([]float64, boo
 		return point, false
 	}
 	fraction := 0.0
-	for step := 0.5; step > 1e-4; step /= 2 {
-		if inside(fraction + step) {
-			fraction += step
+	for stride := 0.5; stride > 1e-4; stride /= 2 {
+		if inside(fraction + stride) {
+			fraction += stride
 		}
 	}
 	inside(fraction)

@@ -4,8 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/importance"
+	"github.com/boostvi/boostvi/internal/infer/step"
 )
 
 const (
@@ -17,90 +18,98 @@ const (
 	leastWeight = 1e-6
 )
 
-// round proposes a component, weighs it, refines the whole mixture, and keeps the
-// result unless its ELBO on fresh draws has fallen.
-func (r *run) round() error {
-	c, share, err := r.seed()
+// assessed is a mixture with a pilot sample from it, if there has been time for one.
+type assessed struct {
+	mix      step.Mix
+	pilot    *importance.Sample
+	estimate importance.Estimate
+}
+
+// assess estimates m's ELBO and KL divergence on fresh draws.
+func assess(st *step.Stepper, m step.Mix) (assessed, error) {
+	pilot, err := importance.Pilot(st, m)
 	if err != nil {
-		return err
+		return assessed{}, err
 	}
-	c, share, err = r.fitResidual(c, share)
+	return assessed{m, pilot, pilot.Estimate()}, nil
+}
+
+// round fits the seed to the residual, weighs it and refines the whole mixture. It
+// returns the result, or the mixture as it was if the ELBO on fresh draws has fallen.
+func round(st *step.Stepper, now assessed, seed proposal) (assessed, Round, error) {
+	c, share, err := fitResidual(st, now, seed)
 	if err != nil {
-		return err
+		return now, Round{}, err
 	}
-	gap, err := r.gap(c)
+	gap, err := dualityGap(st, now, c)
 	if err != nil {
-		return err
+		return now, Round{}, err
 	}
-	m, err := r.correctWeights(r.With(r.current.Mix, c, share), weighingDraws)
+	m, err := correctWeights(st, now.mix.With(c, share), weighingDraws)
 	if err != nil {
-		return err
+		return now, Round{}, err
 	}
 	// One more component disturbs a large mixture less, and a step of it costs more.
 	refineSteps := max(4-len(m.Weights)/8, 3)
 	for i := range refineSteps {
-		var score engine.Score
-		if m, score, err = r.Refine(m, engine.Stride{Rate: 0.5 - 0.25*float64(i)/float64(refineSteps)}); err != nil {
-			return err
+		var average step.Average
+		if m, average, err = st.Refine(m, step.Stride{Rate: 0.5 - 0.25*float64(i)/float64(refineSteps)}); err != nil {
+			return now, Round{}, err
 		}
-		if r.Exact(score) {
+		if st.Exact(average) {
 			break
 		}
 	}
-	next, err := r.assess(r.prune(m))
+	next, err := assess(st, prune(m))
 	if err != nil {
-		return err
+		return now, Round{}, err
 	}
-	before, after := r.current.Score, next.Score
+	before, after := now.estimate.ELBO, next.estimate.ELBO
 	// Noise excuses a fall, but not a large one.
 	accepted := after.Mean >= before.Mean-min(2*math.Hypot(before.StdErr(), after.StdErr()), 0.1)
 	if !accepted {
 		// A lucky estimate of the old ELBO must not bar the next rounds too.
-		if next, err = r.assess(r.current.Mix); err != nil {
-			return err
+		if next, err = assess(st, now.mix); err != nil {
+			return now, Round{}, err
 		}
 	}
-	if len(r.waiting) > 0 {
-		r.waiting = r.waiting[1:]
-	}
-	r.current, r.report = next, nil
-	r.record(Round{Gap: gap, Accepted: accepted})
-	return nil
+	return next, Round{Gap: gap, Accepted: accepted}, nil
 }
 
-// fitResidual steps c up the ELBO of (1-share)·q + share·c. Where q dominates that
+// fitResidual steps the seed c up the ELBO of (1-share)·q + share·c. Where q dominates that
 // is the residual ELBO, and where c does it is c's own ELBO, so c cannot run away.
 // Once c has found its feet the share is fitted too, so that c can stay in a thin tail.
-func (r *run) fitResidual(c family.Component, share float64) (family.Component, float64, error) {
+func fitResidual(st *step.Stepper, now assessed, seed proposal) (family.Component, float64, error) {
+	c, share := seed.component, seed.share
 	for i := range residualSteps {
-		with := r.With(r.current.Mix, c, share)
-		moved, scores, err := r.Step([]family.Component{c}, engine.Objective{Reference: with.Density}, engine.Stride{Rate: 0.5})
+		with := now.mix.With(c, share)
+		moved, averages, err := st.Step([]family.Component{c}, step.Objective{Reference: with.Density}, step.Stride{Rate: 0.5})
 		if err != nil {
 			return nil, 0, err
 		}
-		if change := scores[0].Mean - r.current.Score.Mean; i >= residualSteps/4 && len(r.waiting) == 0 && !math.IsNaN(change) {
+		if change := averages[0].Mean - now.estimate.ELBO.Mean; i >= residualSteps/4 && !seed.atMode && !math.IsNaN(change) {
 			share = min(max(share*math.Exp(min(max(change/2, -1), 1)), 1e-5), 0.5)
 		}
-		if c = moved[0]; r.Exact(scores[0]) {
+		if c = moved[0]; st.Exact(averages[0]) {
 			break
 		}
 	}
 	return c, share, nil
 }
 
-// gap returns the duality gap of c: E_c[log p - log q] less the ELBO of q.
-func (r *run) gap(c family.Component) (float64, error) {
-	score, err := r.Measure(c, engine.Objective{Reference: r.current.Density}, max(r.current.survey.Len()/32, 8))
-	return score.Mean - r.current.Score.Mean, err
+// dualityGap returns the duality gap of c: E_c[log p - log q] less the ELBO of q.
+func dualityGap(st *step.Stepper, now assessed, c family.Component) (float64, error) {
+	average, err := st.Measure(c, step.Objective{Reference: now.mix.Density}, max(now.pilot.Len()/32, 8))
+	return average.Mean - now.estimate.ELBO.Mean, err
 }
 
 // prune drops the components that have next to no weight.
-func (r *run) prune(m engine.Mix) engine.Mix {
+func prune(m step.Mix) step.Mix {
 	weights := slices.Clone(m.Weights)
 	for k, w := range weights {
 		if w < leastWeight {
 			weights[k] = 0
 		}
 	}
-	return r.NewMix(weights, m.Components)
+	return m.Reweighted(weights)
 }

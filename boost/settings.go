@@ -1,10 +1,14 @@
 package boost
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/plan"
+	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -43,7 +47,8 @@ type Settings struct {
 	// but a right one helps to find distant modes.
 	Scale []float64
 	// Resume continues an earlier fit of the same target, of which it reads the
-	// Mixture and the Rounds. MaxComponents counts that mixture's components too.
+	// Mixture, the Rounds and the Family. MaxComponents counts that mixture's components
+	// too. A Family set here may change the rank or the degrees of freedom, but not the kind.
 	Resume *Result
 
 	// BatchSize is the number of rows in a minibatch of a [vi.Subsampler]. Zero uses
@@ -89,36 +94,33 @@ func (s *Settings) check() error {
 	return nil
 }
 
-// componentLimit returns the most components that a fit in dim dimensions may have.
-// The default falls with the dimension since each costs more there, and gains less.
-func (s *Settings) componentLimit(dim int) int {
-	if s.MaxComponents > 0 {
-		return s.MaxComponents
-	}
-	limit := min(max(2048/max(dim, 1), 4), 64)
+// stoppingRule fills in the limits that the user left to the plan.
+func (s *Settings) stoppingRule(p plan.Plan) stoppingRule {
+	rule := stoppingRule{limit: p.MostComponents, enough: p.EnoughComponents, tolerance: cmp.Or(s.Tolerance, p.Tolerance)}
 	if s.Published != nil {
-		limit = 10
+		rule.limit = 10
 	}
 	if s.Resume != nil {
-		limit += s.Resume.Mixture.Len()
+		rule.limit += s.Resume.Mixture.Len()
 	}
-	return limit
+	if rule.limit = cmp.Or(s.MaxComponents, rule.limit); s.MaxComponents > 0 || s.Tolerance > 0 || s.Resume != nil {
+		rule.enough = rule.limit
+	}
+	return rule
 }
 
-// enoughComponents returns the size from which a trustworthy fit stops although more
-// components would still help a little: a round's cost grows with the square of the size.
-func (s *Settings) enoughComponents(dim int) int {
-	if s.MaxComponents > 0 || s.Tolerance > 0 || s.Resume != nil {
-		return s.componentLimit(dim)
+func (s *Settings) startOptions(rule stoppingRule) start.Options {
+	options := start.Options{
+		Seed: s.Seed, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
+		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Components: rule.limit,
 	}
-	return min(max(768/dim, 2), 40)
-}
-
-// tolerance grows with the dimension because the KL divergence does, for the same
-// error in each coordinate.
-func (s *Settings) tolerance(dim int) float64 {
-	if s.Tolerance > 0 {
-		return s.Tolerance
+	if s.Published == nil && rule.limit > 1 {
+		options.Exact = min(rule.tolerance/5, 0.01)
 	}
-	return min(0.01*math.Sqrt(float64(dim)), 0.15)
+	if s.Resume != nil {
+		options.Given = s.Resume.Mixture
+		// Fresh draws, even under the seed of the first fit.
+		options.Seed += uint64(len(s.Resume.Rounds)+1) << 32
+	}
+	return options
 }

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/engine"
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -23,34 +23,35 @@ type weigher struct {
 	mass []float64
 }
 
-func (r *run) newWeigher(m engine.Mix, drawsEach int) (*weigher, error) {
+func newWeigher(st *step.Stepper, m step.Mix, drawsEach int) (*weigher, error) {
+	t := st.Target
 	k, n := len(m.Weights), len(m.Weights)*drawsEach
-	if err := r.Allow(n); err != nil {
+	if err := t.Budget.Allow(n); err != nil {
 		return nil, err
 	}
-	w := &weigher{ops: r.Ops, share: dense.New(k, n), excess: make([]float64, n), scratch: make([]float64, n), mass: make([]float64, k)}
+	w := &weigher{ops: t.Ops, share: dense.New(k, n), excess: make([]float64, n), scratch: make([]float64, n), mass: make([]float64, k)}
 	// Blocks of components keep the draws in memory few, however high the dimension.
-	block := min(k, max(1<<18/(drawsEach*r.Dim), 1))
-	draws, noise := dense.New(block*drawsEach, r.Dim), dense.New(drawsEach, r.Dim)
+	block := min(k, max(1<<18/(drawsEach*t.Dim), 1))
+	draws, noise := dense.New(block*drawsEach, t.Dim), dense.New(drawsEach, t.Dim)
 	for lo := 0; lo < k; lo += block {
 		components := m.Components[lo:min(lo+block, k)]
 		for i, c := range components {
-			family.Draw(c, dense.Rows(draws, i*drawsEach, (i+1)*drawsEach), noise, 1, r.Rand.Uint64())
+			family.Draw(c, dense.Rows(draws, i*drawsEach, (i+1)*drawsEach), noise, 1, st.Rand.Uint64())
 		}
 		z, first := dense.Rows(draws, 0, len(components)*drawsEach), lo*drawsEach
-		err := r.Chunks(&r.weighPace, z.Rows, func(lo, hi int) error {
+		err := t.Chunks(&st.WeighPace, z.Rows, func(lo, hi int) error {
 			columns := simd.Matrix{Rows: k, Cols: hi - lo, Stride: n, Data: w.share.Data[first+lo:]}
 			m.Density.ComponentLogProbs(dense.Wrap(columns), dense.Wrap(dense.Rows(z, lo, hi)))
-			return r.Eval(w.excess[first+lo:first+hi], simd.Matrix{}, dense.Rows(z, lo, hi))
+			return t.Eval(w.excess[first+lo:first+hi], simd.Matrix{}, dense.Rows(z, lo, hi))
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	logSum := w.scratch
-	r.Ops.LogSumExpColumns(logSum, w.share)
-	r.Ops.Axpy(-1, logSum, w.excess)
-	centre := engine.ScoreOf(w.excess).Mean
+	t.Ops.LogSumExpColumns(logSum, w.share)
+	t.Ops.Axpy(-1, logSum, w.excess)
+	centre := step.AverageOf(w.excess).Mean
 	for i, v := range w.excess {
 		if w.excess[i] -= centre; !dense.Finite(v) {
 			w.excess[i], logSum[i] = 0, math.MaxFloat64
@@ -58,9 +59,9 @@ func (r *run) newWeigher(m engine.Mix, drawsEach int) (*weigher, error) {
 	}
 	for j := range k {
 		row := dense.Row(w.share, j)
-		r.Ops.Axpy(-1, logSum, row)
-		r.Ops.Exp(row, row)
-		w.mass[j] = r.Ops.Sum(row)
+		t.Ops.Axpy(-1, logSum, row)
+		t.Ops.Exp(row, row)
+		w.mass[j] = t.Ops.Sum(row)
 	}
 	return w, nil
 }
@@ -88,8 +89,8 @@ func (w *weigher) slopes(dst, weights []float64) {
 
 // correctWeights is the fully corrective step: it refits all of m's weights on the
 // simplex, by exponentiated gradients, and drops those that reach zero.
-func (r *run) correctWeights(m engine.Mix, drawsEach int) (engine.Mix, error) {
-	w, err := r.newWeigher(m, drawsEach)
+func correctWeights(st *step.Stepper, m step.Mix, drawsEach int) (step.Mix, error) {
+	w, err := newWeigher(st, m, drawsEach)
 	if err != nil {
 		return m, err
 	}
@@ -106,14 +107,14 @@ func (r *run) correctWeights(m engine.Mix, drawsEach int) (engine.Mix, error) {
 			weights[k] /= total
 		}
 	}
-	return r.prune(r.NewMix(weights, m.Components)), nil
+	return prune(m.Reweighted(weights)), nil
 }
 
 // searchLine returns the weight of c that maximises the ELBO of q with c added, the
 // other weights keeping their ratios. That ELBO is concave, so it bisects the slope.
-func (r *run) searchLine(q engine.Mix, c family.Component, drawsEach int) (float64, error) {
-	m := r.With(q, c, 0.5)
-	w, err := r.newWeigher(m, drawsEach)
+func searchLine(st *step.Stepper, q step.Mix, c family.Component, drawsEach int) (float64, error) {
+	m := q.With(c, 0.5)
+	w, err := newWeigher(st, m, drawsEach)
 	if err != nil {
 		return 0, err
 	}
@@ -121,16 +122,16 @@ func (r *run) searchLine(q engine.Mix, c family.Component, drawsEach int) (float
 	weights, slopes := make([]float64, last+1), make([]float64, last+1)
 	low, high := 0.0, 1.0
 	for range 20 {
-		step := (low + high) / 2
+		share := (low + high) / 2
 		for k := range last {
-			weights[k] = 2 * m.Weights[k] * (1 - step)
+			weights[k] = 2 * m.Weights[k] * (1 - share)
 		}
-		weights[last] = step
+		weights[last] = share
 		w.slopes(slopes, weights)
-		if slopes[last] > 2*r.Ops.Dot(m.Weights[:last], slopes[:last]) {
-			low = step
+		if slopes[last] > 2*w.ops.Dot(m.Weights[:last], slopes[:last]) {
+			low = share
 		} else {
-			high = step
+			high = share
 		}
 	}
 	return low, nil

@@ -89,6 +89,8 @@ type span struct {
 // Constrained is a density of constrained parameters, seen as a [Target] on all
 // of R^Dim. It is a [Namer], and has whichever other abilities the density has.
 type Constrained struct {
+	*gradientScale
+
 	density Target
 	spans   []span
 	names   []string
@@ -139,6 +141,7 @@ func Constrain(density Target, parameters ...Parameter) (*Constrained, error) {
 			}
 		}
 	}
+	c.setGradientScale()
 	return c, nil
 }
 
@@ -267,5 +270,6 @@ func (c *Constrained) around(density Target) *Constrained {
 	if _, ok := density.(Namer); !ok {
 		other.names, other.derived = c.names[:len(c.names)-len(c.derived)], nil
 	}
+	other.setGradientScale()
 	return &other
 }

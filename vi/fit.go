@@ -8,13 +8,15 @@
 package vi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
-	"github.com/boostvi/boostvi/internal/engine"
-	"github.com/boostvi/boostvi/internal/eval"
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/infer/start"
+	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/mixture"
 )
@@ -77,42 +79,42 @@ type Counts struct {
 // no other modes than those near the starting points. If the context ends, it
 // returns the fit so far, graded Unverified. Nil settings work.
 func Fit(ctx context.Context, target Target, settings *Settings) (*Result, error) {
-	e, draws, err := newEngine(ctx, target, nil, settings)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Pool.Drain()
-	m, err := e.First()
-	if err == nil {
-		m, err = e.Polish(m, 24)
-	}
-	if err != nil && !eval.Interrupted(err) {
-		return nil, fmt.Errorf("vi: %w", err)
-	}
-	result, err := diagnose(e, m, draws)
+	settings = cmp.Or(settings, new(Settings))
+	p, err := newProblem(ctx, target, nil, settings)
 	if err != nil {
 		return nil, fmt.Errorf("vi: %w", err)
 	}
-	if v := &result.Verdict; v.Grade.Trustworthy() {
-		v.Message = strings.TrimSuffix(v.Message, ".") + " (if the target has no other mode: boost.Fit looks for them)."
+	defer p.Stepper.Target.Pool.Drain()
+	m, err := fitComponent(p)
+	if err != nil {
+		return nil, fmt.Errorf("vi: %w", err)
 	}
-	return result, nil
+	return judged(p.Stepper, m, settings.Draws, judge.Search{State: judge.Local})
 }
 
-func newEngine(ctx context.Context, target Target, given *mixture.Mixture, s *Settings) (e *engine.Engine, draws int, err error) {
-	if s == nil {
-		s = new(Settings)
+// fitComponent returns the best component so far if it is interrupted.
+func fitComponent(p start.Problem) (step.Mix, error) {
+	first, err := start.First(p)
+	m := first.Mix
+	if err == nil {
+		m, err = p.Stepper.Polish(m, 24)
 	}
+	if target.Interrupted(err) {
+		err = nil
+	}
+	return m, err
+}
+
+func newProblem(ctx context.Context, t Target, given *mixture.Mixture, s *Settings) (start.Problem, error) {
 	if s.Draws < 0 {
-		return nil, 0, fmt.Errorf("vi: the setting Draws is %d; it cannot be negative", s.Draws)
+		return start.Problem{}, fmt.Errorf("the setting Draws is %d; it cannot be negative", s.Draws)
 	}
-	e, err = engine.New(ctx, target, engine.Options{
-		Seed: s.Seed, Workers: s.Workers, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
-		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Backend: s.Backend, Given: given,
-		NoGradient: ErrNoGradient, CheckGradient: func(z []float64) error { return CheckGradient(target, z) },
-	})
+	evaluator, err := target.New(ctx, t, s.Backend, s.Workers)
 	if err != nil {
-		return nil, 0, fmt.Errorf("vi: %w", err)
+		return start.Problem{}, err
 	}
-	return e, s.Draws, nil
+	return start.NewProblem(evaluator, start.Options{
+		Seed: s.Seed, Family: family.Choice(s.Family), Starts: s.Starts, Scale: s.Scale,
+		BatchSize: s.BatchSize, MaxMemory: s.MaxMemory, Given: given,
+	})
 }

@@ -1,25 +1,27 @@
 package vi
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"gonum.org/v1/gonum/mat"
 
-// Grade says how far a fit can be trusted.
-type Grade string
+	"github.com/boostvi/boostvi/internal/infer/judge"
+)
+
+// Grade says how far a fit can be trusted. It is a string, whose method
+// Trustworthy reports whether it is Good or Fair.
+type Grade = judge.Grade
 
 // The grades. No weight can see a mode that no draw reaches, so none of them
 // rules out a lost mode.
 const (
 	// Good: the mixture and the weighted summaries are both accurate.
-	Good Grade = "good"
+	Good Grade = judge.Good
 	// Fair: the weighted summaries are accurate, but the mixture alone is not.
-	Fair Grade = "fair"
+	Fair Grade = judge.Fair
 	// Unverified: importance weights cannot judge this fit.
-	Unverified Grade = "unverified"
+	Unverified Grade = judge.Unverified
 	// Poor: neither the mixture nor the weighted summaries should be used.
-	Poor Grade = "poor"
+	Poor Grade = judge.Poor
 )
-
-// Trustworthy reports whether the grade is Good or Fair.
-func (g Grade) Trustworthy() bool { return g == Good || g == Fair }
 
 // Verdict is the judgement of a fit by importance sampling.
 type Verdict struct {
@@ -39,7 +41,7 @@ type Verdict struct {
 // Sample is a set of independent, importance-weighted draws on the target's own scale.
 type Sample struct {
 	// Draws has one draw per row. The first Unweighted come from the mixture, in
-	// random order. The rest come from a widened copy that guards its tails, and
+	// random order. The rest come from a widened copy that covers its tails, and
 	// mean nothing without their weights.
 	Draws      *mat.Dense
 	Unweighted int

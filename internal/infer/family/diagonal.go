@@ -93,8 +93,8 @@ func (c *diagonal) Score(dst, e simd.Matrix) {
 	}
 }
 
-func (c *diagonal) Colour(dst, e simd.Matrix)    { scaleColumns(dst, e, c.scale) }
-func (c *diagonal) Whiten(dst, grad simd.Matrix) { scaleColumns(dst, grad, c.scale) }
+func (c *diagonal) Forward(dst, e simd.Matrix)     { scaleColumns(dst, e, c.scale) }
+func (c *diagonal) Pullback(dst, grad simd.Matrix) { scaleColumns(dst, grad, c.scale) }
 
 func (c *diagonal) Moved(location, stretch []float64) (Component, error) {
 	return newDiagonal(c.ops, c.family, location, product(c.scale, stretch), c.damper)

@@ -4,6 +4,7 @@
 package family
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -45,9 +46,10 @@ type Component interface {
 	Noise(e simd.Matrix, seed uint64)
 	// Score sets each row of dst to minus the gradient of the log base density at e.
 	Score(dst, e simd.Matrix)
-	// Colour sets each row of dst to L·e, and Whiten to Lᵀ·grad. Neither works in place.
-	Colour(dst, e simd.Matrix)
-	Whiten(dst, grad simd.Matrix)
+	// Forward sets each row of dst to L·e, and Pullback to Lᵀ·grad, the gradient in e.
+	// Neither works in place.
+	Forward(dst, e simd.Matrix)
+	Pullback(dst, grad simd.Matrix)
 	// Moved returns the component at a new location, with each coordinate stretched.
 	Moved(location, stretch []float64) (Component, error)
 	// Step returns the component after a natural-gradient step. It may overwrite g.
@@ -114,10 +116,29 @@ func Adopt(ops *simd.Table, density mixture.Component) (Component, error) {
 	return nil, fmt.Errorf("components of type %T belong to no family that can be fitted", density)
 }
 
+// Convert returns c as a member of f: with f's degrees of freedom, if those are fixed,
+// or with its rank. A component of another kind is returned as it is.
+func Convert(c Component, f Family) (Component, error) {
+	if c.Family() == f {
+		return c, nil
+	}
+	switch f := f.(type) {
+	case StudentT:
+		if c, ok := c.(*full); ok && SameKind(c.family, f) {
+			return newFull(c.ops, f, c.location, c.lower, cmp.Or(f.Nu, c.nu))
+		}
+	case LowRank:
+		if c, ok := c.(*lowRank); ok {
+			return f.extend(c.ops, c.location, c.sd, c.factor())
+		}
+	}
+	return c, nil
+}
+
 // Draw fills z with draws from c widened by factor, using e as scratch.
 func Draw(c Component, z, e simd.Matrix, factor float64, seed uint64) {
 	c.Noise(e, seed)
-	c.Colour(z, e)
+	c.Forward(z, e)
 	location := c.Location()
 	for i := range z.Rows {
 		row := dense.Row(z, i)

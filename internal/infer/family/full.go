@@ -103,8 +103,8 @@ func (c *full) Score(dst, e simd.Matrix) {
 	}
 }
 
-func (c *full) Colour(dst, e simd.Matrix)    { c.ops.TriMul(true, e, c.lower, dst) }
-func (c *full) Whiten(dst, grad simd.Matrix) { c.ops.TriMul(false, grad, c.lower, dst) }
+func (c *full) Forward(dst, e simd.Matrix)     { c.ops.TriMul(true, e, c.lower, dst) }
+func (c *full) Pullback(dst, grad simd.Matrix) { c.ops.TriMul(false, grad, c.lower, dst) }
 
 func (c *full) Moved(location, stretch []float64) (Component, error) {
 	lower := dense.New(c.lower.Rows, c.lower.Cols)
@@ -114,7 +114,13 @@ func (c *full) Moved(location, stretch []float64) (Component, error) {
 	return newFull(c.ops, c.family, location, lower, c.nu)
 }
 
-// Step is affine invariant, so it needs no learning rate or rescaling from the user.
+// Step is natural-gradient ascent in the component's own coordinates e:
+//
+//	A = sym E[u·eᵀ],   C = I + βA + (βA)²/2,   m ← m + β·L·C·E[u],   L ← L·chol(C)
+//
+// for the rate β. It is the update of Lin, Schmidt and Khan (2020, "Handling the
+// positive-definite constraint in the Bayesian learning rule"). It is affine invariant,
+// so it needs no learning rate or rescaling from the user.
 func (c *full) Step(g *Gradient, size StepSize) (Component, error) {
 	dim := len(c.location)
 	slope, spread := g.scratch[0].Matrix(dim, dim), g.scratch[1].Matrix(dim, dim)

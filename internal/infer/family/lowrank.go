@@ -40,12 +40,7 @@ func (f LowRank) Start(ops *simd.Table, g Guess) (Component, error) {
 	return f.extend(ops, g.Location, g.Scale, simd.Matrix{})
 }
 
-// Raise returns c, a component of a lower rank, as a member of this family.
-func (f LowRank) Raise(c Component) (Component, error) {
-	low := c.(*lowRank)
-	return f.extend(low.ops, low.location, low.sd, low.factor())
-}
-
+// extend keeps as many of the known directions as the rank allows, the first being the widest.
 func (f LowRank) extend(ops *simd.Table, location, sd []float64, known simd.Matrix) (Component, error) {
 	dim := len(location)
 	factor := dense.New(min(f.Rank, dim), dim)
@@ -134,13 +129,13 @@ func (c *lowRank) Scale() []float64 {
 	return scale
 }
 
-func (c *lowRank) Colour(dst, e simd.Matrix) {
+func (c *lowRank) Forward(dst, e simd.Matrix) {
 	copy(dst.Data, e.Data)
 	c.stretchAlongDirections(dst)
 	scaleColumns(dst, dst, c.sd)
 }
 
-func (c *lowRank) Whiten(dst, grad simd.Matrix) {
+func (c *lowRank) Pullback(dst, grad simd.Matrix) {
 	scaleColumns(dst, grad, c.sd)
 	c.stretchAlongDirections(dst)
 }
@@ -206,7 +201,7 @@ func (c *lowRank) Step(g *Gradient, size StepSize) (Component, error) {
 	stretch := stepScales(g, func(j int) float64 { return outside[j] }, size)
 	move, damper := c.damper.step(ops, g.Mean, size)
 	location := make([]float64, dim)
-	c.Colour(dense.Of(1, dim, location), dense.Of(1, dim, move))
+	c.Forward(dense.Of(1, dim, location), dense.Of(1, dim, move))
 	ops.Axpy(1, c.location, location)
 	// The factor stays put on the target's scale: stretching it too would turn
 	// the wide directions, which magnifies any noise in the stretch.

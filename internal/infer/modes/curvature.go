@@ -55,7 +55,7 @@ func (f *Finder) equilibrate(point, scale []float64) ([]float64, error) {
 				up[j], down[j] = point[j]+step, point[j]-step
 			}
 		}
-		if err := f.Eval.Slopes(f.Source, logp, grad, z, scale); err != nil {
+		if err := f.Target.Slopes(f.Source, logp, grad, z, scale); err != nil {
 			return nil, err
 		}
 		failed := dense.FirstNonFinite(logp) >= 0
@@ -96,7 +96,7 @@ func (f *Finder) scaledHessian(point, scale []float64) (simd.Matrix, error) {
 		up[i] += reach * scale[i]
 		down[i] -= reach * scale[i]
 	}
-	if err := f.Eval.Slopes(f.Source, logp, grad, z, scale); err != nil || dense.FirstNonFinite(logp) >= 0 {
+	if err := f.Target.Slopes(f.Source, logp, grad, z, scale); err != nil || dense.FirstNonFinite(logp) >= 0 {
 		return simd.Matrix{}, err
 	}
 	precision := dense.New(dim, dim)

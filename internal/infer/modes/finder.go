@@ -7,27 +7,28 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/boostvi/boostvi/internal/eval"
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // Finder climbs a log density, and remembers the modes that it has located.
 type Finder struct {
-	Eval   *eval.Evaluator
-	Source eval.Source
+	Target *target.Evaluator
+	Source target.Source
 	Rand   *rand.Rand
 	// Dense asks for whole covariances. Without it, time and memory are linear in
 	// the dimension.
 	Dense bool
 	known []*Mode
-	pace  *eval.Pace
+	pace  *parallel.Pace
 }
 
 // NewFinder returns a finder that climbs the target itself.
-func NewFinder(e *eval.Evaluator, rng *rand.Rand, dense bool) *Finder {
-	return &Finder{Eval: e, Source: e, Rand: rng, Dense: dense, pace: new(eval.Pace)}
+func NewFinder(e *target.Evaluator, rng *rand.Rand, dense bool) *Finder {
+	return &Finder{Target: e, Source: e, Rand: rng, Dense: dense, pace: new(parallel.Pace)}
 }
 
 // Mode is a peak with its normal approximation.
@@ -51,10 +52,10 @@ type Peak struct {
 func (f *Finder) Climb(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
 	const lanes = 16
 	groups := make([][]Peak, (starts.Rows+lanes-1)/lanes)
-	pool := f.Eval.Pool
-	if f.Eval.MaxEvaluations > 0 {
+	pool := f.Target.Pool
+	if f.Target.Budget.MaxEvaluations > 0 {
 		// Climbs draw on the budget as they go, so they must take turns in a fixed order.
-		pool = eval.NewPool(1)
+		pool = parallel.NewPool(1)
 	}
 	err := pool.Run(f.pace, len(groups), func(i int) (err error) {
 		groups[i], err = f.climbTogether(frame, dense.Rows(starts, i*lanes, min((i+1)*lanes, starts.Rows)), evaluations, reach)
@@ -70,16 +71,16 @@ func (f *Finder) Climb(frame family.Component, starts simd.Matrix, evaluations i
 
 // climbTogether evaluates one trial point of every unfinished climb in each batch.
 func (f *Finder) climbTogether(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
-	n, dim := starts.Rows, f.Eval.Dim
+	n, dim := starts.Rows, f.Target.Dim
 	climbers, active := make([]*climber, n), make([]int, n)
 	peaks := make([]Peak, n)
 	for i := range climbers {
-		climbers[i], active[i] = newClimber(f.Eval.Ops, dim, reach), i
+		climbers[i], active[i] = newClimber(f.Target.Ops, dim, reach), i
 		peaks[i] = Peak{Point: make([]float64, dim), LogP: math.Inf(-1)}
 	}
 	whitened, points, grads, logp := dense.New(n, dim), dense.New(n, dim), dense.New(n, dim), make([]float64, n)
 	scale := frame.Scale()
-	if !f.Eval.HasGradient {
+	if !f.Target.HasGradient {
 		scale = conditionalScale(frame)
 	}
 	for ; evaluations > 0 && len(active) > 0; evaluations-- {
@@ -88,14 +89,14 @@ func (f *Finder) climbTogether(frame family.Component, starts simd.Matrix, evalu
 		for row, i := range active {
 			copy(dense.Row(y, row), climbers[i].trial)
 		}
-		frame.Colour(z, y)
+		frame.Forward(z, y)
 		for row, i := range active {
-			f.Eval.Ops.Axpy(1, dense.Row(starts, i), dense.Row(z, row))
+			f.Target.Ops.Axpy(1, dense.Row(starts, i), dense.Row(z, row))
 		}
-		if err := f.Eval.Slopes(f.Source, logp[:m], grad, z, scale); err != nil {
+		if err := f.Target.Slopes(f.Source, logp[:m], grad, z, scale); err != nil {
 			return nil, err
 		}
-		frame.Whiten(y, grad)
+		frame.Pullback(y, grad)
 		still := active[:0]
 		for row, i := range active {
 			if logp[row] > peaks[i].LogP {
@@ -153,6 +154,7 @@ func (f *Finder) Knows(p Peak) bool {
 // Locate finishes the climb that ended at p, measuring the curvature and climbing
 // in its coordinates by turns, which is what copes with raw scales. It starts from
 // the given scales, and returns nil if it finds no curvature or a known mode.
+// The mode is that of all the rows, even if the climbs were on a minibatch.
 func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 	var mode *Mode
 	for range 6 {
@@ -167,7 +169,7 @@ func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 		if f.Dense {
 			kind = family.Normal{}
 		}
-		frame, err := kind.Start(f.Eval.Ops, *guess)
+		frame, err := kind.Start(f.Target.Ops, *guess)
 		if err != nil {
 			break
 		}
@@ -184,8 +186,25 @@ func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 			break
 		}
 	}
-	if mode != nil {
-		f.known = append(f.known, mode)
+	if mode == nil {
+		return nil, nil
 	}
-	return mode, nil
+	f.known = append(f.known, mode)
+	return f.onAllRows(mode)
+}
+
+// onAllRows moves a mode that was found on a minibatch to the full data's. The
+// minibatch's curvature is close, so this takes few passes.
+func (f *Finder) onAllRows(m *Mode) (*Mode, error) {
+	if f.Source == target.Source(f.Target) {
+		return m, nil
+	}
+	peaks, err := NewFinder(f.Target, f.Rand, false).Climb(m.Frame, dense.Of(1, f.Target.Dim, m.Guess.Location), 40, math.MaxFloat64)
+	if len(peaks) == 0 {
+		return m, err
+	}
+	moved := *m
+	moved.LogP, moved.Guess.Location = peaks[0].LogP, peaks[0].Point
+	moved.Frame, err = family.Widen(m.Frame, peaks[0].Point, 1)
+	return &moved, err
 }

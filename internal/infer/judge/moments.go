@@ -1,4 +1,4 @@
-package vi
+package judge
 
 import (
 	"cmp"
@@ -8,10 +8,10 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/boostvi/boostvi/internal/engine"
-	"github.com/boostvi/boostvi/internal/eval"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/psis"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -19,8 +19,8 @@ import (
 type weighting struct {
 	// target makes them a sample of the target, and own a sample of the mixture.
 	target, own []float64
-	// covered is the target cut down to where the draws reach.
-	covered []float64
+	// truncated is the target's, cut down to where the draws reach.
+	truncated []float64
 }
 
 // doubts are the things that can be wrong with a coordinate's summary, in sds for a
@@ -30,9 +30,9 @@ type doubts struct {
 	stdErr float64
 	// shift is how far the weights move the mixture's own.
 	shift float64
-	// fringe is how far they are moved by draws at the edge of the sample's reach. Those are
+	// tailShift is how far they are moved by draws at the edge of the sample's reach. Those are
 	// the near edge of a tail that goes on unseen, so the true error is some multiple.
-	fringe float64
+	tailShift float64
 }
 
 // momentCheck is the worst of each doubt over the coordinates.
@@ -45,9 +45,9 @@ type momentCheck struct {
 	heavy int
 }
 
-func checkMoments(e *engine.Engine, draws simd.Matrix, w weighting, logRatio []float64) momentCheck {
+func checkMoments(t *target.Evaluator, draws simd.Matrix, w weighting, logRatio []float64) momentCheck {
 	const heavyKurtosis = 12
-	ops, block := e.Ops, 4
+	ops, block := t.Ops, 4
 	columns := make([]doubts, draws.Cols)
 	heavy := make([]bool, draws.Cols)
 	buffers := sync.Pool{New: func() any { return new(dense.Buffer) }}
@@ -56,7 +56,7 @@ func checkMoments(e *engine.Engine, draws simd.Matrix, w weighting, logRatio []f
 		ops.Transpose(dense.Rows(m, 0, n), simd.Matrix{Rows: draws.Rows, Cols: n, Stride: draws.Stride, Data: draws.Data[lo:]})
 		return dense.Rows(m, 0, n), dense.Row(m, n)
 	}
-	_ = e.Pool.Run(new(eval.Pace), (draws.Cols+block-1)/block, func(i int) error {
+	_ = t.Pool.Run(new(parallel.Pace), (draws.Cols+block-1)/block, func(i int) error {
 		buffer := buffers.Get().(*dense.Buffer)
 		defer buffers.Put(buffer)
 		xs, spare := transposed(buffer, i*block, min(block, draws.Cols-i*block))
@@ -76,7 +76,7 @@ func checkMoments(e *engine.Engine, draws simd.Matrix, w weighting, logRatio []f
 		if d.stdErr > check.stdErr {
 			check.stdErr, worst = d.stdErr, j
 		}
-		check.shift, check.fringe = max(check.shift, d.shift), max(check.fringe, d.fringe)
+		check.shift, check.tailShift = max(check.shift, d.shift), max(check.tailShift, d.tailShift)
 	}
 	column, spare := transposed(buffers.Get().(*dense.Buffer), worst, 1)
 	unsure := column.Data
@@ -113,8 +113,8 @@ func momentDoubts(ops *simd.Table, x, squares []float64, w weighting) (d doubts,
 		mean := ops.Dot(weights, x)
 		return max(math.Abs(mean), math.Abs(math.Log(ops.Dot(weights, squares)-mean*mean))/2)
 	}
-	d = doubts{stdErr: math.Sqrt(max(ofMean, ofVariance/4)), shift: change(w.own), fringe: change(w.covered)}
-	if math.IsNaN(d.stdErr + d.shift + d.fringe) {
+	d = doubts{stdErr: math.Sqrt(max(ofMean, ofVariance/4)), shift: change(w.own), tailShift: change(w.truncated)}
+	if math.IsNaN(d.stdErr + d.shift + d.tailShift) {
 		d = doubts{math.Inf(1), math.Inf(1), math.Inf(1)}
 	}
 	return d, kurtosis
@@ -145,20 +145,20 @@ func quantileDoubts(x []float64, w weighting) (d doubts, heavy bool) {
 		return d, false
 	}
 	for _, level := range []float64{0.05, 0.5, 0.95} {
-		var target, own, covered, variance float64
+		var exact, own, truncated, variance float64
 		cut := quantile(level)
 		for i, v := range x {
 			deviation := -level
 			if v <= cut {
-				target, own, covered, deviation = target+w.target[i], own+w.own[i], covered+w.covered[i], 1-level
+				exact, own, truncated, deviation = exact+w.target[i], own+w.own[i], truncated+w.truncated[i], 1-level
 			}
 			variance += w.target[i] * w.target[i] * deviation * deviation
 		}
 		slope := distuv.UnitNormal.Prob(distuv.UnitNormal.Quantile(level))
 		d.stdErr = max(d.stdErr, math.Sqrt(variance)/slope)
-		d.shift = max(d.shift, math.Abs(target-own)/slope)
+		d.shift = max(d.shift, math.Abs(exact-own)/slope)
 		// Unseen mass moves a quantile by its amount alone, and a moment by its distance too.
-		d.fringe = max(d.fringe, math.Abs(target-covered)/slope/2)
+		d.tailShift = max(d.tailShift, math.Abs(exact-truncated)/slope/2)
 	}
 	return d, true
 }

@@ -1,4 +1,4 @@
-package engine
+package importance
 
 import (
 	"cmp"
@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// Scout is a component placed beyond a mixture, with the share of the mass near it.
-type Scout struct {
+// TailProbe is a component placed beyond a mixture, with the share of the mass near it.
+type TailProbe struct {
 	component family.Component
 	mass      float64
 }
@@ -24,49 +26,49 @@ type edge struct {
 	remoteness float64
 }
 
-// Scouts follows the target's ridges beyond m. Where a tail curves or narrows, as a
-// banana's or a funnel's does, widening m cannot reach it, and a survey that never
+// ProbeTails follows the target's ridges beyond m. Where a tail curves or narrows, as a
+// banana's or a funnel's does, widening m cannot reach it, and a sample that never
 // sees it reports confident sds that are short. On an error it returns those so far.
-func (e *Engine) Scouts(m Mix) ([]Scout, error) {
+func ProbeTails(st *step.Stepper, m step.Mix) ([]TailProbe, error) {
 	const mostEdges = 4
-	if len(m.Components) < 2 || e.Tall() || e.Dim > 64 {
+	if len(m.Components) < 2 || !st.Target.Plan.ProbeTails {
 		return nil, nil
 	}
 	edges := remoteEdges(m)
-	scouts := e.halos(m)
+	probes := powerTails(m)
 	if len(edges) == 0 {
-		return scouts, nil
+		return probes, nil
 	}
-	// At the best weights, every component's score is the mixture's ELBO.
-	elbo, err := e.Measure(m.Heaviest(), Objective{Reference: m.Density}, 32)
+	// At the best weights, every component's mean of log p - log q is the mixture's ELBO.
+	elbo, err := st.Measure(m.Heaviest(), step.Objective{Reference: m.Density}, 32)
 	for _, edge := range edges[:min(len(edges), mostEdges)] {
 		if err == nil {
-			scouts, err = e.walk(scouts, edge, elbo.Mean)
+			probes, err = followRidge(st, probes, edge, elbo.Mean)
 		}
 	}
-	return scouts, err
+	return probes, err
 }
 
-// halos returns two far wider copies of m's widest component, for tails that fall as
+// powerTails returns two far wider copies of m's widest component, for tails that fall as
 // a power and so go on at every scale.
-func (e *Engine) halos(m Mix) []Scout {
+func powerTails(m step.Mix) []TailProbe {
 	const mass = 0.003
 	peaks := make([]float64, len(m.Components))
 	for k, c := range m.Components {
-		c.Density().LogDensity(peaks[k:k+1], nil, dense.Wrap(dense.Of(1, e.Dim, c.Location())))
+		c.Density().LogDensity(peaks[k:k+1], nil, dense.Wrap(dense.Of(1, m.Density.Dim(), c.Location())))
 	}
 	widest := m.Components[slices.Index(peaks, slices.Min(peaks))]
-	var halos []Scout
+	var probes []TailProbe
 	for _, power := range []float64{1, 3} {
-		if c, err := family.Widen(widest, widest.Location(), math.Pow(e.guardWidening(), power)); err == nil {
-			halos = append(halos, Scout{c, mass})
+		if c, err := family.Widen(widest, widest.Location(), math.Pow(widening(m.Density.Dim()), power)); err == nil {
+			probes = append(probes, TailProbe{c, mass})
 		}
 	}
-	return halos
+	return probes
 }
 
 // remoteEdges returns the edges that are narrow for how far out they lie, the most so first.
-func remoteEdges(m Mix) []edge {
+func remoteEdges(m step.Mix) []edge {
 	dim := m.Density.Dim()
 	centre, scales := make([]float64, dim), make([][]float64, len(m.Components))
 	for k, c := range m.Components {
@@ -93,44 +95,44 @@ func remoteEdges(m Mix) []edge {
 	return edges
 }
 
-// walk moves a copy of an edge outwards in hops, letting it settle on the ridge with
-// that one coordinate held, and appends a scout at each stop until the mass runs out.
-func (e *Engine) walk(scouts []Scout, edge edge, elbo float64) ([]Scout, error) {
+// followRidge moves a copy of an edge outwards in hops, letting it settle on the ridge with
+// that one coordinate held, and appends a probe at each stop until the mass runs out.
+func followRidge(st *step.Stepper, probes []TailProbe, edge edge, elbo float64) ([]TailProbe, error) {
 	const mostHops, hop, settling, leastLogMass = 10, 2, 3, -10
 	c, j := edge.from, edge.coordinate
 	for range mostHops {
 		goal := c.Location()[j] + edge.sign*hop*c.Scale()[j]
-		var score Score
-		for step := 0; ; step++ {
+		var own step.Average
+		for i := 0; ; i++ {
 			var err error
-			if c, err = e.slide(c, j, goal); err != nil {
-				return scouts, nil
+			if c, err = slide(st.Target.Ops, c, j, goal); err != nil {
+				return probes, nil
 			}
-			if step == settling {
+			if i == settling {
 				break
 			}
-			var alone Mix
-			if alone, score, err = e.Refine(e.Single(c), Stride{Rate: 0.5}); err != nil {
-				return scouts, err
+			var alone step.Mix
+			if alone, own, err = st.Refine(step.Single(st.Target.Backend, c), step.Stride{Rate: 0.5}); err != nil {
+				return probes, err
 			}
 			c = alone.Components[0]
 		}
-		if !(score.Mean-elbo > leastLogMass) {
+		if !(own.Mean-elbo > leastLogMass) {
 			break
 		}
-		scouts = append(scouts, Scout{c, math.Exp(min(score.Mean-elbo, 0))})
+		probes = append(probes, TailProbe{c, math.Exp(min(own.Mean-elbo, 0))})
 	}
-	return scouts, nil
+	return probes, nil
 }
 
 // slide moves c until coordinate j is at goal, along column j of its covariance: the
 // line on which c expects the ridge to run.
-func (e *Engine) slide(c family.Component, j int, goal float64) (family.Component, error) {
-	line, whitened := dense.New(1, e.Dim), dense.New(1, e.Dim)
+func slide(ops *simd.Table, c family.Component, j int, goal float64) (family.Component, error) {
+	line, whitened := dense.New(1, len(c.Location())), dense.New(1, len(c.Location()))
 	line.Data[j] = 1
-	c.Whiten(whitened, line)
-	c.Colour(line, whitened)
+	c.Pullback(whitened, line)
+	c.Forward(line, whitened)
 	location := slices.Clone(c.Location())
-	e.Ops.Axpy((goal-location[j])/line.Data[j], line.Data, location)
+	ops.Axpy((goal-location[j])/line.Data[j], line.Data, location)
 	return family.Widen(c, location, 1)
 }

@@ -1,29 +1,12 @@
-package eval
+package target
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
-
-// BatchRows returns the minibatch size for a setting of BatchSize, or 0 for all
-// the rows. The automatic size keeps a minibatch's curvature within about 6% of
-// the whole's, and is used only where it saves a factor of 16.
-func (e *Evaluator) BatchRows(setting int) (int, error) {
-	automatic := max(256*e.Dim, 4096)
-	switch {
-	case setting > 0 && e.Rows == 0:
-		return 0, fmt.Errorf("the setting BatchSize is %d, but the target is not a vi.Subsampler with rows", setting)
-	case setting > 0 && setting < e.Rows:
-		return setting, nil
-	case setting == 0 && e.HasGradient && 16*automatic <= e.Rows:
-		return automatic, nil
-	}
-	return 0, nil
-}
 
 // Anchor is a point with the full data's log density and gradient there.
 type Anchor struct {
@@ -33,22 +16,22 @@ type Anchor struct {
 
 // NewAnchor evaluates the full data at point. It returns nil if the target fails there.
 func (e *Evaluator) NewAnchor(point []float64) (*Anchor, error) {
-	if err := e.Allow(1); err != nil {
+	if err := e.Budget.Allow(1); err != nil {
 		return nil, err
 	}
-	logp, grad, err := e.at(e.target, point)
+	logp, grad, err := e.at(e.Target, point)
 	if err != nil || !dense.Finite(logp) {
 		return nil, err
 	}
 	return &Anchor{Point: point, grad: grad, logp: logp}, nil
 }
 
-func (e *Evaluator) at(target Target, point []float64) (float64, []float64, error) {
+func (e *Evaluator) at(t Target, point []float64) (float64, []float64, error) {
 	logp, grad := make([]float64, 1), simd.Matrix{}
 	if e.HasGradient {
 		grad = dense.New(1, e.Dim)
 	}
-	err := e.evalOn(target, logp, grad, dense.Of(1, e.Dim, point))
+	err := e.evalOn(t, logp, grad, dense.Of(1, e.Dim, point))
 	return logp[0], grad.Data, err
 }
 
@@ -67,7 +50,7 @@ func (e *Evaluator) NewMinibatch(size int, rng *rand.Rand) *Minibatch {
 	for i := range rows {
 		rows[i] = int((int64(i)*int64(e.Rows) + rng.Int64N(int64(e.Rows))) / int64(size))
 	}
-	return &Minibatch{e: e, target: e.subsample(rows)}
+	return &Minibatch{e: e, target: e.Target.(Subsampler).Subsample(rows)}
 }
 
 // Anchored returns m with a control variate: the linear function that makes its

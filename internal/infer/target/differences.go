@@ -1,4 +1,4 @@
-package eval
+package target
 
 import (
 	"math"
@@ -12,12 +12,12 @@ import (
 // searches for modes, whose results are judged by values, so noise does no harm.
 func (e *Evaluator) Slopes(source Source, logp []float64, grad, z simd.Matrix, scale []float64) error {
 	if e.HasGradient {
-		if err := e.Allow(z.Rows); err != nil {
+		if err := e.Budget.Allow(z.Rows); err != nil {
 			return err
 		}
 		return source.Eval(logp, grad, z)
 	}
-	if err := e.Allow(z.Rows * (2*e.Dim + 1)); err != nil {
+	if err := e.Budget.Allow(z.Rows * (2*e.Dim + 1)); err != nil {
 		return err
 	}
 	if err := source.Eval(logp, simd.Matrix{}, z); err != nil {

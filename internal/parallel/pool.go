@@ -1,4 +1,5 @@
-package eval
+// Package parallel shares independent tasks among a bounded number of goroutines.
+package parallel
 
 import (
 	"runtime"

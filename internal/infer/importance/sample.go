@@ -1,0 +1,164 @@
+// Package importance draws weighted samples of a target from a mixture, and estimates
+// the ELBO, log Z and the weights from them.
+package importance
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/mixture"
+)
+
+// defensiveEvery is how often a draw comes from the defensive proposal.
+const defensiveEvery = 4
+
+// Sample is an importance sample of the target. Three draws in four come from the
+// mixture q. The rest come from a defensive proposal d (Hesterberg, 1995): a widened
+// copy with more even weights, which finds mass that q's tails miss and bounds the
+// weights there. Every draw is weighed against the pooled density (3q + d)/4.
+type Sample struct {
+	// LogP, LogQ and LogRatio, the log of p over the pooled proposal, cover every draw.
+	LogP, LogQ, LogRatio []float64
+	// Defensive says which draws came from the defensive proposal.
+	Defensive []bool
+	// Draws holds the first of them, as many as the plan keeps.
+	Draws simd.Matrix
+
+	stepper      *step.Stepper
+	source       target.Source
+	q, defensive *mixture.Mixture
+}
+
+// New returns an empty sample from m, whose defensive proposal takes in the probes
+// too. A Mix with only its Density gets no defensive proposal.
+func New(st *step.Stepper, m step.Mix, probes []TailProbe) *Sample {
+	t := st.Target
+	s := &Sample{stepper: st, source: t, q: m.Density, Draws: simd.Matrix{Cols: t.Dim, Stride: t.Dim}}
+	var weights []float64
+	var widened []family.Component
+	add := func(c family.Component, mass float64) {
+		if wide, err := family.Widen(c, c.Location(), widening(t.Dim)); err == nil {
+			weights, widened = append(weights, math.Sqrt(mass)), append(widened, wide)
+		}
+	}
+	for k, c := range m.Components {
+		add(c, m.Weights[k])
+	}
+	for _, probe := range probes {
+		add(probe.component, probe.mass)
+	}
+	if widened != nil {
+		s.defensive = step.NewMix(t.Backend, weights, widened).Density
+	}
+	return s
+}
+
+// widening shrinks with the dimension, so that the defensive proposal still overlaps the mixture.
+func widening(dim int) float64 { return 1 + 1.5/math.Sqrt(float64(dim)) }
+
+// Pilot returns a small sample from m, enough to steer a fit by.
+func Pilot(st *step.Stepper, m step.Mix) (*Sample, error) {
+	s := New(st, m, nil)
+	var err error
+	if s.source, err = st.PilotSource(m); err != nil {
+		return nil, err
+	}
+	return s, s.Grow(st.Target.Plan.PilotDraws)
+}
+
+// Len returns the number of draws.
+func (s *Sample) Len() int { return len(s.LogP) }
+
+// Grow adds draws until there are about n. On an error it keeps those that it finished.
+func (s *Sample) Grow(n int) error {
+	t, had := s.stepper.Target, s.Len()
+	if n -= n % defensiveEvery; n <= had {
+		return nil
+	}
+	if err := t.Budget.Allow(n - had); err != nil {
+		return err
+	}
+	keep := min(n, t.Plan.KeptDraws)
+	s.Draws = dense.Of(keep, t.Dim, extended(s.Draws.Data, keep*t.Dim))
+	s.LogP, s.LogQ, s.LogRatio, s.Defensive = extended(s.LogP, n), extended(s.LogQ, n), extended(s.LogRatio, n), extended(s.Defensive, n)
+
+	size := t.Plan.DrawsPerTask
+	if n-had < 1024 {
+		size = min(size, 64)
+	}
+	var bounds []int
+	for lo := had; lo < n; lo += size {
+		if bounds = append(bounds, lo); lo < keep && keep < lo+size {
+			lo = keep - size
+		}
+	}
+	seeds, done := s.stepper.Seeds(len(bounds)), make([]bool, len(bounds))
+	bounds = append(bounds, n)
+	err := t.Pool.Run(&s.stepper.SamplePace, len(done), func(i int) error {
+		err := s.fill(bounds[i], bounds[i+1], seeds[i])
+		done[i] = err == nil
+		return err
+	})
+	if err != nil {
+		n = bounds[slices.Index(done, false)]
+		s.Draws = dense.Of(min(n, keep), t.Dim, s.Draws.Data)
+		s.LogP, s.LogQ, s.LogRatio, s.Defensive = s.LogP[:n], s.LogQ[:n], s.LogRatio[:n], s.Defensive[:n]
+	}
+	return err
+}
+
+func extended[T any](x []T, n int) []T { return slices.Grow(x, n-len(x))[:n] }
+
+type workspace struct{ z, parts dense.Buffer }
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// fill makes and evaluates the draws from lo up to hi, which are all stored or all not.
+func (s *Sample) fill(lo, hi int, seed uint64) error {
+	t, n := s.stepper.Target, hi-lo
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	var z simd.Matrix
+	if lo < s.Draws.Rows {
+		z = dense.Rows(s.Draws, lo, hi)
+	} else {
+		z = w.z.Matrix(n, t.Dim)
+	}
+	own, src := n, rand.NewPCG(seed, 0)
+	if s.defensive != nil {
+		own -= n / defensiveEvery
+		s.defensive.Sample(dense.Wrap(dense.Rows(z, own, n)), src)
+	}
+	s.q.Sample(dense.Wrap(dense.Rows(z, 0, own)), src)
+	logp, logq, ratios := s.LogP[lo:hi], s.LogQ[lo:hi], s.LogRatio[lo:hi]
+	if err := s.source.Eval(logp, simd.Matrix{}, z); err != nil {
+		return err
+	}
+	s.q.LogDensity(logq, nil, dense.Wrap(z))
+	proposal := logq
+	if s.defensive != nil {
+		parts := w.parts.Matrix(2, n)
+		ofOwn, ofDefensive := dense.Row(parts, 0), dense.Row(parts, 1)
+		s.defensive.LogDensity(ofDefensive, nil, dense.Wrap(z))
+		ownShare, defensiveShare := math.Log(1-1.0/defensiveEvery), math.Log(1.0/defensiveEvery)
+		for i := range n {
+			ofOwn[i], ofDefensive[i] = logq[i]+ownShare, ofDefensive[i]+defensiveShare
+		}
+		proposal = ratios
+		t.Ops.LogSumExpColumns(proposal, parts)
+	}
+	for i, v := range logp {
+		if ratios[i] = v - proposal[i]; !dense.Finite(ratios[i]) {
+			ratios[i] = math.Inf(-1)
+		}
+		s.Defensive[lo+i] = i >= own
+	}
+	return nil
+}

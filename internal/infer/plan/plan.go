@@ -1,0 +1,154 @@
+// Package plan holds every choice that a fit makes from the size of its target, so
+// that the sizes at which its behaviour changes can be read in one place.
+package plan
+
+import "math"
+
+// Size is what is known of a target before it is fitted.
+type Size struct {
+	// Rows is the number of rows of data, or 0 if the target does not tell.
+	Dim, Rows   int
+	HasGradient bool
+}
+
+// The sizes at which the plan changes.
+const (
+	// From longData rows, evaluations are rationed.
+	longData = 20000
+	// Up to tiny dimensions one component can span several modes, and up to small ones
+	// a mixture can be refined to the ends of its tails.
+	tiny, small = 32, 64
+	// Up to moderate dimensions a full covariance costs little, and up to large ones it
+	// is affordable.
+	moderate, large = 256, 1024
+	// From collapsing dimensions, importance weights can degenerate although every
+	// marginal is right.
+	collapsing = 50
+	// From huge dimensions a batch of draws no longer fits in the cache.
+	huge = 8193
+)
+
+// Plan is how much effort each stage spends on a target of one size.
+type Plan struct {
+	// Evaluation.
+
+	// MostChunkRows bounds the draws in one call to the target.
+	MostChunkRows int
+	// MinibatchRows is the automatic size of a minibatch, or 0 for all the rows. It
+	// keeps a minibatch's curvature within about 6% of the whole's, and is used only
+	// where it saves a factor of 16.
+	MinibatchRows int
+	// ProbeNames allows one evaluation of the named quantities for each coordinate.
+	ProbeNames bool
+
+	// The first component.
+
+	// LeastStarts is the least number of starting points, and RandomStarts the least
+	// number of them that are not the user's.
+	LeastStarts, RandomStarts int
+	// FollowRandomStarts climbs from each of them to its own mode.
+	FollowRandomStarts bool
+	// FullByDefault starts with a full covariance, and FullIfNeeded moves to one from a
+	// low rank that fits badly. Otherwise the rank doubles, up to MostRank.
+	FullByDefault, FullIfNeeded bool
+	MostRank                    int
+	// MostFullSteps bounds the steps of a first component with a full covariance.
+	MostFullSteps int
+	// TryWider looks for one component that spans several modes.
+	TryWider bool
+	// ELBOPairs is the number of antithetic pairs behind a rough ELBO.
+	ELBOPairs int
+	// ProbeAxes looks along every axis for a density that does not fall away.
+	ProbeAxes bool
+
+	// The search for modes.
+
+	// Wave is the number of climbs that start together, and ClimbSteps bounds the
+	// evaluations of each.
+	Wave, ClimbSteps int
+	// ClimbFreely makes more climbs while they are cheap.
+	ClimbFreely bool
+	// ClimbFromHeaviest starts a climb at a draw with a very large importance weight.
+	ClimbFromHeaviest bool
+
+	// The rounds.
+
+	// MostComponents bounds the mixture, and from EnoughComponents a trustworthy fit
+	// stops: a round's cost grows with the square of the size, and with the dimension.
+	MostComponents, EnoughComponents int
+	// Tolerance is the KL divergence at which a fit may stop. It grows with the
+	// dimension because the divergence does, for the same error in each coordinate.
+	Tolerance float64
+	// PilotDraws is the size of the sample that steers each round.
+	PilotDraws int
+
+	// The verdict.
+
+	// ProbeTails follows the target's tails beyond the mixture.
+	ProbeTails bool
+	// DrawsPerTask bounds the draws that one worker makes and evaluates at a time.
+	DrawsPerTask int
+	// The sample grows from FirstDraws up to MostDraws, until the Monte Carlo error of
+	// every mean and sd is under Precision sds. FirstDraws is all that a near-normal
+	// target needs where draws are cheap. Where they are not, it is enough to tell an
+	// exact fit and a hopeless one from the rest.
+	FirstDraws, MostDraws int
+	Precision             float64
+	// RationDraws keeps the sample of a near-exact fit at FirstDraws.
+	RationDraws bool
+	// KeptDraws is how many draws fit in 64 MB. It is a multiple of 4.
+	KeptDraws int
+	// WeightsMayCollapse means that degenerate weights do not show the fit to be wrong.
+	WeightsMayCollapse bool
+}
+
+// For returns the plan for a target of at least one dimension.
+func For(s Size) Plan {
+	dim, long := s.Dim, s.Rows >= longData
+	p := Plan{
+		MostChunkRows: choose(dim >= huge, 8, 128),
+		ProbeNames:    dim <= 2000,
+
+		LeastStarts:        choose(dim > large, 2, 4),
+		RandomStarts:       choose(dim > large, 0, 1),
+		FollowRandomStarts: !long,
+		// Without gradients a full step needs dim² draws.
+		FullByDefault: dim <= choose(s.HasGradient, moderate, small),
+		FullIfNeeded:  dim <= large,
+		MostRank:      1 << 19 / dim,
+		MostFullSteps: min(max(24000/dim, 32), 600),
+		TryWider:      dim <= tiny && !long,
+		ELBOPairs:     choose(long, 4, 16),
+		ProbeAxes:     dim <= moderate && !long,
+
+		Wave:              choose(dim > choose(s.HasGradient, large, small), 2, choose(dim > small || long, 8, 32)),
+		ClimbSteps:        min(40+2*dim, 100),
+		ClimbFreely:       dim <= small && !long,
+		ClimbFromHeaviest: dim <= small && !long,
+
+		MostComponents:   min(max(2048/dim, 4), 64),
+		EnoughComponents: min(max(768/dim, 2), 40),
+		Tolerance:        min(0.01*math.Sqrt(float64(dim)), 0.15),
+		PilotDraws:       choose(long || dim > large, 96, 1024),
+
+		ProbeTails:         dim <= small && !long,
+		DrawsPerTask:       min(choose(long, 64, 256), max(1<<16/dim, 1)*16),
+		FirstDraws:         choose(long || dim > large, 1024, choose(dim > small, 4096, 9216)),
+		MostDraws:          choose(long, 1<<13, 1<<16),
+		Precision:          choose(long, 0.02, 0.011),
+		RationDraws:        long || dim > large,
+		KeptDraws:          max(2<<20/dim, 1) * 4,
+		WeightsMayCollapse: dim >= collapsing,
+	}
+	if rows := max(256*dim, 4096); s.HasGradient && 16*rows <= s.Rows {
+		p.MinibatchRows = rows
+	}
+	return p
+}
+
+func choose[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -1,0 +1,70 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync/atomic"
+	"time"
+)
+
+// The errors that end a fit early but keep its result.
+var (
+	ErrEvaluations = errors.New("the budget of evaluations ran out")
+	ErrTime        = errors.New("the time limit passed")
+	ErrCanceled    = errors.New("the fit was cancelled")
+)
+
+// Interrupted reports whether err comes from a budget or a cancellation.
+func Interrupted(err error) bool {
+	return err == ErrEvaluations || err == ErrTime || err == ErrCanceled
+}
+
+// Counts tallies evaluated points. It converts to vi.Counts.
+type Counts struct{ Gradients, Values, Failed, Outside int64 }
+
+// Points returns the number of points evaluated.
+func (c Counts) Points() int64 { return c.Gradients + c.Values }
+
+// Budget counts a fit's evaluations and bounds them.
+type Budget struct {
+	// MaxEvaluations and Deadline bound the fit unless they are zero. They may change
+	// only while nothing is being evaluated.
+	MaxEvaluations int64
+	Deadline       time.Time
+
+	ctx                                context.Context
+	gradients, values, failed, outside atomic.Int64
+}
+
+// Counts returns the tallies so far.
+func (b *Budget) Counts() Counts {
+	return Counts{b.gradients.Load(), b.values.Load(), b.failed.Load(), b.outside.Load()}
+}
+
+// Left returns how many more points the budget allows.
+func (b *Budget) Left() int {
+	if b.MaxEvaluations == 0 {
+		return math.MaxInt
+	}
+	return int(min(max(b.MaxEvaluations-b.Counts().Points(), 0), math.MaxInt))
+}
+
+// Allow returns an error unless n more points may be evaluated. Callers ask before
+// they share work out, so that a budget ends a fit at the same place for any workers.
+func (b *Budget) Allow(n int) error {
+	if n > b.Left() {
+		return ErrEvaluations
+	}
+	return b.interruption()
+}
+
+func (b *Budget) interruption() error {
+	if b.ctx.Err() != nil {
+		return ErrCanceled
+	}
+	if !b.Deadline.IsZero() && time.Now().After(b.Deadline) {
+		return ErrTime
+	}
+	return nil
+}
