@@ -142,7 +142,7 @@ func (b *booster) judge() (StopReason, error) {
 		return "", err
 	}
 	// Rounds can better only what the weights see, so the search's state is left out.
-	grade := judge.Decide(v, judge.Search{}).Grade
+	grade := judge.Decide[vi.Grade](v, judge.Search{}).Grade
 	if v.Sample != nil && !grade.Trustworthy() && b.rule.canGoOn(b.history, b.position()) {
 		if err := b.search.fromHeaviest(b.current, v.Sample.Draws.RawMatrix(), v.Sample.Weights); err != nil || len(b.search.pending) > 0 {
 			return "", err

@@ -70,7 +70,7 @@ func fit(ctx context.Context, t vi.Target, s *Settings) (*Result, error) {
 	result := &Result{
 		Mixture: b.current.mix.Density, Family: vi.Family(family.Choose(b.family)), Backend: evaluator.Backend.Name(),
 		ELBO: evidence.ELBO, LogZ: evidence.LogZ, ELBOStdErr: evidence.ELBOStdErr, LogZStdErr: evidence.LogZStdErr,
-		Verdict: vi.Verdict(judge.Decide(evidence, b.search.state(b.current))), Sample: (*vi.Sample)(evidence.Sample),
+		Verdict: vi.Verdict(judge.Decide[vi.Grade](evidence, b.search.state(b.current))), Sample: (*vi.Sample)(evidence.Sample),
 		Stop: cmp.Or(interruptions[err], stop), Rounds: b.history.rounds,
 		Counts: vi.Counts(evaluator.Budget.Counts()), Elapsed: budget.elapsed(),
 	}

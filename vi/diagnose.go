@@ -44,7 +44,7 @@ func judged(st *step.Stepper, m step.Mix, draws int, search judge.Search) (*Resu
 	}
 	return &Result{
 		Mixture: m.Density, ELBO: v.ELBO, LogZ: v.LogZ, ELBOStdErr: v.ELBOStdErr, LogZStdErr: v.LogZStdErr,
-		Verdict: Verdict(judge.Decide(v, search)), Sample: (*Sample)(v.Sample),
+		Verdict: Verdict(judge.Decide[Grade](v, search)), Sample: (*Sample)(v.Sample),
 		Counts: Counts(st.Target.Budget.Counts()), Backend: st.Target.Backend.Name(),
 	}, nil
 }

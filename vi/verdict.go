@@ -6,22 +6,24 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/judge"
 )
 
-// Grade says how far a fit can be trusted. It is a string, whose method
-// Trustworthy reports whether it is Good or Fair.
-type Grade = judge.Grade
+// Grade says how far a fit can be trusted.
+type Grade string
 
 // The grades. No weight can see a mode that no draw reaches, so none of them
 // rules out a lost mode.
 const (
 	// Good: the mixture and the weighted summaries are both accurate.
-	Good Grade = judge.Good
+	Good = Grade(judge.Good)
 	// Fair: the weighted summaries are accurate, but the mixture alone is not.
-	Fair Grade = judge.Fair
+	Fair = Grade(judge.Fair)
 	// Unverified: importance weights cannot judge this fit.
-	Unverified Grade = judge.Unverified
+	Unverified = Grade(judge.Unverified)
 	// Poor: neither the mixture nor the weighted summaries should be used.
-	Poor Grade = judge.Poor
+	Poor = Grade(judge.Poor)
 )
+
+// Trustworthy reports whether the grade is Good or Fair.
+func (g Grade) Trustworthy() bool { return judge.Grade(g).Trustworthy() }
 
 // Verdict is the judgement of a fit by importance sampling.
 type Verdict struct {

@@ -22,9 +22,9 @@ const (
 // Trustworthy reports whether the grade is Good or Fair.
 func (g Grade) Trustworthy() bool { return g == Good || g == Fair }
 
-// Verdict converts to vi.Verdict, which documents it.
-type Verdict struct {
-	Grade            Grade
+// Verdict, with vi.Grade for G, converts to vi.Verdict, which documents it.
+type Verdict[G ~string] struct {
+	Grade            G
 	Message          string
 	KHat, MomentKHat float64
 	ESS              float64
@@ -71,31 +71,33 @@ const (
 )
 
 // Decide returns the verdict on a fit.
-func Decide(v Evidence, search Search) Verdict {
+func Decide[G ~string](v Evidence, search Search) Verdict[G] {
 	if v.draws == 0 {
-		return Verdict{
-			Grade: Unverified, KHat: math.Inf(1), MomentKHat: math.Inf(1),
+		return Verdict[G]{
+			Grade: G(Unverified), KHat: math.Inf(1), MomentKHat: math.Inf(1),
 			Message: "This fit is unverified, because it was stopped before it could be checked; let it run longer.",
 		}
 	}
 	// A small sample would add more noise to a near-exact fit than it takes bias away.
 	const enoughToCorrect = 8000
-	out := Verdict{
+	out := Verdict[G]{
 		KHat: v.kHat, MomentKHat: v.moments.kHat, ESS: v.ess, Draws: v.draws,
 		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact()),
 	}
-	switch out.Grade, out.Message = v.gradeByWeights(); {
-	case !out.Grade.Trustworthy():
+	var grade Grade
+	switch grade, out.Message = v.gradeByWeights(); {
+	case !grade.Trustworthy():
 	case search.Share > worstLeftOut:
-		out.Grade, out.WeightsReliable = Poor, false
+		grade, out.WeightsReliable = Poor, false
 		out.Message = fmt.Sprintf("Do not trust this fit: it leaves out %d mode(s) that hold about %.2g%% of the mass, "+
 			"so allow more components or a larger budget.", search.LeftOut, 100*search.Share)
 	case search.State == CutShort:
-		out.Grade = Unverified
+		grade = Unverified
 		out.Message = "This fit is unverified: it matches the target where it looked, but its search for other modes was cut short, so allow a larger budget."
 	case search.State == Local:
 		out.Message = strings.TrimSuffix(out.Message, ".") + " (if the target has no other mode: boost.Fit looks for them)."
 	}
+	out.Grade = G(grade)
 	return out
 }
 

@@ -43,7 +43,7 @@ func TestDecide(t *testing.T) {
 		"a speck left out":  {exact, judge.Search{State: judge.Finished, LeftOut: 1, Share: 1e-6}, judge.Good, "can be trusted."},
 		"far and cut short": {far, judge.Search{State: judge.CutShort}, judge.Poor, "Do not trust"},
 	} {
-		if got := judge.Decide(c.evidence, c.search); got.Grade != c.grade || !strings.Contains(got.Message, c.says) {
+		if got := judge.Decide[judge.Grade](c.evidence, c.search); got.Grade != c.grade || !strings.Contains(got.Message, c.says) {
 			t.Errorf("%s: %s, %q; want %s and %q", name, got.Grade, got.Message, c.grade, c.says)
 		}
 	}

@@ -37,14 +37,15 @@ type Evaluator struct {
 	Pool    *parallel.Pool
 	Budget  *Budget
 
-	pace parallel.Pace
+	subsample func(rows []int) Target
+	pace      parallel.Pace
 }
 
 // New returns the evaluator of t, on the given backend if t runs on the kernels. Zero
 // workers means GOMAXPROCS. The caller drains the Pool when the fit ends.
-func New(ctx context.Context, t Target, backend kernels.Backend, workers int) (*Evaluator, error) {
+func New[T Target](ctx context.Context, t T, backend kernels.Backend, workers int) (*Evaluator, error) {
 	switch {
-	case t == nil:
+	case any(t) == nil:
 		return nil, errors.New("the target is nil")
 	case t.Dim() < 1:
 		return nil, fmt.Errorf("the target has dimension %d; it needs at least 1", t.Dim())
@@ -57,15 +58,15 @@ func New(ctx context.Context, t Target, backend kernels.Backend, workers int) (*
 		if _, err := kernels.Default(); err != nil {
 			return nil, err
 		}
-	} else if user, ok := t.(BackendUser); ok {
+	} else if user, ok := any(t).(backendUser[T]); ok {
 		t = user.WithBackend(backend)
 	}
 	e := &Evaluator{
 		Target: t, Dim: t.Dim(), HasGradient: true,
 		Backend: backend, Ops: simd.Backend(backend).Table(), Pool: parallel.NewPool(workers), Budget: &Budget{ctx: ctx},
 	}
-	if s, ok := t.(Subsampler); ok {
-		e.Rows = max(s.Rows(), 0)
+	if s, ok := any(t).(subsampler[T]); ok && s.Rows() > 0 {
+		e.Rows, e.subsample = s.Rows(), func(rows []int) Target { return s.Subsample(rows) }
 	}
 	e.setPlan()
 	return e, nil

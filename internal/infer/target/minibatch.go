@@ -50,7 +50,7 @@ func (e *Evaluator) NewMinibatch(size int, rng *rand.Rand) *Minibatch {
 	for i := range rows {
 		rows[i] = int((int64(i)*int64(e.Rows) + rng.Int64N(int64(e.Rows))) / int64(size))
 	}
-	return &Minibatch{e: e, target: e.Target.(Subsampler).Subsample(rows)}
+	return &Minibatch{e: e, target: e.subsample(rows)}
 }
 
 // Anchored returns m with a control variate: the linear function that makes its

@@ -28,13 +28,14 @@ type Namer interface {
 	Values(dst, z *mat.Dense) error
 }
 
-// Subsampler is a target that is a prior plus a sum over rows of data.
-type Subsampler interface {
+// subsampler is a target that is a prior plus a sum over rows of data. T, here and
+// below, is the public name of Target, which the methods of users' targets return.
+type subsampler[T Target] interface {
 	Rows() int
-	Subsample(rows []int) Target
+	Subsample(rows []int) T
 }
 
-// BackendUser is a target that runs on the library's kernels.
-type BackendUser interface {
-	WithBackend(b kernels.Backend) Target
+// backendUser is a target that runs on the library's kernels.
+type backendUser[T Target] interface {
+	WithBackend(b kernels.Backend) T
 }

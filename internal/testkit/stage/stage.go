@@ -12,10 +12,11 @@ import (
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
+	"github.com/boostvi/boostvi/vi"
 )
 
 // Stepper returns a stepper of t, with one worker and a fixed seed.
-func Stepper(tb testing.TB, t target.Target) *step.Stepper {
+func Stepper(tb testing.TB, t vi.Target) *step.Stepper {
 	tb.Helper()
 	evaluator, err := target.New(context.Background(), t, kernels.Backend{}, 1)
 	if err == nil {
