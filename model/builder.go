@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boostvi/boostvi/model/internal/graph"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // Builder records a model. Its methods collect mistakes for [Builder.Build] to

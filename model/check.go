@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 	"github.com/boostvi/boostvi/internal/simd"
-	"github.com/boostvi/boostvi/model/internal/graph"
 )
 
 // Observations returns the number of observations in all Observe statements. For a

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	g "github.com/boostvi/boostvi/model/internal/graph"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
+	"github.com/boostvi/boostvi/internal/numeric/transform"
 )
 
 // Constraint restricts a parameter. The model works on an unconstrained scale and
@@ -106,84 +107,32 @@ func (c Constraint) unknowns(s shape) (int, error) {
 	return s.len(), nil
 }
 
-// transform maps z to a parameter of shape s. Its parameterisations are those of
-// package transform, written as graph nodes so that they run on lanes.
+// transform maps z to a parameter of shape s.
 func (c Constraint) transform(z node, s shape) (x, logJacobian node) {
 	switch c.form {
 	case ordered:
-		return byRows(z, s.rows, c.increasing)
+		return byRows(z, s.rows, func(z node) (x, logJacobian node) { return transform.Increasing(z, c.lower.node, c.upper.node) })
 	case simplex:
-		return byRows(z, s.rows, breakStick)
+		return byRows(z, s.rows, transform.BreakStick)
 	case corrCholesky:
-		return correlationFactor(z, s.rows)
+		return transform.CorrelationFactor(z, s.rows)
 	}
-	if c.lower.node == nil && c.upper.node != nil {
-		return g.Sub(c.upper.over(s), g.Exp(z)), g.Sum(z)
+	over := func(bound Expr) node {
+		if bound.node == nil {
+			return nil
+		}
+		return bound.over(s)
 	}
-	return c.interval(z, s)
+	return transform.Between(z, over(c.lower), over(c.upper))
 }
 
-// interval is an increasing map from the real line to within the bounds.
-func (c Constraint) interval(z node, s shape) (x, logJacobian node) {
-	switch {
-	case !c.bounded():
-		return z, g.Const(0)
-	case c.upper.node == nil:
-		return g.Add(c.lower.over(s), g.Exp(z)), g.Sum(z)
-	case c.lower.node == nil:
-		return g.Sub(c.upper.over(s), g.Exp(g.Neg(z))), g.Neg(g.Sum(z))
-	}
-	lower := c.lower.over(s)
-	width, share := g.Sub(c.upper.over(s), lower), g.Logistic(z)
-	return g.Add(lower, g.Mul(width, share)), g.Sum(g.Add(g.Log(share), g.Log(g.Complement(share)), g.Log(width)))
-}
-
-func byRows(z node, rows int, transform func(z node) (x, logJacobian node)) (x, logJacobian node) {
+func byRows(z node, rows int, transformRow func(z node) (x, logJacobian node)) (x, logJacobian node) {
 	parts, size := make([]node, rows), z.Len()/rows
 	logJacobian = g.Const(0)
 	for i := range parts {
 		var own node
-		parts[i], own = transform(g.Slice(z, i*size, size))
+		parts[i], own = transformRow(g.Slice(z, i*size, size))
 		logJacobian = g.Add(logJacobian, own)
-	}
-	return g.Concat(parts...), logJacobian
-}
-
-// increasing makes the gaps between elements exponentials.
-func (c Constraint) increasing(z node) (x, logJacobian node) {
-	n := z.Len()
-	if c.lower.node != nil && c.upper.node == nil {
-		return g.Add(c.lower.node, g.CumSum(g.Exp(z))), g.Sum(z)
-	}
-	logGaps := g.Const(0)
-	if n > 1 {
-		logGaps = g.Slice(z, 1, n-1)
-		z = g.CumSum(g.Concat(g.Slice(z, 0, 1), g.Exp(logGaps)))
-	}
-	x, logJacobian = c.interval(z, vector(n))
-	return x, g.Add(logJacobian, g.Sum(logGaps))
-}
-
-// breakStick gives each element a logistic share of what is left, on the log scale.
-func breakStick(z node) (x, logJacobian node) {
-	n, zero := z.Len(), g.Const(0)
-	share := g.Logistic(g.Sub(z, g.Log(ramp(n, float64(n), -1))))
-	logX := g.Add(g.Concat(g.Log(share), zero), g.Concat(zero, g.CumSum(g.Log(g.Complement(share)))))
-	return g.Exp(logX), g.Sum(logX)
-}
-
-// correlationFactor takes tanh(z) as the partial correlations, row by row.
-func correlationFactor(z node, n int) (x, logJacobian node) {
-	half, partial := g.Logistic(g.Scale(2, z)), g.Tanh(z)
-	logShrink := g.Shift(math.Log(4), g.Add(g.Log(half), g.Log(g.Complement(half)))) // log(1 - partial²)
-	logJacobian = g.Sum(logShrink)
-	parts := []node{g.Const(1)}
-	for i := 1; i < n; i++ {
-		first := i * (i - 1) / 2
-		logLeft := g.Concat(g.Const(0), g.Scale(0.5, g.CumSum(g.Slice(logShrink, first, i))))
-		row := g.Mul(g.Concat(g.Slice(partial, first, i), g.Const(1)), g.Exp(logLeft))
-		parts = append(parts, g.Const(make([]float64, n-i)...), row)
-		logJacobian = g.Add(logJacobian, g.Sum(g.Slice(logLeft, 0, i)))
 	}
 	return g.Concat(parts...), logJacobian
 }

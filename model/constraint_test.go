@@ -8,34 +8,36 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/boostvi/boostvi/internal/numeric/transform"
 	"github.com/boostvi/boostvi/model"
 )
 
-func TestTransformsAreThoseOfHandWrittenDensities(t *testing.T) {
-	const n = 4
-	inf := math.Inf(1)
+// TestLayoutOfZ holds each constraint to the map that the manual gives, on which saved fits depend.
+func TestLayoutOfZ(t *testing.T) {
+	z := []float64{0.3, -1.2, 0.8}
+	each := func(f func(z float64) float64) []float64 { return generate(3, func(i int) float64 { return f(z[i]) }) }
+	e, p := each(math.Exp), each(logistic)
+	first, second := logistic(z[0]-math.Log(3)), logistic(z[1]-math.Log(2))
+	left, r := (1-first)*(1-second), each(math.Tanh)
+	shrink := each(func(z float64) float64 { return 1 / math.Cosh(z) })
 	for name, c := range map[string]struct {
-		constraint model.Constraint
-		plain      transform.Transform
+		constraints []model.Constraint
+		want        []float64
 	}{
-		"Positive": {model.Positive(), transform.Interval{Lower: 0, Upper: inf}},
-		"Above":    {model.Above(-2), transform.Interval{Lower: -2, Upper: inf}},
-		"Below":    {model.Below(3), transform.Interval{Lower: -inf, Upper: 3}},
-		"Between":  {model.Between(-2, 3), transform.Interval{Lower: -2, Upper: 3}},
-		"Ordered":  {model.Ordered(), transform.Ordered{}},
-		"Simplex":  {model.Simplex(), transform.Simplex{}},
+		"Above":           {[]model.Constraint{model.Above(-2)}, each(func(z float64) float64 { return math.Exp(z) - 2 })},
+		"Below":           {[]model.Constraint{model.Below(3)}, each(func(z float64) float64 { return 3 - math.Exp(z) })},
+		"Between":         {[]model.Constraint{model.Between(-2, 3)}, each(func(z float64) float64 { return 5*logistic(z) - 2 })},
+		"Ordered":         {[]model.Constraint{model.Ordered()}, []float64{z[0], z[0] + e[1], z[0] + e[1] + e[2]}},
+		"ordered above":   {[]model.Constraint{model.Ordered(), model.Positive()}, []float64{e[0], e[0] + e[1], e[0] + e[1] + e[2]}},
+		"ordered below":   {[]model.Constraint{model.Ordered(), model.Below(0)}, []float64{-1 / e[0], -math.Exp(-z[0] - e[1]), -math.Exp(-z[0] - e[1] - e[2])}},
+		"ordered between": {[]model.Constraint{model.Ordered(), model.Between(0, 1)}, []float64{p[0], logistic(z[0] + e[1]), logistic(z[0] + e[1] + e[2])}},
+		"Simplex":         {[]model.Constraint{model.Simplex()}, []float64{first, (1 - first) * second, left * p[2], left * (1 - p[2])}},
+		"CorrCholesky":    {[]model.Constraint{model.CorrCholesky()}, []float64{1, 0, 0, r[0], shrink[0], 0, r[1], r[2] * shrink[1], shrink[1] * shrink[2]}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			weights := normals(newRand(1), 2*n, 1)
-			m := build(t, func(b *model.Builder) {
-				b.AddLogDensity(model.Dot(model.Stack(b.Matrix("x", 2, n, model.Flat(), c.constraint)), weights))
-			})
-			checkDensity(t, m, func(z []float64) float64 {
-				x, free := make([]float64, 2*n), c.plain.Free(n)
-				return c.plain.Forward(x[:n], z[:free]) + c.plain.Forward(x[n:], z[free:]) + floats.Dot(x, weights)
-			})
-		})
+		rows := max(len(c.want)/3, 1)
+		m := build(t, func(b *model.Builder) { b.Matrix("x", rows, len(c.want)/rows, model.Flat(), c.constraints...) })
+		if got := reportedAt(t, m, z); !floats.EqualApprox(got, c.want, 1e-14) {
+			t.Errorf("%s gives %v, want %v", name, got, c.want)
+		}
 	}
 }
 
@@ -59,6 +61,8 @@ func TestJacobians(t *testing.T) {
 			x := b.Scalar("x", model.Flat(), model.Between(0, 1))
 			b.Vector("y", 2, model.Flat(), model.Above(x.Neg()), model.Below(x.Mul([]int{1, 2})))
 		}, []int{0, 1, 2}, func(x []float64) bool { return math.Abs(x[1]) < x[0] && -x[0] < x[2] && x[2] < 2*x[0] }},
+		"simplexes": {func(b *model.Builder) { b.Matrix("x", 2, 3, model.Flat(), model.Simplex()) },
+			[]int{0, 1, 3, 4}, func(x []float64) bool { return near(floats.Sum(x[3:]), 1, 1e-14) && floats.Min(x) > 0 }},
 		"correlation": {func(b *model.Builder) { b.Matrix("L", 4, 4, model.Flat(), model.CorrCholesky()) },
 			[]int{4, 8, 9, 12, 13, 14}, func(x []float64) bool {
 				lower := mat.NewDense(4, 4, x)

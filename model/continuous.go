@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	g "github.com/boostvi/boostvi/model/internal/graph"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 var logRootTwoPi = math.Log(2*math.Pi) / 2

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/boostvi/boostvi/model/internal/graph"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // Map returns f of each element of x. The function gives its value and its

@@ -3,14 +3,14 @@ package model
 import (
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 	"github.com/boostvi/boostvi/internal/simd"
-	"github.com/boostvi/boostvi/model/internal/graph"
 )
 
 // longestCopied is the most values of data that are copied. Copying short data lets
@@ -125,7 +125,7 @@ func constantMatrix(m mat.Matrix) Expr {
 
 // checkFinite checks the elements of data of shape s that start at offset.
 func checkFinite(values []float64, offset int, s shape) error {
-	if finite(simd.Automatic.Sum(values)) {
+	if dense.Finite(simd.Automatic.Sum(values)) {
 		return nil
 	}
 	i := slices.IndexFunc(values, notFinite)
@@ -138,9 +138,7 @@ func checkFinite(values []float64, offset int, s shape) error {
 	return fmt.Errorf("the data (%v) holds %v%s", s, values[i], s.place(offset+i))
 }
 
-func finite(c float64) bool { return math.Abs(c) <= math.MaxFloat64 }
-
-func notFinite(c float64) bool { return !finite(c) }
+func notFinite(c float64) bool { return !dense.Finite(c) }
 
 // Identity returns the n × n identity matrix.
 func Identity(n int) Expr {

@@ -8,7 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	g "github.com/boostvi/boostvi/model/internal/graph"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // timesLog returns k·log(x) for constant k, which is 0 wherever k is.
@@ -121,7 +122,7 @@ func drawPoisson(rate float64, rng *rand.Rand) float64 {
 	// Beyond this rate the rejection test has lost its precision, and the skew is 1e-5.
 	const nearlyNormal = 1e10
 	switch {
-	case rate == 0 || !finite(rate):
+	case rate == 0 || !dense.Finite(rate):
 		return rate
 	case rate > nearlyNormal:
 		return math.Round(rate + math.Sqrt(rate)*rng.NormFloat64())

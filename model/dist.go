@@ -6,7 +6,8 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/boostvi/boostvi/model/internal/graph"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // Dist is a distribution: a prior, or the model of some observations. Its density
@@ -148,19 +149,19 @@ func (d domain) String() string {
 func (d domain) holds(c float64) bool {
 	switch d {
 	case positive:
-		return c > 0 && finite(c)
+		return c > 0 && dense.Finite(c)
 	case nonNegative:
-		return c >= 0 && finite(c)
+		return c >= 0 && dense.Finite(c)
 	case probability:
 		return c >= 0 && c <= 1
 	case openUnit:
 		return c > 0 && c < 1
 	case count:
-		return c >= 0 && finite(c) && c == math.Floor(c)
+		return c >= 0 && dense.Finite(c) && c == math.Floor(c)
 	case binaryOutcome:
 		return c == 0 || c == 1
 	}
-	return finite(c)
+	return dense.Finite(c)
 }
 
 // check tests the elements of an argument, if it is constant.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/boostvi/boostvi/model/internal/graph"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 type node = *graph.Node

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	g "github.com/boostvi/boostvi/model/internal/graph"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // Mixture is the distribution that draws each point from one of the components,

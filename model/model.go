@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
-	"github.com/boostvi/boostvi/model/internal/graph"
 	"github.com/boostvi/boostvi/vi"
 )
 

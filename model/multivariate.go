@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	g "github.com/boostvi/boostvi/model/internal/graph"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // rowPoints returns the shape of one number for each row of s.
@@ -199,24 +199,17 @@ func (lkj) fault(x Expr, _ int) string {
 	return factorFault(x)
 }
 
-// logDensity takes its constant from the partial correlations, which are independent:
-// each of the m in column n-1-m is a beta variable on (-1, 1) with both shapes eta + (m-1)/2.
+// logDensity is Σᵢ (2·eta + n - i - 2)·log L[i,i], for i from 2 to n, less a constant.
+// That comes from the partial correlations, which are independent (Lewandowski, Kurowicka
+// and Joe, 2009): each of the m in column n-1-m is a beta variable on (-1, 1) with both
+// shapes a = eta + (m-1)/2, whose normaliser is B(a, ½) = √π·Γ(a)/Γ(a + ½).
 func (l lkj) logDensity(x Expr) node {
 	n := x.shape.rows
-	m := ramp(n-1, 1, 1)
-	logBeta := g.Sub(g.Const(math.Log(math.SqrtPi)), g.LogRising(g.Add(l.eta, ramp(n-1, 0, 0.5)), g.Const(0.5)))
-	powers := g.Add(g.Scale(2, l.eta), ramp(n-1, float64(n-4), -1))
+	m := g.Ramp(n-1, 1, 1)
+	logBeta := g.Sub(g.Const(math.Log(math.SqrtPi)), g.LogRising(g.Add(l.eta, g.Ramp(n-1, 0, 0.5)), g.Const(0.5)))
+	powers := g.Add(g.Scale(2, l.eta), g.Ramp(n-1, float64(n-4), -1))
 	logDiagonal := g.Log(g.Slice(diagonal(x.node, n), 1, n-1))
 	return g.Add(g.Sum(g.Sub(g.Mul(powers, logDiagonal), g.Mul(m, logBeta))), positive.barrier(l.eta))
-}
-
-// ramp returns the constant first, first + step, ..., of n elements.
-func ramp(n int, first, step float64) node {
-	values := make([]float64, n)
-	for i := range values {
-		values[i] = first + step*float64(i)
-	}
-	return g.Const(values...)
 }
 
 func (l lkj) sampler(s shape) sampler {

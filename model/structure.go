@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/boostvi/boostvi/model/internal/graph"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 func (s shape) mustBe(rank int) error {

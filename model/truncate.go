@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	g "github.com/boostvi/boostvi/model/internal/graph"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
 // standardLaw is a distribution with no unknown arguments.

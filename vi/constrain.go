@@ -11,7 +11,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/graph"
 	"github.com/boostvi/boostvi/internal/numeric/transform"
+	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
 )
 
@@ -96,6 +99,9 @@ type Constrained struct {
 	names   []string
 	derived []int // the density's own named quantities that are not parameters
 	scratch *sync.Pool
+	backend kernels.Backend
+	// transforms gives x and the log Jacobian, and pullback the gradient by z.
+	transforms, pullback *graph.Program
 }
 
 // Constrain names and constrains the coordinates of a hand-written density, in
@@ -106,7 +112,7 @@ func Constrain(density Target, parameters ...Parameter) (*Constrained, error) {
 	if density == nil {
 		return nil, errors.New("vi: the density is nil")
 	}
-	c := &Constrained{density: density, scratch: &sync.Pool{New: func() any { return new([]float64) }}}
+	c := &Constrained{density: density, scratch: &sync.Pool{New: func() any { return new(dense.Buffer) }}}
 	taken := make(map[string]bool)
 	var last span
 	for _, p := range parameters {
@@ -141,6 +147,7 @@ func Constrain(density Target, parameters ...Parameter) (*Constrained, error) {
 			}
 		}
 	}
+	c.compile()
 	c.setGradientScale()
 	return c, nil
 }
@@ -148,46 +155,64 @@ func Constrain(density Target, parameters ...Parameter) (*Constrained, error) {
 // Dim returns the number of unconstrained coordinates. A simplex has one fewer than its length.
 func (c *Constrained) Dim() int { return c.spans[len(c.spans)-1].zEnd }
 
+// compile records the transforms. The pullback is the gradient by z of
+// gradX·x(z) + log Jacobian, with the density's gradient gradX as a further input.
+func (c *Constrained) compile() {
+	var inputs, parts, logJacobians []*graph.Node
+	for _, s := range c.spans {
+		z := graph.Input(s.z, s.zEnd-s.z)
+		x, logJacobian := s.transform.Forward(z)
+		parts, logJacobians = append(parts, x), append(logJacobians, logJacobian)
+		if z.Len() > 0 {
+			inputs = append(inputs, z)
+		}
+	}
+	terms := slices.Clone(logJacobians)
+	for k, s := range c.spans {
+		terms = append(terms, graph.Sum(graph.Mul(graph.Input(c.Dim()+s.x, s.xEnd-s.x), parts[k])))
+	}
+	c.transforms = graph.Compile(c.Dim(), graph.Concat(parts...), graph.Total(logJacobians))
+	c.pullback = graph.CompilePullback(c.Dim()+c.density.Dim(), graph.Total(terms), inputs)
+}
+
 // LogDensity implements [Target].
 func (c *Constrained) LogDensity(logp []float64, grad, z *mat.Dense) error {
-	rows, width := len(logp), c.density.Dim()
-	if r, cols := z.Dims(); r != rows || cols != c.Dim() {
+	rows, dim, width := len(logp), c.Dim(), c.density.Dim()
+	if r, cols := z.Dims(); r != rows || cols != dim {
 		panic("vi: z must have one row per log density and one column per dimension")
 	}
-	buffer := c.scratch.Get().(*[]float64)
+	buffer := c.scratch.Get().(*dense.Buffer)
 	defer c.scratch.Put(buffer)
-	size := rows * width
-	*buffer = slices.Grow((*buffer)[:0], 2*size+rows)[:2*size+rows]
-	x, logJacobian := mat.NewDense(rows, width, (*buffer)[:size]), (*buffer)[2*size:]
-	var gradX *mat.Dense
-	if grad != nil {
-		gradX = mat.NewDense(rows, width, (*buffer)[size:2*size])
+	scratch := buffer.Vector(rows * (1 + 3*width + dim))
+	logJacobian, x := dense.Of(rows, 1, scratch), dense.Of(rows, width, scratch[rows:])
+	gradX, joined := dense.Of(rows, width, scratch[rows*(1+width):]), dense.Of(rows, dim+width, scratch[rows*(1+2*width):])
+	if grad == nil {
+		gradX.Data = nil
 	}
 
-	for i := range logp {
-		logJacobian[i] = c.forward(x.RawRowView(i), z.RawRowView(i))
-	}
-	if err := c.density.LogDensity(logp, gradX, x); err != nil {
+	c.transforms.Run(c.table(), z.RawMatrix(), nil, x, logJacobian)
+	if err := c.density.LogDensity(logp, dense.Wrap(gradX), dense.Wrap(x)); err != nil {
 		return err
 	}
 	for i := range logp {
-		logp[i] += logJacobian[i]
-		if grad == nil {
-			continue
-		}
-		gz, gx, xi, zi := grad.RawRowView(i), gradX.RawRowView(i), x.RawRowView(i), z.RawRowView(i)
-		for _, s := range c.spans {
-			s.transform.Reverse(gz[s.z:s.zEnd], gx[s.x:s.xEnd], xi[s.x:s.xEnd], zi[s.z:s.zEnd])
-		}
+		logp[i] += logJacobian.Data[i]
 	}
+	if grad == nil {
+		return nil
+	}
+	for i := range rows {
+		copy(dense.Row(joined, i), z.RawRowView(i))
+		copy(dense.Row(joined, i)[dim:], dense.Row(gradX, i))
+	}
+	c.pullback.Run(c.table(), joined, nil, grad.RawMatrix())
 	return nil
 }
 
-func (c *Constrained) forward(x, z []float64) (logJacobian float64) {
-	for _, s := range c.spans {
-		logJacobian += s.transform.Forward(x[s.x:s.xEnd], z[s.z:s.zEnd])
-	}
-	return logJacobian
+func (c *Constrained) table() *simd.Table { return simd.Backend(c.backend).Table() }
+
+// constrain sets each row of x to the parameters at that row of z.
+func (c *Constrained) constrain(x, z *mat.Dense) {
+	c.transforms.Run(c.table(), z.RawMatrix(), nil, x.RawMatrix(), dense.New(z.RawMatrix().Rows, 1))
 }
 
 // Unconstrain returns the target's point for the parameter values x, as a fit
@@ -214,15 +239,15 @@ func (c *Constrained) Values(dst, z *mat.Dense) error {
 	if r, names := dst.Dims(); r != rows || names != len(c.names) || cols != c.Dim() {
 		panic("vi: dst must have one row per draw and one column per name, and z one column per dimension")
 	}
-	for i := range rows {
-		c.forward(dst.RawRowView(i), z.RawRowView(i))
-	}
+	width := c.density.Dim()
+	x := dst.Slice(0, rows, 0, width).(*mat.Dense)
+	c.constrain(x, z)
 	if len(c.derived) == 0 {
 		return nil
 	}
-	namer, width := c.density.(Namer), c.density.Dim()
+	namer := c.density.(Namer)
 	values := mat.NewDense(rows, len(namer.Names()), nil)
-	if err := namer.Values(values, dst.Slice(0, rows, 0, width).(*mat.Dense)); err != nil {
+	if err := namer.Values(values, x); err != nil {
 		return err
 	}
 	for i := range rows {
@@ -257,10 +282,13 @@ func (c *Constrained) HasFlatPrior() bool {
 
 // WithBackend implements [BackendUser].
 func (c *Constrained) WithBackend(b kernels.Backend) Target {
-	if user, ok := c.density.(BackendUser); ok {
-		return c.around(user.WithBackend(b))
+	density := c.density
+	if user, ok := density.(BackendUser); ok {
+		density = user.WithBackend(b)
 	}
-	return c
+	other := c.around(density)
+	other.backend = b
+	return other
 }
 
 // around returns the same parameters around another form of the density.

@@ -12,7 +12,7 @@ func CheckGradient(target Target, z []float64) error { return vet.GradientAt(tar
 type gradientScale = vet.NaturalScale
 
 func (c *Constrained) setGradientScale() {
-	c.gradientScale = vet.NewNaturalScale(c.density, c.forward, c.Names, c.freeNames)
+	c.gradientScale = vet.NewNaturalScale(c.density, c.constrain, c.Names, c.freeNames)
 }
 
 // freeNames names each unconstrained coordinate by the value it governs.

@@ -40,13 +40,13 @@ func GradientAt(t target.Target, z []float64) error {
 // embeds one has its wrong gradients reported on the scale that they were written on.
 type NaturalScale struct {
 	density target.Target
-	// forward sets x, the density's point, from the target's.
-	forward                     func(x, z []float64) (logJacobian float64)
+	// forward sets x, the density's points, from the target's.
+	forward                     func(x, z *mat.Dense)
 	valueNames, coordinateNames func() []string
 }
 
 // NewNaturalScale takes the names of the density's coordinates, and of the target's.
-func NewNaturalScale(density target.Target, forward func(x, z []float64) float64, valueNames, coordinateNames func() []string) *NaturalScale {
+func NewNaturalScale(density target.Target, forward func(x, z *mat.Dense), valueNames, coordinateNames func() []string) *NaturalScale {
 	return &NaturalScale{density, forward, valueNames, coordinateNames}
 }
 
@@ -56,7 +56,7 @@ func (c *NaturalScale) naturalScale() *NaturalScale { return c }
 // fails there too: an ordered vector or a simplex spreads one mistake over many coordinates.
 func (c *NaturalScale) blameDensity(z []float64, fallback error) error {
 	x := make([]float64, c.density.Dim())
-	c.forward(x, z)
+	c.forward(mat.NewDense(1, len(x), x), mat.NewDense(1, len(z), z))
 	logp, grad := []float64{0}, make([]float64, len(x))
 	if c.density.LogDensity(logp, mat.NewDense(1, len(x), grad), mat.NewDense(1, len(x), x)) == nil {
 		if err := compareGradient(c.density, c.valueNames, x, logp[0], grad); err != nil {

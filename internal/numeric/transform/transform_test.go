@@ -8,12 +8,36 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	g "github.com/boostvi/boostvi/internal/numeric/graph"
+	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/kernels"
 )
 
 var (
 	inf = math.Inf(1)
 	all = []Transform{Interval{-inf, inf}, Interval{2, inf}, Interval{-inf, -1}, Interval{-3, 5}, Ordered{}, Simplex{}}
 )
+
+var table = simd.Backend(kernels.Backend{}).Table()
+
+// forward sets x, and returns the log Jacobian.
+func forward(tr Transform, x, z []float64) float64 {
+	value, logJacobian := tr.Forward(g.Input(0, len(z)))
+	log := dense.New(1, 1)
+	g.Compile(len(z), value, logJacobian).Run(table, dense.Of(1, len(z), z), nil, dense.Of(1, value.Len(), x), log)
+	return log.Data[0]
+}
+
+// pullback returns the gradient of slope·x + log Jacobian.
+func pullback(tr Transform, slope, z []float64) []float64 {
+	input, grad := g.Input(0, len(z)), make([]float64, len(z))
+	x, logJacobian := tr.Forward(input)
+	program := g.CompilePullback(len(z), g.Add(g.Sum(g.Mul(g.Const(slope...), x)), logJacobian), []*g.Node{input})
+	program.Run(table, dense.Of(1, len(z), z), nil, dense.Of(1, len(z), grad))
+	return grad
+}
 
 func TestAgainstFiniteDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
@@ -30,18 +54,18 @@ func TestAgainstFiniteDifferences(t *testing.T) {
 			z, slope, x := normals(free), normals(n), make([]float64, n)
 
 			jacobian := mat.NewDense(free, free, nil)
-			fd.Jacobian(jacobian, func(y, z []float64) { tr.Forward(x, z); copy(y, x) }, z, &fd.JacobianSettings{Formula: fd.Central})
+			fd.Jacobian(jacobian, func(y, z []float64) { forward(tr, x, z); copy(y, x) }, z, &fd.JacobianSettings{Formula: fd.Central})
 			want := fd.Gradient(nil, func(z []float64) float64 {
-				logJacobian := tr.Forward(x, z)
+				logJacobian := forward(tr, x, z)
 				return logJacobian + floats.Dot(slope, x)
 			}, z, &fd.Settings{Formula: fd.Central})
 
 			logDet, _ := mat.LogDet(jacobian)
-			if got := tr.Forward(x, z); math.Abs(got-logDet) > 1e-6 {
+			if got := forward(tr, x, z); math.Abs(got-logDet) > 1e-6 {
 				t.Errorf("%#v: log Jacobian %g, want %g", tr, got, logDet)
 			}
-			got := make([]float64, free)
-			if tr.Reverse(got, slope, x, z); !floats.EqualApprox(got, want, 1e-6) {
+			got := pullback(tr, slope, z)
+			if !floats.EqualApprox(got, want, 1e-6) {
 				t.Errorf("%#v: gradient %v, want %v", tr, got, want)
 			}
 			if err := tr.Inverse(got, x); err != nil || !floats.EqualApprox(got, z, 1e-10) {
@@ -55,7 +79,7 @@ func TestFarTails(t *testing.T) {
 	x := make([]float64, 2)
 	for _, tr := range []Transform{Interval{0, 1}, Simplex{}} {
 		for _, v := range []float64{-800, 800} {
-			if got := tr.Forward(x, []float64{v}); got != -800 {
+			if got := forward(tr, x, []float64{v}); got != -800 {
 				t.Errorf("%#v at %g: log Jacobian %g, want -800", tr, v, got)
 			}
 		}

@@ -158,6 +158,8 @@ func (x *Node) linearAdjoint(adjoint *Node, i int) *Node {
 	case opCholesky:
 		return &Node{kind: opCholeskyAdjoint, n: x.args[0].n, args: []*Node{x, adjoint}, attr: x.attr}
 	}
+	// For X = L⁻¹B, adjoint(B) = L⁻ᵀ·adjoint(X), and adjoint(L) is the lower triangle
+	// of -adjoint(B)·Xᵀ.
 	s := x.attr.(triangularSystem)
 	s.transposed = true
 	right := s.solve(x.args[0], adjoint)

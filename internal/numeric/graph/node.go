@@ -1,6 +1,7 @@
-// Package graph is the engine behind package model. It records a computation as
-// immutable nodes, differentiates it into more nodes, and compiles the result into
-// a list of kernel calls that run on many draws at once, one per lane.
+// Package graph is the automatic differentiation behind package model and
+// vi.Constrain. It records a computation as immutable nodes, differentiates it in
+// reverse mode into more nodes, and compiles the result into a list of kernel calls
+// that run on many draws at once, one per lane.
 //
 // A node is a flat list of elements; shapes belong to the caller, who also checks
 // them. In an elementwise operation a node of one element is broadcast.
@@ -10,74 +11,9 @@ package graph
 import (
 	"slices"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
-
-type kind uint8
-
-const (
-	opConst kind = iota // values, or a strided simd.Matrix in attr
-	opInput             // columns of z from offset
-
-	// Elementwise, with a kernel.
-	opAdd
-	opSub
-	opMul
-	opDiv
-	opMax
-	opLess
-	opMulAdd
-	opSqrt
-	opExp
-	opLog
-	opLog1p
-	opApply // attr is a *Function
-	// Elementwise, and lowered to the kinds above before they run.
-	opDetach
-	opLogistic
-	opSoftplus
-	opLogAddExp
-	opBernoulli
-
-	opSlice   // a view from offset
-	opGather  // index
-	opConcat  // index holds where each argument starts
-	opScatter // attr is a []piece, one for each argument
-	opReduce  // the sum of one argument, or of the product of two
-	opCumSum
-	opCumSumBack
-	opLogSumExp
-	opMatMul  // attr is a dataProduct
-	opProduct // attr is a laneProduct
-	opPairDot // attr is a simd.Pairs
-	opPairAdjoint
-	opCholesky // attr is the order
-	opCholeskyAdjoint
-	opSolve  // attr is a triangularSystem
-	opCustom // attr is a *Custom
-	opCustomAdjoint
-	opTiledSum // attr is a *tiledSum
-	opLoop     // attr is a *loop
-
-	// Only in the body of a loop. These load a tile of rows from the node in attr.
-	opRowData
-	opRowGather
-	opRowMatMul
-	opRowPairDot
-	// These add a tile's share to the loop's output, at offset.
-	opSinkSum
-	opSinkLogs
-	opSinkGather
-	opSinkMatMul
-	opSinkPairLeft
-	opSinkPairRight
-	// These do so too, and leave a derivative in their own tile.
-	opHeadBernoulli
-	opHeadResiduals
-	opHeadLogAddExp
-)
-
-func (k kind) elementwise() bool { return opAdd <= k && k <= opBernoulli }
 
 // Node is a list of elements, each a function of the draw.
 type Node struct {
@@ -128,11 +64,7 @@ func (x *Node) matrix(rows, cols int) simd.Matrix {
 	if m, strided := x.attr.(simd.Matrix); strided && m.Cols == cols {
 		return m
 	}
-	return dense(x.Values(), rows, cols)
-}
-
-func dense(data []float64, rows, cols int) simd.Matrix {
-	return simd.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: data[:rows*cols]}
+	return dense.Of(rows, cols, x.Values())
 }
 
 // Number returns the value of a constant of one element.
@@ -166,7 +98,7 @@ func folded(x *Node) *Node {
 		return x
 	}
 	values := make([]float64, x.n)
-	Compile(0, x).Run(simd.Automatic, simd.Matrix{Rows: 1}, nil, dense(values, 1, x.n))
+	Compile(0, x).Run(simd.Automatic, simd.Matrix{Rows: 1}, nil, dense.Of(1, x.n, values))
 	return Const(values...)
 }
 

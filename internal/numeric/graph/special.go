@@ -54,7 +54,8 @@ func lgamma(x float64) float64 {
 const asymptoticFrom = 12
 
 // digamma is more precise than gonum's, whose error of 1e-10 would show in the
-// difference of two values.
+// difference of two values. It reaches large x by ψ(x) = ψ(x+1) - 1/x, and positive
+// x by ψ(x) = ψ(1-x) - π/tan(πx).
 func digamma(x float64) float64 {
 	if !(x > 0) {
 		if x < 0 && x != math.Floor(x) {
@@ -69,14 +70,16 @@ func digamma(x float64) float64 {
 	return math.Log(x) + digammaTail(x) - shift
 }
 
-// digammaTail returns ψ(x) - log x, for large x.
+// digammaTail returns ψ(x) - log x = -1/(2x) - Σ B₂ₖ/(2k·x²ᵏ) for large x, where B
+// are the Bernoulli numbers (DLMF 5.11.2).
 func digammaTail(x float64) float64 {
 	r := 1 / x
 	s := r * r
 	return -r/2 - s*(1./12-s*(1./120-s*(1./252-s*(1./240-s*(1./132-s*691./32760)))))
 }
 
-// stirlingTail returns lgamma(x) less Stirling's approximation, for large x.
+// stirlingTail returns lgamma(x) - (x-½)·log x + x - ½·log 2π = Σ B₂ₖ/(2k(2k-1)·x²ᵏ⁻¹)
+// for large x (DLMF 5.11.1).
 func stirlingTail(x float64) float64 {
 	r := 1 / x
 	s := r * r

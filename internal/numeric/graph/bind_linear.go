@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/boostvi/boostvi/internal/simd"
+import (
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/simd"
+)
 
 // strided is a matrix of elements within a buffer. Strides count values.
 type strided struct {
@@ -51,7 +54,7 @@ func (b *binder) emitLinear(x *Node, dst, first, last []float64) {
 	case opMatMul:
 		p := x.attr.(dataProduct)
 		cols := p.cols * width
-		right, result := dense(first, len(first)/cols, cols), dense(dst, len(dst)/cols, cols)
+		right, result := dense.Of(len(first)/cols, cols, first), dense.Of(len(dst)/cols, cols, dst)
 		b.do(func() { table.MatMul(p.transposed, false, 1, p.data, right, 0, result) })
 	case opProduct:
 		b.emitProduct(x.attr.(laneProduct), dst, first, last)
@@ -113,9 +116,13 @@ func (b *binder) emitCholesky(n int, dst, packed []float64) {
 	}
 }
 
-// emitCholeskyAdjoint works from the last column to the first. It keeps the
-// adjoint so far as a symmetric matrix with its diagonal doubled, so that each
-// column takes one matrix-vector product.
+// emitCholeskyAdjoint reverses the factorisation from the last column to the first
+// (Murray, 2016, "Differentiation of the Cholesky decomposition"). Column j of L has
+// the diagonal d and the part c below it, and S is the adjoint found so far for the
+// block beneath and to the right, as a symmetric matrix with its diagonal doubled.
+// The adjoints of the same places in the input are then
+//
+//	a = (adjoint(c) - S·c)/d  and  (adjoint(d) - a·c)/(2d).
 func (b *binder) emitCholeskyAdjoint(n int, dst, factor, adjoint []float64) {
 	work, pivot, one := b.allocate(len(adjoint)), b.allocate(b.width), b.number(1)
 	lower, sym := b.matrixOf(factor, n), b.matrixOf(work, n)

@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/boostvi/boostvi/internal/simd"
+import (
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/simd"
+)
 
 const (
 	// tileValues is the size of a tile's buffers: a few of them fit in the first cache.
@@ -166,11 +169,11 @@ func (b *binder) multiplyTile(back bool, dst []float64, x *Node, src []float64) 
 		b.do(func() { table.Lanes.Product(back, dst, data, src, width) })
 	case back:
 		b.do(func() {
-			table.MatMul(true, false, 1, *data, dense(src, data.Rows, width), 1, dense(dst, data.Cols, width))
+			table.MatMul(true, false, 1, *data, dense.Of(data.Rows, width, src), 1, dense.Of(data.Cols, width, dst))
 		})
 	default:
 		b.do(func() {
-			table.MatMul(false, false, 1, *data, dense(src, data.Cols, width), 0, dense(dst, data.Rows, width))
+			table.MatMul(false, false, 1, *data, dense.Of(data.Cols, width, src), 0, dense.Of(data.Rows, width, dst))
 		})
 	}
 }
@@ -198,11 +201,7 @@ func (b *binder) pairsTile(x *Node, swapped bool) func() *simd.Pairs {
 	}
 }
 
-func (b *binder) emitRows(x *Node, dst []float64, args []value) {
-	if x.kind >= opSinkSum {
-		b.emitSink(x, dst, args)
-		return
-	}
+func (b *binder) emitLoad(x *Node, dst []float64) {
 	r, table, width, source := b.loop, b.table, b.width, x.source()
 	switch x.kind {
 	case opRowData:
@@ -238,13 +237,15 @@ func (b *binder) loopAccumulator(out []float64, args ...value) *accumulator {
 	return sum
 }
 
-func (b *binder) emitSink(x *Node, dst []float64, args []value) {
+func (b *binder) emitSink(x *Node, args []value) {
 	r, table, width, source, tile := b.loop, b.table, b.width, x.source(), args[0].data
 	out := r.output[x.offset*width:]
 	switch x.kind {
 	case opSinkSum:
 		sum := b.loopAccumulator(out, args...)
 		b.do(func() { sum.add(r.size) })
+	case opSinkLogs:
+		b.emitSumLogs(b.loopAccumulator(out, args[0]).Y, tile)
 	case opSinkGather:
 		index := r.indexTile(source)
 		b.do(func() {
@@ -263,7 +264,5 @@ func (b *binder) emitSink(x *Node, dst []float64, args []value) {
 	case opSinkPairRight:
 		u, pairs := r.given(source.args[0]), b.pairsTile(source, true)
 		b.do(func() { table.Lanes.PairAxpy(tile, out, u, pairs()) })
-	default:
-		b.emitHead(x, dst, out, args)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
 )
@@ -32,13 +33,13 @@ func TestWidthsAgree(t *testing.T) {
 		LogSumExp(CumSum(SolveLower(lower, square, 2, 2))),
 		Sum(Mul(Exp(Slice(z, 0, 1)), Sin(Scale(0.1, CumSum(level))))),
 	)
-	points := dense(random(draws*dim), draws, dim)
+	points := dense.Of(draws, dim, random(draws*dim))
 	for _, backend := range kernels.Backends() {
 		var want []float64
 		for _, width := range []int{1, 4, 8, 16, 32, 64} {
 			p, got := CompileGradient(dim, logp, []*Node{z}), make([]float64, draws*(1+dim))
 			p.narrowest, p.widest = width, width
-			p.Run(simd.Backend(backend).Table(), points, nil, dense(got, draws, 1), dense(got[draws:], draws, dim))
+			p.Run(simd.Backend(backend).Table(), points, nil, dense.Of(draws, 1, got), dense.Of(draws, dim, got[draws:]))
 			if want == nil {
 				want = got
 			}
@@ -59,7 +60,7 @@ func TestSumOfLogsAtTheEdges(t *testing.T) {
 	want := []float64{math.Ln2, math.Inf(-1), math.NaN(), -744.4400719213812, math.Inf(1), 300 * math.Ln10}
 	for _, backend := range kernels.Backends() {
 		got := make([]float64, len(at))
-		p.Run(simd.Backend(backend).Table(), dense(at, len(at), 1), nil, dense(got, len(at), 1))
+		p.Run(simd.Backend(backend).Table(), dense.Of(len(at), 1, at), nil, dense.Of(len(at), 1, got))
 		for i, sum := range got {
 			if mean := sum / rows; mean != want[i] && !(math.Abs(mean/want[i]-1) < 1e-14) && !(math.IsNaN(mean) && math.IsNaN(want[i])) {
 				t.Errorf("%v: log(%v) is %v, want %v", backend, at[i], mean, want[i])

@@ -4,52 +4,53 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// A head is a term of a tiled sum that has a fused kernel. In one pass it adds up
-// the term, and leaves in its own tile what the derivative needs.
+// Some terms of a tiled sum have a fused kernel. In one pass it adds up the term,
+// and leaves in its own tile what the derivative needs.
 
-// outcomes is the data of a head.
+// outcomes is the data of a fused term.
 type outcomes struct{ y, weights []float64 }
 
-// head is like term for a product that has a fused kernel, and otherwise returns nil.
-func (b *loopBuilder) head(p product) *Node {
+// fuse is like term for a product that has a fused kernel, and otherwise returns nil.
+func (b *loopBuilder) fuse(p product) *Node {
 	if p.v != nil && p.v.IsConst() {
 		p.u, p.v = p.v, p.u
 	}
 	switch {
 	case p.v == nil && p.u.kind == opBernoulli:
-		return b.bernoulliHead(p, p.u, b.weights)
+		return b.fuseBernoulli(p, p.u, b.weights)
 	case p.v != nil && p.v.kind == opBernoulli && p.u.IsConst() && b.weights == nil:
-		return b.bernoulliHead(p, p.v, p.u.Values())
+		return b.fuseBernoulli(p, p.v, p.u.Values())
 	case p.v != nil && p.v.kind == opBernoulli && p.u.IsConst():
-		return b.bernoulliHead(p, p.v, Mul(p.u, Const(b.weights...)).values)
+		return b.fuseBernoulli(p, p.v, Mul(p.u, Const(b.weights...)).values)
 	case b.weights != nil:
 	case p.v == p.u && p.u.kind == opSub:
-		return b.residualsHead(p, p.u.args[0], p.u.args[1])
+		return b.fuseResiduals(p, p.u.args[0], p.u.args[1])
 	case p.v == nil && p.u.kind == opLog:
 		x := b.inside(p.u.args[0])
 		b.adjoints.send(x, p.factor().times(reciprocal(x)))
 		return b.sink(opSinkLogs, 1, nil, x)
 	case p.v == nil && p.u.kind == opLogAddExp:
-		return b.logAddExpHead(p, p.u.args[0], p.u.args[1])
+		return b.fuseLogAddExp(p, p.u.args[0], p.u.args[1])
 	}
 	return nil
 }
 
-func (b *loopBuilder) bernoulliHead(p product, x *Node, weights []float64) *Node {
+func (b *loopBuilder) fuseBernoulli(p product, x *Node, weights []float64) *Node {
 	if x.args[0].n == 1 {
 		return nil
 	}
 	logit := b.inside(x.args[0])
-	slope := b.sink(opHeadBernoulli, 1, outcomes{Broadcast(x.args[1], b.rows).Values(), weights}, logit)
+	slope := b.sink(opFusedBernoulli, 1, outcomes{Broadcast(x.args[1], b.rows).Values(), weights}, logit)
 	b.adjoints.send(logit, p.factor().times(slope))
 	return slope
 }
 
-// residualsHead sums the squares of y - mean, and the residuals themselves for an intercept.
-func (b *loopBuilder) residualsHead(p product, y, mean *Node) *Node {
+// fuseResiduals sums the squares of y - mean, and the residuals themselves for an intercept.
+func (b *loopBuilder) fuseResiduals(p product, y, mean *Node) *Node {
 	if !y.IsConst() || y.n == 1 || mean.n == 1 {
 		return nil
 	}
@@ -62,7 +63,7 @@ func (b *loopBuilder) residualsHead(p product, y, mean *Node) *Node {
 		}
 	}
 	mean = b.inside(mean)
-	residual := b.sink(opHeadResiduals, 2, outcomes{y: y.Values()}, mean, intercept)
+	residual := b.sink(opFusedResiduals, 2, outcomes{y: y.Values()}, mean, intercept)
 	b.sums[[2]*Node{residual}] = &Node{offset: residual.offset + 1}
 	slope := p.factor().scaledBy(-2).times(residual)
 	b.adjoints.send(mean, slope)
@@ -70,35 +71,34 @@ func (b *loopBuilder) residualsHead(p product, y, mean *Node) *Node {
 	return residual
 }
 
-func (b *loopBuilder) logAddExpHead(p product, first, second *Node) *Node {
+func (b *loopBuilder) fuseLogAddExp(p product, first, second *Node) *Node {
 	if first.n == 1 || second.n == 1 {
 		return nil
 	}
 	first, second = b.inside(first), b.inside(second)
-	share := b.sink(opHeadLogAddExp, 1, nil, first, second)
+	share := b.sink(opFusedLogAddExp, 1, nil, first, second)
 	b.adjoints.send(first, p.factor().times(Complement(share)))
 	b.adjoints.send(second, p.factor().times(share))
 	return share
 }
 
-func (b *binder) emitHead(x *Node, dst, out []float64, args []value) {
+func (b *binder) emitFused(x *Node, dst []float64, args []value) {
 	r, table, width, tile := b.loop, b.table, b.width, args[0].data
+	out := r.output[x.offset*width:]
 	data, _ := x.attr.(outcomes)
 	y, weights := tileOf(r, data.y), tileOf(r, data.weights)
 	switch x.kind {
-	case opHeadBernoulli:
+	case opFusedBernoulli:
 		b.do(func() {
 			var slope simd.Matrix
 			if r.withGradient {
-				slope = dense(dst, r.count, width)
+				slope = dense.Of(r.count, width, dst)
 			}
-			table.BernoulliLogit(out[:width], slope, dense(tile, r.count, width), y(), weights())
+			table.BernoulliLogit(out[:width], slope, dense.Of(r.count, width, tile), y(), weights())
 		})
-	case opSinkLogs:
-		b.emitSumLogs(b.loopAccumulator(out, args[0]).Y, tile)
-	case opHeadResiduals:
+	case opFusedResiduals:
 		b.emitResiduals(dst, out, tile, args[1], y)
-	case opHeadLogAddExp:
+	case opFusedLogAddExp:
 		second, sums, period := args[1].data, b.loopAccumulator(out, args[0]).Y, b.period()
 		if !r.withGradient {
 			dst = nil

@@ -174,20 +174,27 @@ func (b *binder) operand(v value, n int) []float64 {
 }
 
 func (b *binder) emit(x *Node, dst []float64, args []value) {
-	switch {
-	case x.kind.elementwise() && b.taped(x.n) && b.recordArithmetic(x, dst, args):
-	case x.kind.elementwise():
-		b.emitElementwise(x, dst, each(args, func(v value) []float64 { return b.operand(v, x.n) }))
-	case x.kind >= opRowData:
-		b.emitRows(x, dst, args)
-	case x.kind == opLoop:
-		b.emitLoop(x.attr.(*loop), dst, args)
-	case x.kind == opCustom || x.kind == opCustomAdjoint:
-		b.emitCustom(x, dst, args)
-	case x.kind >= opMatMul:
-		b.emitLinear(x, dst, args[0].data, args[len(args)-1].data)
-	default:
+	switch x.kind.class() {
+	case classElementwise:
+		if !b.taped(x.n) || !b.recordArithmetic(x, dst, args) {
+			b.emitElementwise(x, dst, each(args, func(v value) []float64 { return b.operand(v, x.n) }))
+		}
+	case classStructure:
 		b.emitStructure(x, dst, args)
+	case classLinear:
+		b.emitLinear(x, dst, args[0].data, args[len(args)-1].data)
+	case classCustom:
+		b.emitCustom(x, dst, args)
+	case classLoop:
+		b.emitLoop(x.attr.(*loop), dst, args)
+	case classLoad:
+		b.emitLoad(x, dst)
+	case classSink:
+		b.emitSink(x, args)
+	case classFused:
+		b.emitFused(x, dst, args)
+	default:
+		panic("graph: an operation has no class")
 	}
 }
 

@@ -41,6 +41,11 @@ func CompileGradient(dim int, y *Node, inputs []*Node) *Program {
 	return newProgram(dim, newPlan([]*Node{y, gradient(y, inputs)}, planOptions{withGradient: true}))
 }
 
+// CompilePullback is [CompileGradient] with the gradient as its only output.
+func CompilePullback(dim int, y *Node, inputs []*Node) *Program {
+	return newProgram(dim, newPlan([]*Node{gradient(y, inputs)}, planOptions{withGradient: true}))
+}
+
 func newProgram(dim int, p *plan) *Program {
 	lanes, footprint := mostLanes, p.footprint()
 	for _, in := range p.instructions {
@@ -75,7 +80,7 @@ func (p *plan) gainFromLanes() int {
 		case x.kind == opMatMul:
 			data := x.attr.(dataProduct).data
 			gain += data.Rows * data.Cols
-		case x.kind > opMatMul && x.kind <= opSolve:
+		case x.kind.class() == classLinear:
 			return math.MaxInt
 		case x.kind == opGather || x.kind == opScatter:
 			gain += perIndex * x.n

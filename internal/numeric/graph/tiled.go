@@ -57,7 +57,7 @@ func newTiledSum(terms []product, n int, weights []float64, sampled bool) *Node 
 	}
 	var values []share
 	for _, p := range terms {
-		sink := b.head(p)
+		sink := b.fuse(p)
 		if sink == nil {
 			sink = b.term(p, weight)
 		}

@@ -54,6 +54,15 @@ func consecutive(index []int) bool {
 	return true
 }
 
+// Ramp returns the constant first, first + step, ..., of n elements.
+func Ramp(n int, first, step float64) *Node {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = first + step*float64(i)
+	}
+	return Const(values...)
+}
+
 // Broadcast returns x with n elements, repeating it if it has one.
 func Broadcast(x *Node, n int) *Node {
 	if x.n == n {

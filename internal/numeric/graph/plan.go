@@ -127,9 +127,9 @@ func (p *plan) fuseMulAdd(uses []int) {
 // stored reports whether the instruction writes to a buffer of its own.
 func (in *instruction) stored() bool {
 	switch k := in.node.kind; {
-	case k == opSlice, opSinkSum <= k && k <= opSinkPairRight:
+	case k == opSlice, k.class() == classSink:
 		return false
-	case k == opLoop, opRowData <= k:
+	case k == opLoop, k.class() == classLoad, k.class() == classFused:
 		return true
 	}
 	return len(in.args) > 0
@@ -179,7 +179,7 @@ func (p *plan) assignBuffers(uses []int, tiled bool) {
 		in := &p.instructions[i]
 		n := in.node.n
 		// A scalar that is broadcast from within a buffer must outlive the operation.
-		inPlace := (in.node.kind.elementwise() || in.node.kind >= opHeadBernoulli) &&
+		inPlace := (in.node.kind.elementwise() || in.node.kind.class() == classFused) &&
 			!slices.ContainsFunc(in.args, func(arg int) bool {
 				a := p.instructions[arg]
 				return a.buffer != noBuffer && a.node.n < n && p.buffers[a.buffer] == n
