@@ -3,6 +3,7 @@ package boost
 import (
 	"time"
 
+	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -32,7 +33,12 @@ type Result struct {
 	// Backend names the kernels that ran.
 	Backend string
 	Elapsed time.Duration
+
+	// fitted identifies the target of a fit that was loaded or resumed.
+	fitted
 }
+
+type fitted = identity.Holder
 
 // Round records one round of boosting.
 type Round struct {

@@ -39,7 +39,9 @@ func fillFields(v reflect.Value, next *int) {
 	switch v.Kind() {
 	case reflect.Struct:
 		for i := range v.NumField() {
-			fillFields(v.Field(i), next)
+			if v.Field(i).CanSet() {
+				fillFields(v.Field(i), next)
+			}
 		}
 	case reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
@@ -124,7 +126,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		{"", "not a saved boostvi fit"},
 		{"x,y\n1,2\n", "not a saved boostvi fit"},
 		{`{"name": "another program's"}`, "not a saved boostvi fit"},
-		{`{"version":2,"format":"boostvi-fit","names":7}`, "version 2, newer"},
+		{`{"version":3,"format":"boostvi-fit","names":7}`, "version 3, newer"},
 		{`{"format":"boostvi-fit"}`, "no valid format version"},
 		{`{"format":"boostvi-fit","version":1}`, "no mixture"},
 		{whole[:len(whole)/2], "damaged: unexpected end"},

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/internal/store/jsonform"
 	"github.com/boostvi/boostvi/mixture"
 )
@@ -16,7 +17,7 @@ import (
 // describes. A change to the meaning of a member needs a new version.
 const (
 	formatName    = "boostvi-fit"
-	formatVersion = 1
+	formatVersion = 2
 )
 
 // A file keeps at most savedDraws draws, and savedNumbers values, of the kind that
@@ -38,6 +39,7 @@ type savedFit struct {
 	IsEvidence bool            `json:"log_z_is_evidence"`
 	Record     savedRecord     `json:"fit"`
 	Extra      json.RawMessage `json:"extra,omitempty"`
+	Target     json.RawMessage `json:"target,omitempty"`
 	Summary    savedSummary    `json:"summary"`
 	Mixture    json.RawMessage `json:"mixture"`
 	Probes     savedProbes     `json:"probes"`
@@ -76,13 +78,14 @@ func (p *Posterior) saved() (*savedFit, error) {
 	if err != nil {
 		return nil, err
 	}
+	id := identity.Of(&p.result)
 	f := &savedFit{
 		savedHeader: savedHeader{formatName, formatVersion},
-		Names:       p.names, Named: p.named, IsEvidence: p.isEvidence, Extra: p.extra,
+		Names:       p.names, Named: p.named, IsEvidence: p.isEvidence, Extra: p.extra, Target: id.Form,
 		Record:  saveRecord(&p.result),
 		Summary: saveSummary(p.summary),
 		Mixture: mixtureJSON,
-		Probes:  savedProbes{flatten(p.probes.points), p.probes.logp},
+		Probes:  savedProbes{flatten(id.Points), id.LogP},
 	}
 	limit := min(savedDraws, max(minHeld, savedNumbers/len(p.names)))
 	keep := func(d *Draws, best bool) savedTable {
@@ -151,10 +154,14 @@ func (f *savedFit) loadDraws(p *Posterior) (err error) {
 	if !f.Named && len(f.Names) != dim {
 		return fmt.Errorf("it has %d names for %d dimensions", len(f.Names), dim)
 	}
-	p.probes = probes{unflatten(f.Probes.Points, len(f.Probes.LogP), dim), f.Probes.LogP}
-	if p.probes.points == nil {
+	id := &identity.Identity{Form: f.Target, Points: unflatten(f.Probes.Points, len(f.Probes.LogP), dim), LogP: f.Probes.LogP}
+	if id.Points == nil {
 		return errors.New("its probes do not have the mixture's dimension")
 	}
+	if f.Version == 1 {
+		id.Form = identity.Version1()
+	}
+	identity.Set(&p.result, id)
 	if p.summary, err = f.Summary.summary(f.Names); err != nil {
 		return err
 	}

@@ -14,13 +14,14 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
 )
 
 // Posterior is a fit on the user's scale. It is immutable and safe for concurrent use.
 type Posterior struct {
-	result     boost.Result // without its Sample
+	result     boost.Result // without its Sample, and with its target's identity
 	isEvidence bool
 	names      []string
 	// named is false if the values are the target's own coordinates.
@@ -31,7 +32,6 @@ type Posterior struct {
 	summary *Summary
 	// components is set only on loading, where the draws have lost their points.
 	components []int
-	probes     probes
 	extra      json.RawMessage
 }
 
@@ -40,6 +40,10 @@ type Posterior struct {
 // The posterior shares the memory of result.Sample, which must not change afterwards.
 func New(result *boost.Result, target vi.Target) (*Posterior, error) {
 	if err := checkFit(result, target); err != nil {
+		return nil, err
+	}
+	target, err := identity.Resolve(result, target)
+	if err != nil {
 		return nil, err
 	}
 	scale := scaleOf(target)
@@ -55,10 +59,11 @@ func New(result *boost.Result, target vi.Target) (*Posterior, error) {
 		return nil, fmt.Errorf("posterior: computing the named values: %w", err)
 	}
 	p.markDraws()
-	var err error
-	if p.probes, err = newProbes(p.raw, target); err != nil {
+	id, err := identify(target, p.raw)
+	if err != nil {
 		return nil, fmt.Errorf("posterior: evaluating the target: %w", err)
 	}
+	identity.Set(&p.result, id)
 	return p, nil
 }
 

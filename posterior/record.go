@@ -17,6 +17,7 @@ type number = jsonform.Number
 type savedRecord struct {
 	Verdict    savedVerdict                 `json:"verdict"`
 	Stop       boost.StopReason             `json:"stop"`
+	Family     *savedFamily                 `json:"family,omitempty"`
 	ELBO       number                       `json:"elbo"`
 	ELBOStdErr number                       `json:"elbo_std_err"`
 	LogZ       number                       `json:"log_z"`
@@ -62,7 +63,7 @@ func saveRecord(r *boost.Result) savedRecord {
 	saved := savedRecord{
 		Verdict: savedVerdict{v.Grade, v.Message, number(v.KHat), number(v.MomentKHat), number(v.ESS), v.Draws, v.WeightsReliable},
 		ELBO:    number(r.ELBO), ELBOStdErr: number(r.ELBOStdErr), LogZ: number(r.LogZ), LogZStdErr: number(r.LogZStdErr),
-		Stop: r.Stop, Counts: savedCounts(r.Counts), Backend: r.Backend, Elapsed: r.Elapsed,
+		Family: saveFamily(r.Family), Stop: r.Stop, Counts: savedCounts(r.Counts), Backend: r.Backend, Elapsed: r.Elapsed,
 	}
 	for _, round := range r.Rounds {
 		saved.Rounds = append(saved.Rounds, savedRound{
@@ -78,8 +79,12 @@ func (s *savedRecord) result(m *mixture.Mixture) (boost.Result, error) {
 	if !slices.Contains([]vi.Grade{vi.Good, vi.Fair, vi.Unverified, vi.Poor}, v.Grade) {
 		return boost.Result{}, fmt.Errorf("its verdict has the unknown grade %.40q", v.Grade)
 	}
+	family, err := s.Family.family()
+	if err != nil {
+		return boost.Result{}, err
+	}
 	r := boost.Result{
-		Mixture: m,
+		Mixture: m, Family: family,
 		Verdict: vi.Verdict{
 			Grade: v.Grade, Message: v.Message, KHat: float64(v.KHat), MomentKHat: float64(v.MomentKHat),
 			ESS: float64(v.ESS), Draws: v.Draws, WeightsReliable: v.WeightsReliable,

@@ -47,7 +47,7 @@ func generate(family Family, rows, columns int, groupSD float64, groupings ...fu
 		d.Trials = slices.Repeat([]float64{7}, rows)
 	}
 	for i, e := range eta {
-		switch mean := family.mean(e); family {
+		switch mean := inverseLink(family, e); family {
 		case Gaussian:
 			d.Y[i] = 100 * (mean + rng.NormFloat64())
 		case StudentT:
@@ -118,7 +118,7 @@ func plainLogPrior(p NamedPrior, x float64) float64 {
 }
 
 func plainLogLikelihood(family Family, y, trials, eta float64, value map[string]float64) float64 {
-	switch mean := family.mean(eta); family {
+	switch mean := inverseLink(family, eta); family {
 	case Gaussian:
 		return distuv.Normal{Mu: mean, Sigma: value[sigma]}.LogProb(y)
 	case StudentT:
@@ -132,6 +132,16 @@ func plainLogLikelihood(family Family, y, trials, eta float64, value map[string]
 	default:
 		return distuv.Binomial{N: trials, P: mean}.LogProb(y)
 	}
+}
+
+func inverseLink(f Family, eta float64) float64 {
+	switch {
+	case f.identityLink():
+		return eta
+	case f.logitLink():
+		return 1 / (1 + math.Exp(-eta))
+	}
+	return math.Exp(eta)
 }
 
 // plainLogJoint is the model as the manual states it, on the data's own scale.
@@ -209,7 +219,7 @@ func TestDensityBeyondTheBlock(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes determinants of large Jacobians")
 	}
-	checkDensity(t, Bernoulli, generate(Bernoulli, 20, maxBlockColumns+1, 0), nil)
+	checkDensity(t, Bernoulli, generate(Bernoulli, 20, 401, 0), nil)
 	checkDensity(t, Poisson, generate(Poisson, 420, 1, 0.5, blocksOf(2), modulo(201)), nil)
 	checkDensity(t, Gaussian, generate(Gaussian, 603, 1, 0.5, blocksOf(3), func(row int) int { return row/3*2 + row%3/2 }), nil)
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/boostvi/boostvi/model"
 )
 
 // Family is the distribution of the response, with its usual link.
@@ -62,23 +60,6 @@ func (f Family) parameters() []string {
 	return nil
 }
 
-// likelihood returns the response's distribution, given the family's parameters in order.
-func (f Family) likelihood(eta model.Expr, trials []float64, own []model.Expr) model.Dist {
-	switch f {
-	case Gaussian:
-		return model.Normal(eta, own[0])
-	case StudentT:
-		return model.StudentT(own[1], eta, own[0])
-	case Bernoulli:
-		return model.BernoulliLogit(eta)
-	case Binomial:
-		return model.BinomialLogit(trials, eta)
-	case Poisson:
-		return model.PoissonLog(eta)
-	}
-	return model.NegBinomialLog(eta, own[0])
-}
-
 // objection says why y cannot be a response, or returns "".
 func (f Family) objection(y, trials float64) string {
 	switch {
@@ -93,44 +74,3 @@ func (f Family) objection(y, trials float64) string {
 }
 
 func isCount(y float64) bool { return y >= 0 && y == math.Floor(y) }
-
-// mean applies the inverse link, per trial.
-func (f Family) mean(eta float64) float64 {
-	switch {
-	case f.identityLink():
-		return eta
-	case f.logitLink():
-		return 1 / (1 + math.Exp(-eta))
-	}
-	return math.Exp(eta)
-}
-
-// pilotDegrees stands in for nu while the pilot is fitted.
-const pilotDegrees = 4
-
-// quadratic returns a row's log likelihood at eta, up to a constant, with its
-// slope and a positive curvature. noise is sigma or the dispersion.
-func (f Family) quadratic(y, trials, eta, noise float64) (logLik, score, information float64) {
-	switch f {
-	case Gaussian:
-		w := 1 / (noise * noise)
-		return -w * (y - eta) * (y - eta) / 2, w * (y - eta), w
-	case StudentT:
-		spread := pilotDegrees*noise*noise + (y-eta)*(y-eta)
-		w := (pilotDegrees + 1) / spread
-		return -(pilotDegrees + 1) / 2.0 * math.Log(spread), w * (y - eta), w
-	case Poisson:
-		mean := math.Exp(eta)
-		return y*eta - mean, y - mean, mean
-	case NegBinomial: // y successes in y + dispersion trials, with the odds mean/dispersion
-		trials, eta = y+noise, eta-math.Log(noise)
-	}
-	odds := math.Exp(-math.Abs(eta))
-	p := 1 / (1 + odds)
-	information = trials * odds * p * p
-	logLik = y*eta - trials*(max(eta, 0)-math.Log(p))
-	if eta < 0 {
-		p *= odds
-	}
-	return logLik, y - trials*p, information
-}

@@ -3,10 +3,11 @@ package glm
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/boostvi/boostvi/model"
+	"github.com/boostvi/boostvi/internal/release/glmv1"
 )
 
 // Prior is the prior of one parameter, on the data's own scale. The zero value
@@ -167,39 +168,18 @@ func (p Prior) check(positiveParameter bool) error {
 
 func isFinite(v float64) bool { return v-v == 0 }
 
-// dist returns the distribution of this kind with the given numbers, or slices of them.
-func (k priorKind) dist(shape, location, scale any) model.Dist {
-	switch k {
-	case normalPrior:
-		return model.Normal(location, scale)
-	case studentTPrior:
-		return model.StudentT(shape, location, scale)
-	case cauchyPrior:
-		return model.Cauchy(location, scale)
-	case laplacePrior:
-		return model.Laplace(location, scale)
+// frozen returns the prior in the form of package glmv1.
+func (p Prior) frozen() glmv1.Prior {
+	if p.kind == defaultPrior {
+		return glmv1.Prior{}
 	}
-	return model.Flat()
+	return glmv1.Prior{Kind: glmv1.Kind(priorForms[p.kind][0]), Shape: p.shape, Location: p.location, Scale: p.scale}
 }
 
-// inUnitsOf returns the distribution of a positive parameter divided by unit.
-func (p Prior) inUnitsOf(unit float64) model.Dist {
-	scale := p.scale / unit
-	switch p.kind {
-	case exponentialPrior, gammaPrior:
-		return model.Gamma(p.shape, 1/scale)
-	case logNormalPrior:
-		return model.LogNormal(math.Log(scale), p.shape)
-	}
-	return p.kind.dist(p.shape, p.location/unit, scale)
-}
-
-// precision is that of a normal distribution which resembles a coefficient's prior.
-func (p Prior) precision() float64 {
-	if p.kind == flatPrior {
-		return 0
-	}
-	return 1 / (p.scale * p.scale)
+// thawed is the inverse of [Prior.frozen].
+func thawed(p glmv1.Prior) Prior {
+	kind := slices.IndexFunc(priorForms[:], func(form []string) bool { return form[0] == string(p.Kind) })
+	return Prior{priorKind(kind), p.Shape, p.Location, p.Scale}
 }
 
 // NamedPrior is the prior that a model gave to a parameter.

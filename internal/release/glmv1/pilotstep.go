@@ -1,4 +1,4 @@
-package glm
+package glmv1
 
 import (
 	"math"
@@ -6,8 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // step takes a Newton step, shortened until it improves on objective, and returns the gain.
@@ -59,14 +57,14 @@ func (p *pilot) solve(e *effect) {
 	floats.Add(p.block, step)
 	if e != nil {
 		for level := 0; level < e.levels && p.size > 0; level++ {
-			levelStep[level] -= simd.Automatic.Dot(e.cross.RawRowView(level), step) / e.precision(level)
+			levelStep[level] -= p.ops.dot(e.cross.RawRowView(level), step) / e.precision(level)
 		}
 		floats.Add(e.value, levelStep)
 	}
 	row := make([]float64, p.fixed)
 	for i := range p.eta {
 		p.fixedRow(row, i)
-		change := simd.Automatic.Dot(row, step[:p.fixed])
+		change := p.ops.dot(row, step[:p.fixed])
 		for _, inner := range p.inner {
 			change += step[inner.first+inner.index[i]]
 		}
@@ -84,7 +82,7 @@ func (p *pilot) blockStep(e *effect, levelStep []float64) []float64 {
 	if p.size == 0 {
 		return step
 	}
-	gradient, row := p.priorPull(), make([]float64, p.fixed)
+	gradient, row := p.priorResidual(), make([]float64, p.fixed)
 	floats.Scale(-1, gradient)
 	for _, inner := range p.inner {
 		floats.AddScaled(gradient[inner.first:][:inner.levels], -1/(inner.sd*inner.sd), inner.value)
@@ -109,10 +107,12 @@ func (p *pilot) blockStep(e *effect, levelStep []float64) []float64 {
 	return step
 }
 
-// updateScales re-estimates the sds and the noise, and returns the largest change in a logarithm.
+// updateScales re-estimates the sds and the noise, and returns the largest change in a
+// logarithm. A variance is a sum of squares over its effective degrees of freedom (Schall, 1991):
+// τ² = Σ û² / Σ c/(c + 1/τ²), for the levels' curvatures c.
 func (p *pilot) updateScales() (change float64) {
 	move := func(scale *float64, prior Prior, to float64) {
-		if to = prior.admit(to); to > 0 && isFinite(to) {
+		if to = prior.clamp(to); to > 0 && isFinite(to) {
 			change, *scale = max(change, math.Abs(math.Log(to / *scale))), to
 		}
 	}
@@ -125,7 +125,7 @@ func (p *pilot) updateScales() (change float64) {
 		}
 		fitted += max(determined-1, 0)
 		// A pretended level, one standard error from zero, keeps the estimate off zero.
-		squares += min(float64(e.levels)/simd.Automatic.Sum(e.curvature), p.unit*p.unit)
+		squares += min(float64(e.levels)/p.ops.sum(e.curvature), p.unit*p.unit)
 		move(&e.sd, e.prior, math.Sqrt(squares/max(determined, 1)))
 	}
 	if p.family.parameters() == nil {
@@ -140,7 +140,7 @@ func (p *pilot) updateScales() (change float64) {
 		}
 		rows += w
 		mean := p.family.mean(p.eta[i])
-		if p.family == NegBinomial {
+		if p.family == negBinomial {
 			squares += w * mean
 			excess += w * ((y-mean)*(y-mean)/mean - 1)
 		} else {
@@ -148,7 +148,7 @@ func (p *pilot) updateScales() (change float64) {
 		}
 	}
 	prior := p.priors[p.fixedEffects()].Prior
-	if p.family == NegBinomial {
+	if p.family == negBinomial {
 		move(&p.noise, prior, squares/max(excess+fitted, math.Sqrt(2*rows)))
 	} else if rows-fitted >= 1 {
 		move(&p.noise, prior, max(math.Sqrt(squares/(rows-fitted)), p.leastNoise()))

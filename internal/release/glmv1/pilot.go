@@ -1,42 +1,28 @@
-package glm
+package glmv1
 
 import (
 	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// The most columns, and the most levels of the smaller groupings, whose joint curvature is worked out.
-const (
-	maxBlockColumns = 400
-	maxBlockLevels  = 200
-)
-
-// pilot is a rough point estimate with its curvature, by penalised iteratively
-// reweighted least squares. It only chooses the coordinates in which the
-// posterior is fitted, so an error in it costs efficiency and never correctness.
-// Saved fits resume in those coordinates, so a change to them breaks resuming.
-//
-// The block is the intercept at the columns' centres, the coefficients of the
-// standardised columns, and the levels of the small groupings. The other
-// groupings are outer: their levels are many, and their own curvature is diagonal.
+// pilot is the estimate while it is being made.
 type pilot struct {
 	*spec
-	slopes       int // columns in the block: all or none
-	fixed, size  int // the block's length without and with its levels
+	ops          arithmetic
 	effects      []*effect
-	inner, outer []*effect // outer is in order of increasing size
+	inner, outer []*effect // as in the layout
 	block        []float64
 	noise        float64 // sigma or the dispersion
 
-	eta, score, information []float64 // by row, weights included
+	// score and information are the first and minus the second derivative of each row's
+	// weighted log likelihood by eta.
+	eta, score, information []float64
 	// likelihood and prior are the block's curvatures; prior leaves out the levels.
 	likelihood, prior *mat.Dense
 	priorMean         []float64
@@ -45,32 +31,29 @@ type pilot struct {
 // effect is the pilot's estimate for one term.
 type effect struct {
 	*term
-	first     int // the first level's place in the block, if it is inner
 	value     []float64
 	sd        float64
 	curvature []float64  // of the likelihood, by level
 	cross     *mat.Dense // between the levels and the block, if it is outer and there is a block
-	parent    *effect    // an outer term in which this one is nested
-	parentOf  []int      // the parent's level for each of this one's
 }
 
 func (e *effect) precision(level int) float64 { return e.curvature[level] + 1/(e.sd*e.sd) }
 
-func fitPilot(s *spec) (*pilot, error) {
-	p := newPilot(s.thinned())
+func fitPilot(s *spec, ops arithmetic) (*pilot, error) {
+	p := newPilot(s.thinned(), ops)
 	if p.iterate(); p.fitsExactly() && p.spec != s { // the sample may have missed the few rows that differ
-		p = newPilot(s)
+		p = newPilot(s, ops)
 		p.iterate()
 	}
 	p.spec = s
 	if !p.fitsExactly() {
 		return p, nil
 	}
-	switch noise := s.priors[s.fixedEffects()]; noise.Prior.kind {
+	switch noise := s.priors[s.fixedEffects()]; noise.Prior.Kind {
 	case fixedPrior, logNormalPrior, gammaPrior: // these can keep sigma off zero
 		return p, nil
 	default:
-		return nil, fmt.Errorf("glm: the model fits the response exactly, so %s has no posterior; "+
+		return nil, fmt.Errorf("the model fits the response exactly, so %s has no posterior; "+
 			"look for a constant response or a column that repeats it, or give %[1]s a prior such as fixed(1)", noise.Name)
 	}
 }
@@ -101,7 +84,7 @@ func (s *spec) thinned() *spec {
 		return s
 	}
 	t := *s
-	t.Data = Data{Names: s.Names}
+	t.Regression = Regression{Names: s.Names}
 	if s.columns() > 0 {
 		t.X = mat.NewDense(kept, s.columns(), nil)
 	}
@@ -117,28 +100,22 @@ func (s *spec) thinned() *spec {
 	return &t
 }
 
-func newPilot(s *spec) *pilot {
+func newPilot(s *spec, ops arithmetic) *pilot {
 	rows := len(s.Y)
-	p := &pilot{spec: s, noise: s.unit, eta: make([]float64, rows), score: make([]float64, rows), information: make([]float64, rows)}
-	if s.columns() <= maxBlockColumns {
-		p.slopes = s.columns()
-	}
-	p.fixed = s.firstSlope() + p.slopes
-	p.size = p.fixed
+	p := &pilot{spec: s, ops: ops, noise: s.unit, eta: make([]float64, rows), score: make([]float64, rows), information: make([]float64, rows)}
 	if s.family.parameters() != nil {
-		p.noise = s.priors[s.fixedEffects()].Prior.admit(p.noise)
+		p.noise = s.priors[s.fixedEffects()].Prior.clamp(p.noise)
 	}
 	for _, t := range s.terms {
-		p.effects = append(p.effects, &effect{term: t, sd: t.prior.admit(s.unit / 2), curvature: make([]float64, t.levels)})
+		p.effects = append(p.effects, &effect{
+			term: t, sd: t.prior.clamp(s.unit / 2), value: make([]float64, t.levels), curvature: make([]float64, t.levels),
+		})
 	}
-	bySize := slices.SortedStableFunc(slices.Values(p.effects), func(a, b *effect) int { return cmp.Compare(a.levels, b.levels) })
-	for k, e := range bySize {
-		levels := p.size - p.fixed + e.levels
-		if k < len(bySize)-1 && levels <= maxBlockLevels && levels*bySize[len(bySize)-1].levels <= max(16*rows, 1<<16) {
-			e.first, p.size, p.inner = p.size, p.size+e.levels, append(p.inner, e)
-		} else {
-			e.value, p.outer = make([]float64, e.levels), append(p.outer, e)
-		}
+	for _, t := range s.innerTerms {
+		p.inner = append(p.inner, p.effects[t.place])
+	}
+	for _, t := range s.outerTerms {
+		p.outer = append(p.outer, p.effects[t.place])
 	}
 	p.block, p.priorMean = make([]float64, p.size), make([]float64, p.size)
 	for _, e := range p.inner {
@@ -158,24 +135,13 @@ func newPilot(s *spec) *pilot {
 	return p
 }
 
-// admit returns the value of a positive parameter, moved into the bulk of a narrow prior.
-func (p Prior) admit(v float64) float64 {
-	switch {
-	case p.kind == fixedPrior:
-		return p.scale
-	case p.kind == normalPrior && p.location > 0:
-		return min(max(v, p.location-3*p.scale), p.location+3*p.scale)
-	}
-	return v
-}
-
 // approximatePriors replaces the coefficients' priors by a normal distribution of the block.
 func (p *pilot) approximatePriors() {
 	p.prior = mat.NewDense(p.size, p.size, nil)
 	first := p.firstSlope()
 	for j := range p.slopes {
 		prior := p.priors[first+j].Prior
-		p.priorMean[first+j] = prior.location * p.spread[j]
+		p.priorMean[first+j] = prior.Location * p.spread[j]
 		p.prior.Set(first+j, first+j, prior.precision()/(p.spread[j]*p.spread[j]))
 	}
 	if !p.intercept {
@@ -184,7 +150,7 @@ func (p *pilot) approximatePriors() {
 	prior := p.priors[0].Prior
 	direction := mat.NewVecDense(p.size, nil) // takes the block to the value that has the prior
 	direction.SetVec(0, 1)
-	p.priorMean[0] = prior.location
+	p.priorMean[0] = prior.Location
 	for j := 0; j < p.slopes && !p.centredPrior; j++ {
 		direction.SetVec(1+j, -p.centre[j]/p.spread[j])
 		p.priorMean[0] += p.priorMean[1+j] * p.centre[j] / p.spread[j]
@@ -213,22 +179,22 @@ func (p *pilot) evaluate() (objective float64) {
 			p.score[i], p.information[i] = w*score, w*information
 		}
 	}
-	for j, pull := range p.priorPull() {
-		objective -= pull * (p.block[j] - p.priorMean[j]) / 2
+	for j, residual := range p.priorResidual() {
+		objective -= residual * (p.block[j] - p.priorMean[j]) / 2
 	}
 	for _, e := range p.effects {
-		objective -= simd.Automatic.Dot(e.value, e.value) / (2 * e.sd * e.sd)
+		objective -= p.ops.dot(e.value, e.value) / (2 * e.sd * e.sd)
 	}
 	return objective
 }
 
-// priorPull returns minus the gradient of the coefficients' log prior.
-func (p *pilot) priorPull() []float64 {
-	pull, distance := make([]float64, p.size), floats.SubTo(make([]float64, p.size), p.block, p.priorMean)
+// priorResidual returns P·(b - m), minus the gradient of the coefficients' log prior N(m, P⁻¹).
+func (p *pilot) priorResidual() []float64 {
+	residual, distance := make([]float64, p.size), floats.SubTo(make([]float64, p.size), p.block, p.priorMean)
 	for j := range p.fixed {
-		pull[j] = simd.Automatic.Dot(p.prior.RawRowView(j), distance)
+		residual[j] = p.ops.dot(p.prior.RawRowView(j), distance)
 	}
-	return pull
+	return residual
 }
 
 // linearise evaluates the pilot and sets all its curvatures.
@@ -248,8 +214,8 @@ func (p *pilot) linearise() (objective float64) {
 		e.cross.Zero()
 	}
 	const tileRows = 128
-	tile := simd.Matrix{Cols: p.fixed, Stride: p.fixed, Data: make([]float64, tileRows*p.fixed)}
-	corner := simd.Matrix{Rows: p.fixed, Cols: p.fixed, Stride: p.size, Data: p.likelihood.RawMatrix().Data}
+	tile := blas64.General{Cols: p.fixed, Stride: p.fixed, Data: make([]float64, tileRows*p.fixed)}
+	corner := blas64.General{Rows: p.fixed, Cols: p.fixed, Stride: p.size, Data: p.likelihood.RawMatrix().Data}
 	for i, w := range p.information {
 		if w > 0 {
 			row := tile.Data[tile.Rows*p.fixed:][:p.fixed]
@@ -265,7 +231,7 @@ func (p *pilot) linearise() (objective float64) {
 		}
 		if tile.Rows == tileRows || i == len(p.information)-1 && tile.Rows > 0 {
 			if p.fixed > 0 {
-				simd.Automatic.MatMul(true, false, 1, tile, tile, 1, corner)
+				p.ops.addProduct(true, tile, tile, corner)
 			}
 			tile.Rows = 0
 		}
@@ -304,7 +270,8 @@ func (p *pilot) skewness(e *effect) []float64 {
 	return skew
 }
 
-// marginalCurvature factorises the block's curvature with the given outer terms integrated out.
+// marginalCurvature factorises the block's curvature H with the given outer terms integrated
+// out: the Schur complement H - Σₖ Cₖᵀ·Dₖ⁻¹·Cₖ, for their cross terms C and diagonal precisions D.
 func (p *pilot) marginalCurvature(outer ...*effect) (*mat.Cholesky, bool) {
 	h := mat.NewDense(p.size, p.size, nil)
 	h.Add(p.likelihood, p.prior)
@@ -317,20 +284,20 @@ func (p *pilot) marginalCurvature(outer ...*effect) (*mat.Cholesky, bool) {
 		h.Set(j, j, cmp.Or(h.At(j, j)*(1+1e-12), 1/(p.unit*p.unit)))
 	}
 	for _, e := range outer {
-		h.Sub(h, e.gram(func(level int) float64 { return 1 / e.precision(level) }))
+		h.Sub(h, e.gram(p.ops, func(level int) float64 { return 1 / e.precision(level) }))
 	}
 	var factor mat.Cholesky
 	return &factor, factor.Factorize(mat.NewSymDense(p.size, h.RawMatrix().Data))
 }
 
 // gram returns the sum over levels of weight(level) times the outer product of cross's row.
-func (e *effect) gram(weight func(level int) float64) *mat.Dense {
+func (e *effect) gram(ops arithmetic, weight func(level int) float64) *mat.Dense {
 	scaled := mat.DenseCopyOf(e.cross)
 	for level := range e.levels {
 		floats.Scale(weight(level), scaled.RawRowView(level))
 	}
 	size := scaled.RawMatrix().Cols
 	g := mat.NewDense(size, size, nil)
-	simd.Automatic.MatMul(true, false, 1, scaled.RawMatrix(), e.cross.RawMatrix(), 0, g.RawMatrix())
+	ops.addProduct(true, scaled.RawMatrix(), e.cross.RawMatrix(), g.RawMatrix())
 	return g
 }
