@@ -3,6 +3,8 @@ package posterior
 import (
 	"math"
 	"slices"
+
+	"github.com/boostvi/boostvi/internal/numeric/order"
 )
 
 type weightedValue struct{ value, weight float64 }
@@ -13,6 +15,7 @@ type quantileFinder struct {
 	group      [maxBuckets]uint16
 	members    [][]weightedValue
 	cumulative []float64
+	values     []float64
 }
 
 // find sets the exact quantiles of the column x, whose histogram is complete.
@@ -54,7 +57,7 @@ func (f *quantileFinder) find(quantiles, probabilities []float64, c *column, x [
 	}
 	for k, p := range probabilities {
 		b, within := locate(p)
-		quantiles[k] = selectWeighted(f.members[f.group[b]-1], within)
+		quantiles[k] = f.selectWeighted(f.members[f.group[b]-1], within)
 	}
 }
 
@@ -73,35 +76,26 @@ func (f *quantileFinder) next(bucket []uint16, i int) int {
 }
 
 // selectWeighted returns the least value whose cumulative weight reaches goal, by
-// quickselect. It reorders the items.
-func selectWeighted(items []weightedValue, goal float64) float64 {
-	for state := uint64(1); ; {
-		state = state*6364136223846793005 + 1442695040888963407
-		pivot := items[(state>>32)*uint64(len(items))>>32].value
-		below, above := 0, len(items)
-		var weightBelow, weightAt float64
-		for i := 0; i < above; {
-			switch item := items[i]; {
-			case item.value < pivot:
-				weightBelow += item.weight
-				items[i], items[below] = items[below], item
-				below++
-				i++
-			case item.value > pivot:
-				above--
-				items[i], items[above] = items[above], item
-			default:
-				weightAt += item.weight
-				i++
+// bisecting the ranks.
+func (f *quantileFinder) selectWeighted(items []weightedValue, goal float64) float64 {
+	f.values = f.values[:0]
+	for _, item := range items {
+		f.values = append(f.values, item.value)
+	}
+	candidates := f.values
+	for len(candidates) > 1 {
+		half := (len(candidates) + 1) / 2
+		median, reached := order.Select(candidates, half-1), 0.0
+		for _, item := range items {
+			if item.value <= median {
+				reached += item.weight
 			}
 		}
-		switch {
-		case below > 0 && goal <= weightBelow:
-			items = items[:below]
-		case above == len(items) || goal <= weightBelow+weightAt:
-			return pivot
-		default:
-			items, goal = items[above:], goal-weightBelow-weightAt
+		if reached >= goal {
+			candidates = candidates[:half]
+		} else {
+			candidates = candidates[half:]
 		}
 	}
+	return candidates[0]
 }

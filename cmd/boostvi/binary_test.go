@@ -85,11 +85,8 @@ func (s shell) command(line string) *exec.Cmd {
 	return cmd
 }
 
-// anyVerdict stands for either status of a finished fit, for one that is cut short on purpose.
-const anyVerdict = -1
-
-// run checks a command's exit status, and returns what it printed.
-func (s shell) run(status int, line, stdin string) (stdout, stderr string) {
+// try returns a command's exit status, and what it printed.
+func (s shell) try(line, stdin string) (status int, stdout, stderr string) {
 	s.Helper()
 	cmd := s.command(line)
 	var out, errs bytes.Buffer
@@ -97,21 +94,22 @@ func (s shell) run(status int, line, stdin string) (stdout, stderr string) {
 	if err := cmd.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 		s.Fatal(err)
 	}
-	if got := cmd.ProcessState.ExitCode(); got != status && !(status == anyVerdict && (got == exitOK || got == exitUntrustworthy)) {
-		s.Fatalf("boostvi %s: exit status %d, want %d\n%s%s", line, got, status, &out, &errs)
+	return cmd.ProcessState.ExitCode(), out.String(), errs.String()
+}
+
+// run checks a command's exit status, and returns what it printed.
+func (s shell) run(status int, line, stdin string) (stdout, stderr string) {
+	s.Helper()
+	got, stdout, stderr := s.try(line, stdin)
+	if got != status {
+		s.Fatalf("boostvi %s: exit status %d, want %d\n%s%s", line, got, status, stdout, stderr)
 	}
-	return out.String(), errs.String()
+	return stdout, stderr
 }
 
 func (s shell) ok(line, stdin string) string {
 	s.Helper()
 	stdout, _ := s.run(exitOK, line, stdin)
-	return stdout
-}
-
-func (s shell) finishes(line, stdin string) string {
-	s.Helper()
-	stdout, _ := s.run(anyVerdict, line, stdin)
 	return stdout
 }
 

@@ -7,18 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/posterior"
-	"github.com/boostvi/boostvi/vi"
 )
-
-// judgingTime is how long a fit is checked for after Ctrl-C.
-const judgingTime = 2 * time.Second
 
 type fitCommand struct {
 	flags       *pflag.FlagSet
@@ -131,34 +126,16 @@ func (c *fitCommand) boost(ctx context.Context, earlier savedFit, coded rows, se
 	} else {
 		result, err = boost.Fit(ctx, model, settings)
 	}
-	if err == nil && result.Stop == boost.Canceled && result.Verdict.Grade == vi.Unverified {
-		judge(result, model, settings)
-	}
 	if errors.Is(err, context.Canceled) {
 		return nil, errInterrupted
 	}
 	if err != nil {
 		return nil, err
 	}
+	earlier.regression.recordPriors(model) // only now, since a resumed model has the saved fit's
 	p, err := posterior.New(result, model)
 	if err == nil {
 		progress.finish(result.Stop)
 	}
 	return p, err
-}
-
-// judge gives an interrupted fit the verdict that it had no time for, so that it can still be used.
-// If that fails, the fit keeps the verdict it has.
-func judge(result *boost.Result, target vi.Target, settings *boost.Settings) {
-	ctx, cancel := context.WithTimeout(context.Background(), judgingTime)
-	defer cancel()
-	d, err := vi.Diagnose(ctx, target, result.Mixture, &vi.Settings{Seed: settings.Seed, Workers: settings.Workers})
-	if err != nil || d.Verdict.Draws <= result.Verdict.Draws {
-		return
-	}
-	result.Verdict, result.Sample = d.Verdict, d.Sample
-	result.ELBO, result.ELBOStdErr, result.LogZ, result.LogZStdErr = d.ELBO, d.ELBOStdErr, d.LogZ, d.LogZStdErr
-	result.Counts.Values += d.Counts.Values
-	result.Counts.Failed += d.Counts.Failed
-	result.Counts.Outside += d.Counts.Outside
 }

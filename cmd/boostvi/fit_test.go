@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bufio"
+	"context"
 	"fmt"
-	"io"
 	"math"
-	"os"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -55,13 +52,13 @@ func TestBreastCancer(t *testing.T) {
 	s := newShell(t)
 	data := readFile(t, "../../testdata/breast_cancer.csv")
 	s.write("cancer.csv", data)
-	text, progress := s.run(anyVerdict, "fit --data cancer.csv --formula 'benign ~ .' --family bernoulli --max-components 3 --out fit.json", "")
+	text, progress := s.run(exitOK, "fit --data cancer.csv --formula 'benign ~ .' --family bernoulli --out fit.json", "")
 	s.contains(text, "569 rows used", "(Intercept)", "worst_fractal_dimension", "normal(0, ", "ELBO by round", "Backend", "Log evidence", "Verdict")
 	s.contains(progress, "round 0: 1 component, ELBO")
-	if again := s.finishes("summary fit.json", ""); again != text {
+	if again := s.ok("summary fit.json", ""); again != text {
 		t.Errorf("summary printed:\n%s\nand fit:\n%s", again, text)
 	}
-	truth, means := s.columns(data)["benign"], s.columns(s.finishes("predict fit.json --data cancer.csv", ""))["mean"]
+	truth, means := s.columns(data)["benign"], s.columns(s.ok("predict fit.json --data cancer.csv", ""))["mean"]
 	right := 0
 	for i, p := range means {
 		if math.Round(p) == truth[i] {
@@ -95,7 +92,7 @@ func TestFlatPriorGivesNoEvidence(t *testing.T) {
 
 func TestResume(t *testing.T) {
 	s := newShell(t)
-	first := s.report(s.finishes(fitSeparated+" --max-components 1 --out fit.json", separated))
+	first := s.report(s.ok(fitSeparated+" --max-components 1 --out fit.json", separated))
 	resaved := "y\tx\nno\t-2.0\nno\t-1.0\nyes\t1.0\nyes\t2.0\n"
 	second := s.report(s.ok("fit --resume fit.json --data - --max-components 4 --out fit.json --format json", resaved))
 	if first.Fit.Components != 1 || second.Fit.Components < 2 || second.Fit.ELBO <= first.Fit.ELBO || second.Priors[0] != first.Priors[0] {
@@ -113,7 +110,7 @@ func TestResume(t *testing.T) {
 
 func TestPublishedAlgorithm(t *testing.T) {
 	s := newShell(t)
-	r := s.report(s.finishes("fit --data - --formula 'y ~ x' --algorithm published --step line-search --max-components 2 --format json", generated(60, 1)))
+	r := s.report(s.ok("fit --data - --formula 'y ~ x' --algorithm published --step line-search --max-components 2 --format json", generated(60, 1)))
 	if r.Method.Algorithm != "published" || r.Method.Step != "line-search" || len(r.Fit.Rounds) < 2 {
 		t.Errorf("got %+v and %+v", r.Method, r.Fit)
 	}
@@ -132,41 +129,6 @@ func TestUntrustworthyFitHasItsOwnStatus(t *testing.T) {
 		if output == "" {
 			t.Errorf("%s printed nothing", line)
 		}
-	}
-}
-
-func TestInterruptKeepsTheFit(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("a process cannot be sent Ctrl-C")
-	}
-	s := newShell(t)
-	s.write("data.csv", generated(200, 1))
-	cmd := s.command("fit --data data.csv --formula 'y ~ x + arm' --algorithm published --max-components 1000 --out fit.json --format json")
-	var stdout strings.Builder
-	cmd.Stdout = &stdout
-	pipe, err := cmd.StderrPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	progress := bufio.NewReader(pipe)
-	first, _ := progress.ReadString('\n')
-	s.contains(first, "round 0")
-	if err := cmd.Process.Signal(os.Interrupt); err != nil {
-		t.Fatal(err)
-	}
-	rest, _ := io.ReadAll(progress)
-	_ = cmd.Wait() // the status is checked below
-	s.contains(string(rest), "best fit so far")
-	r := s.report(stdout.String())
-	if r.Fit.Stop != "canceled" || !r.Verdict.Trustworthy || cmd.ProcessState.ExitCode() != exitOK {
-		t.Errorf("stopped as %q with status %d and verdict %+v", r.Fit.Stop, cmd.ProcessState.ExitCode(), r.Verdict)
-	}
-	s.near("x", s.parameter(r, "x").Mean, 2, 0.2)
-	if saved := s.ok("summary fit.json --format json", ""); saved != stdout.String() {
-		t.Error("the saved fit is not the printed one")
 	}
 }
 
@@ -248,5 +210,17 @@ func TestProgressBar(t *testing.T) {
 		if got := new(progress).line(tick*barTick, false); strings.Index(got, "]") != barCells+1 {
 			t.Errorf("with no budget, the bar is %q", got)
 		}
+	}
+}
+
+// The bar is drawn by a goroutine of its own, which this gives the race detector to watch.
+func TestProgressBarIsDrawnWhileRoundsArrive(t *testing.T) {
+	var screen strings.Builder
+	p := &progress{bar: true, start: time.Now()}
+	p.animate(context.Background(), func(line string) { screen.WriteString(line + "\n") })
+	p.round(boost.Round{Components: 1})
+	p.stop()
+	if !strings.HasPrefix(screen.String(), "[") || !strings.HasSuffix(screen.String(), "\n\n") {
+		t.Errorf("the bar was not drawn and then cleared: %q", &screen)
 	}
 }

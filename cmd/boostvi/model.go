@@ -133,7 +133,7 @@ func (r *regression) settleFamily(coded rows, given bool) error {
 	return nil
 }
 
-// model builds the target, and records its priors.
+// model builds the target.
 func (r *regression) model(coded rows) (*glm.Model, error) {
 	data := coded.data(r.Encoding)
 	options := glm.Options{NoIntercept: !r.Encoding.Intercept, Priors: map[string]glm.Prior{}}
@@ -151,13 +151,12 @@ func (r *regression) model(coded rows) (*glm.Model, error) {
 			return nil, err
 		}
 	}
-	model, err := glm.New(r.Family, data, &options)
-	if err != nil {
-		return nil, err
-	}
+	return glm.New(r.Family, data, &options)
+}
+
+func (r *regression) recordPriors(model *glm.Model) {
 	r.Priors = nil
 	for _, p := range model.Priors() {
 		r.Priors = append(r.Priors, priorRecord{p.Name, p.Prior.String(), p.Note})
 	}
-	return model, nil
 }

@@ -33,9 +33,14 @@ type progress struct {
 
 func startProgress(ctx context.Context, settings *boost.Settings, quiet bool) *progress {
 	p := &progress{quiet: quiet, budgets: *settings, start: time.Now(), stop: func() {}}
-	if p.bar = !quiet && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"; !p.bar {
-		return p
+	if p.bar = !quiet && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"; p.bar {
+		p.animate(ctx, overwrite)
 	}
+	return p
+}
+
+// animate draws the bar at every tick, until stop is called.
+func (p *progress) animate(ctx context.Context, draw func(line string)) {
 	done := make(chan struct{})
 	var drawing sync.WaitGroup
 	p.stop = sync.OnceFunc(func() {
@@ -48,16 +53,15 @@ func startProgress(ctx context.Context, settings *boost.Settings, quiet bool) *p
 		ticker := time.NewTicker(barTick)
 		defer ticker.Stop()
 		for {
-			overwrite(p.line(time.Since(p.start), ctx.Err() != nil))
+			draw(p.line(time.Since(p.start), ctx.Err() != nil))
 			select {
 			case <-done:
-				overwrite("")
+				draw("")
 				return
 			case <-ticker.C:
 			}
 		}
 	}()
-	return p
 }
 
 // overwrite replaces the terminal's line, with spaces rather than the escape

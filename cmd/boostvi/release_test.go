@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -11,10 +12,18 @@ import (
 
 const releaseFolder = "../../testdata/release/"
 
-// either runs a command on a fit of the release, whose verdict is not what is being tested.
-func (s shell) either(args ...string) string {
+// finishes runs a command whose verdict is not what is being tested, and checks that
+// its status is the one that goes with its warning.
+func (s shell) finishes(args ...string) string {
 	s.Helper()
-	stdout, _ := s.run(anyVerdict, "'"+strings.Join(args, "' '")+"'", "")
+	status, stdout, stderr := s.try("'"+strings.Join(args, "' '")+"'", "")
+	want := exitOK
+	if strings.Contains(stderr, "warning: the fit is") {
+		want = exitUntrustworthy
+	}
+	if status != want {
+		s.Fatalf("boostvi %v: exit status %d, want %d\n%s", args, status, want, stderr)
+	}
 	return stdout
 }
 
@@ -39,13 +48,13 @@ func TestReleasedFits(t *testing.T) {
 	for _, c := range release.CommandCases {
 		t.Run(c.Name, func(t *testing.T) {
 			s, was := releasedFit(t, c)
-			s.keeps("the summary", was.Summary, s.either("summary", "fit.json", "--format", "json"), true)
-			s.samePredictions(was.Predictions, s.either("predict", "fit.json", "--data", "table.csv", "--format", "json"))
+			s.keeps("the summary", was.Summary, s.finishes("summary", "fit.json", "--format", "json"), true)
+			s.samePredictions(was.Predictions, s.finishes("predict", "fit.json", "--data", "table.csv", "--format", "json"))
 
 			// The second time, the file is one that this program wrote.
 			first := s.report(was.Summary)
 			for range 2 {
-				resumed := s.report(s.either("fit", "--resume", "fit.json", "--data", "table.csv", "--max-components", "4",
+				resumed := s.report(s.finishes("fit", "--resume", "fit.json", "--data", "table.csv", "--max-components", "4",
 					"--max-evaluations", "8000", "--out", "fit.json", "--format", "json"))
 				if !slices.Equal(resumed.Priors, first.Priors) || len(resumed.Parameters) != len(first.Parameters) || resumed.Method != first.Method {
 					t.Fatalf("%+v was resumed as %+v", first, resumed)
@@ -55,6 +64,35 @@ func TestReleasedFits(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// Fits of the release and new ones resume on another backend than they were made on.
+func TestResumingNeedsNoBackend(t *testing.T) {
+	resume := func(s shell, first report) {
+		saved := s.read("fit.json")
+		for _, backend := range []string{"go", "auto"} {
+			t.Setenv("BOOSTVI_KERNELS", backend)
+			s.write("fit.json", saved)
+			for range 2 {
+				resumed := s.report(s.finishes("fit", "--resume", "fit.json", "--data", "table.csv", "--max-components", "3",
+					"--max-evaluations", "8000", "--out", "fit.json", "--format", "json"))
+				for _, p := range first.Parameters {
+					s.near("resumed on "+backend+", "+p.Name, s.parameter(resumed, p.Name).Mean, p.Mean, 0.3*p.SD)
+				}
+				t.Setenv("BOOSTVI_KERNELS", "go")
+			}
+		}
+	}
+	for _, backend := range release.PowersBackends {
+		s, was := releasedFit(t, release.CommandCase{Name: release.PowersName(backend)})
+		if runtime.GOARCH == "amd64" { // where they were made: Go fuses the pilot's own arithmetic elsewhere
+			resume(s, s.report(was.Summary))
+		}
+		if backend != "go" {
+			t.Setenv("BOOSTVI_KERNELS", "auto")
+			resume(s, s.report(s.finishes(release.Powers.Arguments()...)))
+		}
 	}
 }
 
@@ -84,12 +122,12 @@ func TestReleasedKeys(t *testing.T) {
 		}
 		s, was := releasedFit(t, c)
 		for k, args := range release.Tables {
-			columns := strings.Split(release.Header(s.either(args...)), ",")
+			columns := strings.Split(release.Header(s.finishes(args...)), ",")
 			if old := strings.Split(was.Headers[k], ","); len(columns) < len(old) || !slices.Equal(columns[:len(old)], old) {
 				t.Errorf("%v has the columns %v, and had %v", args, columns, old)
 			}
 		}
-		s.keeps(c.Name+", the summary", was.Summary, s.either(append(c.Arguments(), "--max-evaluations", "20000")...), false)
+		s.keeps(c.Name+", the summary", was.Summary, s.finishes(append(c.Arguments(), "--max-evaluations", "20000")...), false)
 		// The kind of component, and with it the keys of its parameters, is the fit's choice.
 		lost := slices.DeleteFunc(release.Lost(was.Fit, s.read("fit.json"), false), func(loss string) bool {
 			return strings.HasPrefix(loss, ".mixture.components[") && strings.Contains(loss, "].parameters.")

@@ -23,6 +23,16 @@ var CommandCases = []CommandCase{
 	{"published", "y ~ x", []string{"--algorithm", "published", "--step", "line-search", "--seed", "7"}},
 }
 
+// Powers has columns so nearly collinear that rounding decides the release's coordinates.
+// It is recorded once on each of the PowersBackends, under [PowersName].
+var (
+	Powers         = CommandCase{"powers", "y ~ year + year2 + year3", []string{"--prior", "flat", "--prior", "intercept = flat"}}
+	PowersBackends = []string{"avx2", "go"}
+)
+
+// PowersName names the record of [Powers] on a backend.
+func PowersName(backend string) string { return Powers.Name + "-" + backend }
+
 // Tables are the commands that print a table from fit.json.
 var Tables = [][]string{
 	{"predict", "fit.json", "--data", "table.csv"},

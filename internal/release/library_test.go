@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -94,13 +95,34 @@ func (s saved) keepsItsKeys(p *posterior.Posterior) {
 	}
 }
 
+// A model that has already been evaluated keeps its coordinates, and the fit resumes beside it.
+func TestResumingWithAModelInUse(t *testing.T) {
+	s := saved{T: t, Case: Cases()[3]}
+	s.check(Read("../../testdata/release/library/"+s.Name+".json.gz", &s.was))
+	p, err := posterior.Load(strings.NewReader(s.was.Fit), nil)
+	s.check(err)
+	target, logp := s.target(), make([]float64, 2)
+	z := mat.NewDense(1, target.Dim(), Point(target.Dim()))
+	s.check(target.LogDensity(logp[:1], nil, z))
+	s.continues(p, target)
+	if s.check(target.LogDensity(logp[1:], nil, z)); logp[0] != logp[1] {
+		t.Errorf("the model's log density went from %v to %v", logp[0], logp[1])
+	}
+}
+
 func (s saved) resumes(p *posterior.Posterior) {
 	target := s.target()
 	s.check(p.CheckTarget(target))
 	s.hasTheReleasedCoordinates(target)
-	if s.Nested {
-		return
+	if m, ok := target.(*glm.Model); ok && fmt.Sprint(m.Priors()) != fmt.Sprint(s.was.Priors) {
+		s.Errorf("the priors are %v, and were %v", m.Priors(), s.was.Priors)
 	}
+	if !s.Nested {
+		s.continues(p, target)
+	}
+}
+
+func (s saved) continues(p *posterior.Posterior, target vi.Target) {
 	result, err := p.Resume(context.Background(), target, &boost.Settings{MaxComponents: 3, MaxEvaluations: s.evaluations(), Workers: 1})
 	s.check(err)
 	resumed, err := posterior.New(result, target)

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/boostvi/boostvi/internal/numeric/order"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -107,52 +108,6 @@ func binomialQuantile(trials, p, u, z float64) float64 {
 // centralInterval returns the quantiles of x that enclose the share level. It reorders x.
 func centralInterval(x []float64, level float64) (lower, upper float64) {
 	outside := int((1 - level) / 2 * float64(len(x)))
-	lower = nthSmallest(x, outside)
-	return lower, nthSmallest(x[outside:], max(len(x)-1-2*outside, 0))
-}
-
-// nthSmallest returns the value at index k of x when sorted, and leaves the smaller values before it.
-func nthSmallest(x []float64, k int) float64 {
-	for len(x) > 1 {
-		pivot := pivotNear(x, k)
-		below := moveToFront(x, pivot)
-		if k < below {
-			x = x[:below]
-			continue
-		}
-		if below == 0 { // the pivot is the least value: pass over its copies
-			if below = moveToFront(x, math.Nextafter(pivot, math.Inf(1))); k < below || below == 0 {
-				return pivot
-			}
-		}
-		x, k = x[below:], k-below
-	}
-	return x[0]
-}
-
-// pivotNear returns the one of a few evenly spaced values of x whose rank should be nearest to k.
-func pivotNear(x []float64, k int) float64 {
-	var buffer [24]float64
-	sample := buffer[:min(1+len(x)/16, len(buffer))]
-	for i := range sample {
-		sample[i] = x[(2*i+1)*len(x)/(2*len(sample))]
-		for j := i; j > 0 && sample[j] < sample[j-1]; j-- {
-			sample[j], sample[j-1] = sample[j-1], sample[j]
-		}
-	}
-	return sample[k*len(sample)/len(x)]
-}
-
-// moveToFront puts the values below limit first, and counts them. It has no
-// branch that depends on the data, which would be mispredicted.
-func moveToFront(x []float64, limit float64) (count int) {
-	for i, v := range x {
-		x[i], x[count] = x[count], v
-		step := 0
-		if v < limit {
-			step = 1
-		}
-		count += step
-	}
-	return count
+	lower = order.Select(x, outside)
+	return lower, order.Select(x[outside:], max(len(x)-1-2*outside, 0))
 }

@@ -9,10 +9,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/posterior"
 )
@@ -73,30 +73,24 @@ func predict(draws *posterior.Draws, family Family, rows *Data, options PredictO
 	}
 	noise := newNoise(family, linear.own, rng)
 
-	const leastRowsPerWorker = 64
+	const rowsPerTask = 64
 	predictions := make([]Prediction, n)
-	failures := make([]error, min(cmp.Or(options.Workers, runtime.GOMAXPROCS(0)), 1+n/leastRowsPerWorker))
-	share := (n + len(failures) - 1) / len(failures)
-	var workers sync.WaitGroup
-	for w := range failures {
-		workers.Add(1)
-		go func() {
-			defer workers.Done()
-			means, scratch := make([]float64, predictionDraws), make([]float64, predictionDraws)
-			for i := w * share; i < min((w+1)*share, n); i++ {
-				if failures[w] = linear.row(means, i, options.NewLevels); failures[w] != nil {
-					return
-				}
-				family.means(means, rows.trials(i))
-				if !predictions[i].describe(means, scratch, noise, rows.trials(i), level) {
-					failures[w] = &DataError{i, response, "the prediction overflows; the row is far outside the fitted data"}
-					return
-				}
+	pool := parallel.NewPool(cmp.Or(options.Workers, runtime.GOMAXPROCS(0)))
+	defer pool.Drain()
+	err = pool.Run(new(parallel.Pace), (n+rowsPerTask-1)/rowsPerTask, func(task int) error {
+		means, scratch := make([]float64, predictionDraws), make([]float64, predictionDraws)
+		for i := task * rowsPerTask; i < min((task+1)*rowsPerTask, n); i++ {
+			if err := linear.row(means, i, options.NewLevels); err != nil {
+				return err
 			}
-		}()
-	}
-	workers.Wait()
-	if err := cmp.Or(failures...); err != nil {
+			family.means(means, rows.trials(i))
+			if !predictions[i].describe(means, scratch, noise, rows.trials(i), level) {
+				return &DataError{i, response, "the prediction overflows; the row is far outside the fitted data"}
+			}
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return predictions, nil

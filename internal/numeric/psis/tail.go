@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/boostvi/boostvi/internal/numeric/order"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -105,13 +106,18 @@ func (t *tail) largest(x []float64, count int) []entry {
 		t.collect(x, stride, lowest)
 		expected := float64(count) / stride
 		if rank := int(expected + 3*math.Sqrt(expected)); rank < len(t.candidates) {
-			threshold = keepLargest(t.candidates, rank)[0].logRatio
+			threshold = t.nthLargest(rank)
 		}
 	}
 	if t.collect(x, 1, threshold); len(t.candidates) < count && threshold > lowest {
 		t.collect(x, 1, lowest)
 	}
-	return t.sorted(keepLargest(t.candidates, count))
+	if len(t.candidates) > count {
+		least := t.nthLargest(count)
+		t.candidates = slices.DeleteFunc(t.candidates, func(e entry) bool { return e.logRatio < least })
+	}
+	top := t.sorted(t.candidates) // more than count if the least is tied
+	return top[max(len(top)-count, 0):]
 }
 
 func (t *tail) collect(x []float64, stride int, threshold float64) {
@@ -124,34 +130,13 @@ func (t *tail) collect(x []float64, stride int, threshold float64) {
 	t.candidates = kept
 }
 
-// keepLargest reorders e by quickselect and returns its count largest entries, the least first.
-func keepLargest(e []entry, count int) []entry {
-	k := max(len(e)-count, 0)
-	for lo, hi := 0, len(e)-1; lo < hi; {
-		a, b, c := e[lo].logRatio, e[(lo+hi)/2].logRatio, e[hi].logRatio
-		pivot := max(min(a, b), min(max(a, b), c))
-		i, j := lo, hi
-		for i <= j {
-			for e[i].logRatio < pivot {
-				i++
-			}
-			for e[j].logRatio > pivot {
-				j--
-			}
-			if i <= j {
-				e[i], e[j] = e[j], e[i]
-				i++
-				j--
-			}
-		}
-		if j < k {
-			lo = i
-		}
-		if k < i {
-			hi = j
-		}
+// nthLargest returns the log ratio of the candidate with that rank, from 1.
+func (t *tail) nthLargest(rank int) float64 {
+	logRatios := t.floats(len(t.candidates))
+	for i, e := range t.candidates {
+		logRatios[i] = e.logRatio
 	}
-	return e[k:]
+	return order.Select(logRatios, len(logRatios)-rank)
 }
 
 // sorted returns e in ascending order. It is a merge sort written out, since a

@@ -35,6 +35,10 @@ func main() {
 	for _, c := range release.CommandCases {
 		save(filepath.Join(folder, "command", c.Name), func() any { return fromCommand(c, command, folder) })
 	}
+	for _, backend := range release.PowersBackends {
+		check(os.Setenv("BOOSTVI_KERNELS", backend))
+		save(filepath.Join(folder, "command", release.PowersName(backend)), func() any { return fromCommand(release.Powers, command, folder) })
+	}
 }
 
 func check(err error) {

@@ -12,6 +12,7 @@ package identity
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -100,22 +101,66 @@ func (id *Identity) check(target Target) error {
 	if _, dim := id.Points.Dims(); target.Dim() != dim {
 		return fmt.Errorf("%w: it has %d dimensions, not %d", ErrDifferent, target.Dim(), dim)
 	}
-	logp := make([]float64, len(id.LogP))
-	if err := target.LogDensity(logp, nil, id.Points); err != nil {
-		return fmt.Errorf("posterior: evaluating the target: %w", err)
+	logp, err := id.evaluate(target, 1)
+	if err != nil {
+		return err
 	}
-	// The allowance is for the rounding of another machine or backend, and for the
-	// first release's own, which reached 1e-4 with counts above 1e8.
+	// Another machine or backend rounds in another way. The first release's own error
+	// reached 1e-4, with counts above 1e8.
 	allowance := 1e-6
 	if bytes.Equal(id.Form, Version1()) {
 		allowance = 1e-3
 	}
-	for i, was := range id.LogP {
-		if !sameLogDensity(logp[i], was, allowance) {
-			return fmt.Errorf("%w is %v, not %v; have the data or the priors changed?", ErrOtherDensity, logp[i], was)
-		}
+	if id.firstDifference(logp, allowance) < 0 {
+		return nil
+	}
+	noise, err := id.roundingNoise(target, logp)
+	if err != nil {
+		return err
+	}
+	const most = 0.01 // a change of this much in a log density moves no estimate
+	if i := id.firstDifference(logp, allowance+min(4*noise, most)); i >= 0 {
+		return fmt.Errorf("%w is %v, not %v; have the data or the priors changed?", ErrOtherDensity, logp[i], id.LogP[i])
 	}
 	return nil
+}
+
+// evaluate returns the log density at the points, each multiplied by factor.
+func (id *Identity) evaluate(target Target, factor float64) ([]float64, error) {
+	var points mat.Dense
+	points.Scale(factor, id.Points)
+	logp := make([]float64, len(id.LogP))
+	if err := target.LogDensity(logp, nil, &points); err != nil {
+		return nil, fmt.Errorf("posterior: evaluating the target: %w", err)
+	}
+	return logp, nil
+}
+
+// roundingNoise measures the error of a log density whose terms nearly cancel, as with
+// collinear columns. Over a tiny step, a second difference holds nothing else.
+func (id *Identity) roundingNoise(target Target, logp []float64) (noise float64, err error) {
+	const step = 0x1p-36
+	above, errAbove := id.evaluate(target, 1+step)
+	below, errBelow := id.evaluate(target, 1-step)
+	if err := cmp.Or(errAbove, errBelow); err != nil {
+		return 0, err
+	}
+	for i, middle := range logp {
+		if d := math.Abs((above[i] - middle) + (below[i] - middle)); d > noise && !math.IsInf(d, 0) {
+			noise = d
+		}
+	}
+	return noise, nil
+}
+
+// firstDifference returns the first point whose log density is not the stored one, or -1.
+func (id *Identity) firstDifference(logp []float64, allowance float64) int {
+	for i, was := range id.LogP {
+		if !sameLogDensity(logp[i], was, allowance) {
+			return i
+		}
+	}
+	return -1
 }
 
 func sameLogDensity(now, was, allowance float64) bool {
