@@ -3,8 +3,9 @@ package kernels
 import (
 	"math"
 
-	_ "github.com/boostvi/boostvi" // registers the assembly
+	_ "github.com/boostvi/boostvi" // registers the mixture routines
 	"github.com/boostvi/boostvi/internal/simd"
+	_ "github.com/boostvi/boostvi/internal/simd/assembly" // registers the rest
 )
 
 // asm is nil unless this build and processor can run the assembly.

@@ -4,7 +4,7 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 
-	"github.com/boostvi/boostvi/internal/asmgen/vec"
+	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 // lookAhead is how many bytes of data are fetched before they are needed.

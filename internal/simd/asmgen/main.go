@@ -1,29 +1,37 @@
-// Command asmgen writes the root package's kernels_amd64.s and its stubs. Run it
-// with go generate, in this directory.
+// Command asmgen writes the root package's kernels_amd64.s, package assembly's
+// routines_amd64.s, and their stubs. Run it with go generate, in this directory.
 //
 // The routines check nothing: package kernels validates shapes, cuts the work into
 // bounded pieces, and calls them. Strides are counted in values, not bytes.
 package main
 
-//go:generate go run . -out ../../kernels_amd64.s -stubs ../../kernels_amd64.go -pkg boostvi
+//go:generate go run . -out ../../../kernels_amd64.s -stubs ../../../kernels_amd64.go -pkg boostvi
+//go:generate go run . -out ../assembly/routines_amd64.s -stubs ../assembly/routines_amd64.go -pkg assembly
 
 import (
+	"flag"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
-	"github.com/boostvi/boostvi/internal/asmgen/vec"
+	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 func main() {
-	vectorRoutines()
-	normals()
-	transposes()
-	products()
-	logSumExpTiles()
-	mixtureTiles()
-	mixtureRows()
-	bernoulliRoutines()
+	flag.Parse()
+	if flag.Lookup("pkg").Value.String() == "boostvi" {
+		logSumExpSlices()
+		logSumExpTiles()
+		mixtureTiles()
+		mixtureRows()
+	} else {
+		vectorRoutines()
+		normals()
+		transposes()
+		products()
+		bernoulliRoutines()
+	}
 	vec.Generate()
 }
 

@@ -5,7 +5,7 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
-	"github.com/boostvi/boostvi/internal/asmgen/vec"
+	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 const moveSignature = "func(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)"

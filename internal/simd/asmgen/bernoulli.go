@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/reg"
 
-	"github.com/boostvi/boostvi/internal/asmgen/vec"
+	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 // A bernoulli is one form of the Bernoulli-logit likelihood. All use

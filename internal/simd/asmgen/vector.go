@@ -7,7 +7,7 @@ import (
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
-	"github.com/boostvi/boostvi/internal/asmgen/vec"
+	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 // A step is one pass of a loop over slices: some whole vectors, or a single value
@@ -78,12 +78,15 @@ func returnReduced(combine func(...operand.Op), vs []vector) {
 	build.Store(high, build.ReturnIndex(0))
 }
 
+func logSumExpSlices() {
+	vec.Routine("maxSlice", "func(x []float64) float64", "returns the greatest element that is not NaN, or -Inf.", maxSlice)
+	vec.Routine("sumExp", "func(x []float64, top float64) float64", "returns Σ exp(x[i] - top), for top ≥ x[i].", sumExp)
+}
+
 func vectorRoutines() {
 	elementwise("expSlice", "exp", vec.Exp)
 	elementwise("logSlice", "log", vec.Log)
 	elementwise("log1pSlice", "log1p", vec.Log1p)
-	vec.Routine("maxSlice", "func(x []float64) float64", "returns the greatest element that is not NaN, or -Inf.", maxSlice)
-	vec.Routine("sumExp", "func(x []float64, top float64) float64", "returns Σ exp(x[i] - top), for top ≥ x[i].", sumExp)
 	vec.Routine("sumSlice", "func(x []float64) float64", "returns Σ x[i].", sumSlice)
 	vec.Routine("dot", "func(x, y []float64) float64", "returns Σ x[i]·y[i].", dot)
 	vec.Routine("axpy", "func(alpha float64, x, y []float64)", "adds alpha·x to y.", axpy)

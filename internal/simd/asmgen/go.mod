@@ -1,4 +1,4 @@
-module github.com/boostvi/boostvi/internal/asmgen
+module github.com/boostvi/boostvi/internal/simd/asmgen
 
 go 1.26.0
 

@@ -1,6 +1,6 @@
 //go:build gc && !purego && !noasm && (cgo || boostvi_asm)
 
-package boostvi
+package assembly
 
 import (
 	"math"

@@ -1,17 +1,17 @@
-// Command lanes writes the root package's lanes_amd64.s and its stubs: the kernels
+// Command lanes writes package assembly's lanes_amd64.s and its stubs: the kernels
 // behind package model, which simd.Lanes describes. Run it with go generate.
 //
 // The routines check nothing. A width is 1 or a multiple of 4, and strides are in bytes.
 package main
 
-//go:generate go run . -out ../../../lanes_amd64.s -stubs ../../../lanes_amd64.go -pkg boostvi
+//go:generate go run . -out ../../assembly/lanes_amd64.s -stubs ../../assembly/lanes_amd64.go -pkg assembly
 
 import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
-	"github.com/boostvi/boostvi/internal/asmgen/vec"
+	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 func main() {

@@ -1,6 +1,6 @@
 //go:build !amd64 || !gc || purego || noasm || !(cgo || boostvi_asm)
 
-package boostvi
+package assembly
 
 import (
 	"runtime"
