@@ -27,7 +27,15 @@ var avx2Table = &simd.Table{
 	Normals:          avx2Normals,
 	MixtureDensity:   avx2MixtureDensity,
 	BernoulliLogit:   avx2BernoulliLogit,
-	Lanes:            simd.AVX2Lanes,
+	Lanes:            avx2Lanes(),
+}
+
+// avx2Lanes takes from Go the lane kernels that have no assembly.
+func avx2Lanes() simd.Lanes {
+	l, g := simd.AVX2Lanes, goLanes()
+	l.Expm1, l.Tanh, l.Sin, l.Cos, l.Erf, l.Erfc = g.Expm1, g.Tanh, g.Sin, g.Cos, g.Erf, g.Erfc
+	l.Lgamma, l.Digamma, l.Pow, l.SubtractProducts = g.Lgamma, g.Digamma, g.Pow, g.SubtractProducts
+	return l
 }
 
 const (

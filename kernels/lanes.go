@@ -16,6 +16,11 @@ func goLanes() simd.Lanes {
 		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
 		Contract: laneContract, PairDot: lanePairDot, PairAxpy: lanePairAxpy,
 		Residuals: laneResiduals, LogAddExps: laneLogAddExps, SumLogs: laneSumLogs,
+		SubtractProducts: laneSubtractProducts,
+
+		Expm1: eachValue(math.Expm1), Tanh: eachValue(math.Tanh), Sin: eachValue(math.Sin), Cos: eachValue(math.Cos),
+		Erf: eachValue(math.Erf), Erfc: eachValue(math.Erfc), Lgamma: eachValue(lgamma), Digamma: eachValue(digamma),
+		Pow: repeating(lanePow),
 	}
 }
 
@@ -170,6 +175,32 @@ func laneContract(c *simd.Contraction) {
 			}
 			y[j] += c.Alpha * s
 		}
+	}
+}
+
+func laneSubtractProducts(dst, a, b []float64, targets, ends, left, right []int32, width int) {
+	var first int32
+	for r, target := range targets {
+		y, ls, rs := dst[int(target)*width:][:width], left[first:ends[r]], right[first:ends[r]]
+		j := 0
+		for ; j+4 <= width; j += 4 {
+			y := y[j : j+4 : j+4]
+			s0, s1, s2, s3 := y[0], y[1], y[2], y[3]
+			for k, l := range ls {
+				p, q := int(l)*width+j, int(rs[k])*width+j
+				u, v := a[p:p+4:p+4], b[q:q+4:q+4]
+				s0, s1, s2, s3 = s0-u[0]*v[0], s1-u[1]*v[1], s2-u[2]*v[2], s3-u[3]*v[3]
+			}
+			y[0], y[1], y[2], y[3] = s0, s1, s2, s3
+		}
+		for ; j < width; j++ {
+			s := y[j]
+			for k, l := range ls {
+				s -= a[int(l)*width+j] * b[int(rs[k])*width+j]
+			}
+			y[j] = s
+		}
+		first = ends[r]
 	}
 }
 

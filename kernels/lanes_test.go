@@ -124,6 +124,41 @@ func TestLanesByRows(t *testing.T) {
 	})
 }
 
+func TestSubtractProducts(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
+		for trial := range 8 + cases(100) {
+			const rows = 7
+			w, runs, longest := []int{1, 4, 8, 12, 16, 32, 48, 64}[trial%8], rng.IntN(12), 6
+			if trial == 7 {
+				runs, longest = 9, 2*piece/8 // more than one call to the assembly takes
+			}
+			var targets, ends, left, right []int32
+			for range runs {
+				for range rng.IntN(longest) {
+					left, right = append(left, rng.Int32N(rows)), append(right, rng.Int32N(rows))
+				}
+				targets, ends = append(targets, rng.Int32N(rows)), append(ends, int32(len(left)))
+			}
+			b := randomSlice(rng, rows*w)
+			for i := range b {
+				b[i] /= float64(longest)
+			}
+			checkLanes(t, "SubtractProducts", randomSlice(rng, rows*w), func(d []float64) {
+				k.Lanes.SubtractProducts(d, d, b, targets, ends, left, right, w)
+			}, func(d []float64) {
+				starts := append([]int32{0}, ends...)
+				eachLane(runs, w, func(r, j int) {
+					var sum float64
+					for term := starts[r]; term < ends[r]; term++ {
+						sum += d[int(left[term])*w+j] * b[int(right[term])*w+j]
+					}
+					d[int(targets[r])*w+j] -= sum
+				})
+			})
+		}
+	})
+}
+
 func TestLanesFused(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		l := &k.Lanes

@@ -18,6 +18,12 @@ type Lanes struct {
 	MulAdd func(dst, a, b, c []float64)
 	// The operand of Sqrt and Log1p does not repeat.
 	Sqrt, Log1p func(dst, a []float64)
+	// Nor does that of the special functions, whose special values are those of
+	// package math. Lgamma gives log|Γ(a)|, and Digamma its derivative, which is NaN
+	// at the poles. docs/kernels.md has their error bounds.
+	Expm1, Tanh, Sin, Cos, Erf, Erfc, Lgamma, Digamma func(dst, a []float64)
+	// Pow gives aᵇ. Its operands may repeat.
+	Pow func(dst, a, b []float64)
 
 	// Tape runs the steps in order. Each sets the width values at its first address
 	// to a·b + c, from the other three.
@@ -32,6 +38,15 @@ type Lanes struct {
 
 	// Contract runs a matrix-vector product in each lane.
 	Contract func(c *Contraction)
+
+	// SubtractProducts is the inner loop of a sparse factorisation or solve. For each
+	// run r in order, and in each lane,
+	//
+	//	dst[targets[r]] -= Σ_k a[left[k]]·b[right[k]]
+	//
+	// over k from ends[r-1], or 0 for the first run, up to ends[r]. dst may be a or b,
+	// and a run may read rows that earlier runs wrote.
+	SubtractProducts func(dst, a, b []float64, targets, ends, left, right []int32, width int)
 
 	// Product sets c to data·b or, going back, adds dataᵀ·b to c, for one tile of
 	// data and a width that is a multiple of LaneBlock. It is nil in a backend that
