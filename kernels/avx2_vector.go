@@ -35,6 +35,7 @@ func avx2Lanes() simd.Lanes {
 	l, g := simd.AVX2Lanes, goLanes()
 	l.Expm1, l.Tanh, l.Sin, l.Cos, l.Erf, l.Erfc = g.Expm1, g.Tanh, g.Sin, g.Cos, g.Erf, g.Erfc
 	l.Lgamma, l.Digamma, l.Pow, l.SubtractProducts = g.Lgamma, g.Digamma, g.Pow, g.SubtractProducts
+	l.Gate = g.Gate
 	return l
 }
 

@@ -11,7 +11,7 @@ import (
 func goLanes() simd.Lanes {
 	return simd.Lanes{
 		Add: repeating(laneAdd), Sub: repeating(laneSub), Mul: repeating(laneMul),
-		Div: repeating(laneDiv), Max: repeating(laneMax), Less: repeating(laneLess),
+		Div: repeating(laneDiv), Max: repeating(laneMax), Less: repeating(laneLess), Gate: repeating(laneGate),
 		MulAdd: laneMulAdd, Sqrt: laneSqrt, Log1p: laneLog1p, Tape: laneTape,
 		Spread: laneSpread, Gather: laneGather, Scatter: laneScatter,
 		Contract: laneContract, PairDot: lanePairDot, PairAxpy: lanePairAxpy,
@@ -85,6 +85,17 @@ func laneLess(dst, a, b []float64) {
 			dst[i] = 1
 		} else {
 			dst[i] = 0
+		}
+	}
+}
+
+func laneGate(dst, a, b []float64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		if a[i] == 0 {
+			dst[i] = 0
+		} else {
+			dst[i] = a[i] * b[i]
 		}
 	}
 }

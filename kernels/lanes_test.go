@@ -58,6 +58,9 @@ func TestLanesElementwise(t *testing.T) {
 			check("Max", func(d []float64) { l.Max(d, a, b) }, func(a, b, _, _ float64) float64 { return max(a, b) })
 			check("Sqrt", func(d []float64) { l.Sqrt(d, d) }, func(_, _, _, own float64) float64 { return math.Sqrt(own) })
 			check("Log1p", func(d []float64) { l.Log1p(d, d) }, func(_, _, _, own float64) float64 { return math.Log1p(own) })
+			check("Gate", func(d []float64) { l.Less(d, a, c); l.Gate(d, d, b) }, func(a, b, c, _ float64) float64 {
+				return map[bool]float64{true: b}[a < c]
+			})
 			check("Less", func(d []float64) { l.Less(d, a, b) }, func(a, b, _, _ float64) float64 {
 				return map[bool]float64{true: 1}[a < b]
 			})

@@ -14,6 +14,8 @@ type Lanes struct {
 	// is shorter than dst repeats; its length is a power of two, LaneBlock or more.
 	// Max passes NaN on. Less gives 1 where a < b, and otherwise 0.
 	Add, Sub, Mul, Div, Max, Less func(dst, a, b []float64)
+	// Gate is Mul, but gives 0 where a is 0, whatever b is.
+	Gate func(dst, a, b []float64)
 	// MulAdd gives a·b + c.
 	MulAdd func(dst, a, b, c []float64)
 	// The operand of Sqrt and Log1p does not repeat.
