@@ -45,7 +45,8 @@ func (p *Posterior) Save(w io.Writer) error {
 }
 
 // SaveFile is [Posterior.Save] to a path. It replaces the file in one step, so after
-// a failure or a crash any earlier file is still whole.
+// a failure or a crash any earlier file is still whole. Otherwise it does as a shell's
+// redirection would: it follows links, and refuses a read-only file.
 func (p *Posterior) SaveFile(path string) error {
 	data, err := p.marshal()
 	if err == nil {

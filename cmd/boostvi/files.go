@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 	"github.com/boostvi/boostvi/internal/store/atomicfile"
@@ -49,7 +48,7 @@ func (d *dataFlags) inFile(err error) error {
 	return fmt.Errorf("%s: %w", d.path, withoutPath(err))
 }
 
-// withoutPath strips the system call and the path, which may be a temporary one, from an error.
+// withoutPath strips the system call and the path from an error.
 func withoutPath(err error) error {
 	var onPath *fs.PathError
 	if errors.As(err, &onPath) {
@@ -73,18 +72,15 @@ func checkOut(out string, inputs ...string) error {
 				return usagef("--out %s would overwrite this command's input", out)
 			}
 		}
-		if info.IsDir() {
-			return fmt.Errorf("cannot write %s: it is a folder", out)
-		}
-		if !info.Mode().IsRegular() {
-			return nil
-		}
 	}
-	probe, err := os.CreateTemp(filepath.Dir(out), ".boostvi-*")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", out, withoutPath(err))
+	return cannotWrite(out, atomicfile.Check(out))
+}
+
+func cannotWrite(out string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return fmt.Errorf("cannot write %s: %w", out, withoutPath(err))
 }
 
 // writeOut writes to standard output, or replaces the file out in one step.
@@ -96,8 +92,5 @@ func writeOut(out string, write func(io.Writer) error) error {
 	if err := write(&content); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(out, content.Bytes()); err != nil {
-		return fmt.Errorf("cannot write %s: %w", out, withoutPath(err))
-	}
-	return nil
+	return cannotWrite(out, atomicfile.Write(out, content.Bytes()))
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -67,18 +65,19 @@ func (c *fitCommand) run() error {
 	}
 	fit.regression.Method = c.method.method
 
-	// The signals stay caught until the fit is saved. A second one ends the program at once.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop)
+	ctx, release := catchStops()
+	defer release()
 	if fit.Posterior, err = c.boost(ctx, fit, coded, settings); err != nil {
 		return err
 	}
 
-	// Saving comes first, since a closed pipe ends the program. If it fails, the summary is still printed.
+	// Saving comes first, since printing may wait on a reader. If it fails, the summary is still printed.
 	var saveErr error
 	if c.out != "" {
 		saveErr = fit.save(c.out)
+	}
+	if ctx.Err() == nil { // after one signal, its copies may still be on their way
+		release()
 	}
 	err = c.report.print(fit)
 	if saveErr != nil {

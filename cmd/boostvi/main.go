@@ -12,17 +12,20 @@
 // "boostvi help COMMAND" lists a command's flags, and docs/cli.md is the manual.
 //
 // The exit status is 0 for success, 1 for an error, 2 for a wrong command line,
-// 3 if the work was done but the fit should not be trusted, and 130 if it was
-// interrupted before there was a fit to keep.
+// 3 if the work was done but the fit should not be trusted, 130 if it was
+// interrupted before there was a fit to keep, and 141 if its output's reader left.
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/pflag"
 
@@ -36,6 +39,7 @@ const (
 	exitUsage         = 2
 	exitUntrustworthy = 3
 	exitInterrupted   = 130
+	exitClosedPipe    = 141 // as a shell reports the signal
 )
 
 var (
@@ -73,6 +77,7 @@ var commands = []command{
 }
 
 func main() {
+	surviveClosedPipes()
 	os.Exit(exitStatus(dispatch(os.Args[1:])))
 }
 
@@ -83,6 +88,8 @@ func exitStatus(err error) int {
 		return exitOK
 	case err == errUntrustworthy:
 		return exitUntrustworthy
+	case isClosedStdout(err):
+		return exitClosedPipe
 	}
 	fmt.Fprintln(os.Stderr, "boostvi:", strings.TrimPrefix(err.Error(), "glm: "))
 	switch {
@@ -94,16 +101,21 @@ func exitStatus(err error) int {
 	return exitError
 }
 
+// isClosedStdout reports whether the output's reader has had enough, as head does. That needs no message.
+func isClosedStdout(err error) bool {
+	var onPath *fs.PathError
+	return errors.Is(err, syscall.EPIPE) && errors.As(err, &onPath) && onPath.Path == os.Stdout.Name()
+}
+
 func dispatch(args []string) error {
 	if len(args) == 0 {
-		printOverview(os.Stderr)
+		fmt.Fprint(os.Stderr, overview())
 		return usagef("name a command")
 	}
 	switch args[0] {
 	case "help", "-h", "--help":
 		if len(args) == 1 || args[1] == args[0] {
-			printOverview(os.Stdout)
-			return nil
+			return printText(overview())
 		}
 		args = []string{args[1], "--help"}
 	case "--version":
@@ -127,8 +139,7 @@ func (c command) run(args []string) error {
 	var unknown *pflag.NotExistError
 	switch {
 	case err == pflag.ErrHelp:
-		c.printHelp(flags)
-		return nil
+		return printText(c.help(flags))
 	case errors.As(err, &unknown) && flags.HasFlags():
 		var names []string
 		flags.VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
@@ -147,17 +158,25 @@ func (c command) run(args []string) error {
 	return action()
 }
 
-func (c command) printHelp(flags *pflag.FlagSet) {
-	fmt.Printf("%s.\n\nUsage:\n", c.purpose)
-	for _, usage := range c.usage {
-		fmt.Println("  " + strings.TrimSpace("boostvi "+c.name+" "+usage))
-	}
-	if flags.HasFlags() {
-		fmt.Print("\nFlags:\n", flags.FlagUsagesWrapped(lineWidth))
-	}
+// printText writes to standard output, which can fail as any file can.
+func printText(text string) error {
+	_, err := io.WriteString(os.Stdout, text)
+	return err
 }
 
-func printOverview(w io.Writer) {
+func (c command) help(flags *pflag.FlagSet) string {
+	text := c.purpose + ".\n\nUsage:\n"
+	for _, usage := range c.usage {
+		text += "  " + strings.TrimSpace("boostvi "+c.name+" "+usage) + "\n"
+	}
+	if flags.HasFlags() {
+		text += "\nFlags:\n" + flags.FlagUsagesWrapped(lineWidth)
+	}
+	return text
+}
+
+func overview() string {
+	w := new(strings.Builder)
 	fmt.Fprint(w, `boostvi fits Bayesian regressions to a table, from an R formula.
 
   boostvi fit --data trial.csv --formula 'cured ~ dose + (1 | clinic)' --family bernoulli --out fit.json
@@ -172,6 +191,7 @@ Commands:
 "boostvi help COMMAND" lists a command's flags.
 Exit status: 0 success, 1 error, 2 wrong command line, 3 a fit that should not be trusted.
 `)
+	return w.String()
 }
 
 func flagless(action func() error) func(*pflag.FlagSet) func() error {
@@ -179,9 +199,8 @@ func flagless(action func() error) func(*pflag.FlagSet) func() error {
 }
 
 func printKernels() error {
-	fmt.Print(kernels.Explain())
 	_, err := kernels.Default()
-	return err
+	return cmp.Or(printText(kernels.Explain()), err)
 }
 
 func printVersion() error {

@@ -50,7 +50,7 @@ func (r *reportFlags) print(fit savedFit) error {
 		}
 		return fit.warn()
 	}
-	if _, err := io.WriteString(os.Stdout, textReport(fit, only(fit.Summary(tail, 1-tail), names), omissions)); err != nil {
+	if err := printText(textReport(fit, only(fit.Summary(tail, 1-tail), names), omissions)); err != nil {
 		return err
 	}
 	if !fit.Verdict().Grade.Trustworthy() {
