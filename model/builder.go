@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
@@ -19,24 +17,12 @@ type Builder struct {
 	names        map[string]bool
 	dim          int
 	inputs       []node
-	reported     []variable
+	variables    []variable
 	terms        []node // of the log density, other than the observations
 	observations []observation
+	empty        []string // the names of Observe statements with no data
 	improper     bool
 	mistakes     []error
-}
-
-type variable struct {
-	name string
-	Expr
-}
-
-type observation struct {
-	name    string
-	shape   shape // of the data
-	family  family
-	points  node // the log likelihood of each point
-	weights []float64
 }
 
 // New returns an empty Builder.
@@ -77,11 +63,9 @@ func (b *Builder) accept(x Expr) error {
 	return x.err
 }
 
-func (b *Builder) report(name string, x Expr) Expr {
-	if !strings.HasPrefix(name, "_") {
-		b.reported = append(b.reported, variable{name, x})
-	}
-	return x
+func (b *Builder) declare(v variable) Expr {
+	b.variables = append(b.variables, v)
+	return v.Expr
 }
 
 // Scalar declares a parameter that is one number.
@@ -130,7 +114,7 @@ func (b *Builder) parameter(name string, s shape, prior Dist, constraints []Cons
 	}
 	b.dim, b.inputs = b.dim+unknowns, append(b.inputs, z)
 	b.terms = append(b.terms, graph.Sum(logPrior.node), logJacobian, graph.Neg(mass))
-	return b.report(name, x)
+	return b.declare(variable{name: name, Expr: x, form: c.form, unknowns: unknowns})
 }
 
 // constraint returns what the constraints and the prior's support have in common.
@@ -159,48 +143,7 @@ func (b *Builder) Derive(name string, value any) Expr {
 	if err := firstError(b.claim(name), b.accept(x)); err != nil {
 		return b.fail(name, err)
 	}
-	return b.report(name, x)
-}
-
-// Observe states that data was drawn from d.
-func (b *Builder) Observe(name string, data any, d Dist) { b.ObserveWeighted(name, data, d, nil) }
-
-// ObserveWeighted is [Builder.Observe] with each observation's log likelihood
-// multiplied by its weight. A weight of 2 is the observation twice, and one of 0
-// leaves it out. Nil weights are ones.
-func (b *Builder) ObserveWeighted(name string, data any, d Dist, weights []float64) {
-	x := Const(data)
-	err := firstError(b.claim(name), x.err)
-	switch {
-	case err != nil:
-	case x.varies():
-		err = errors.New("observations must be data; AddLogDensity and LogProb give an expression a density")
-	case d.flat():
-		err = errors.New("data cannot be Flat")
-	}
-	if err != nil {
-		b.fail(name, err)
-		return
-	}
-	points := d.LogProb(x)
-	if err := firstError(b.accept(points), checkWeights(weights, points)); err != nil {
-		b.fail(name, err)
-		return
-	}
-	if !slices.ContainsFunc(weights, func(w float64) bool { return w != 1 }) {
-		weights = nil
-	}
-	b.observations = append(b.observations, observation{name, x.shape, d.family, points.node, kept(weights)})
-}
-
-func checkWeights(weights []float64, points Expr) error {
-	if weights == nil {
-		return nil
-	}
-	if len(weights) != points.Len() {
-		return fmt.Errorf("there are %d weights for %d observations", len(weights), points.Len())
-	}
-	return nonNegative.check("a weight", Expr{node: graph.Const(weights...), shape: vector(len(weights))})
+	return b.declare(variable{name: name, Expr: x})
 }
 
 // AddLogDensity adds the sum of the elements of term to the log density. The term
@@ -227,25 +170,4 @@ func (b *Builder) Build() (*Model, error) {
 		return nil, err
 	}
 	return &Model{compiled: compile(b)}, nil
-}
-
-// checkElementNames finds a scalar that is named like an element of another variable.
-func (b *Builder) checkElementNames() error {
-	bracketed := map[string]bool{}
-	for _, v := range b.reported {
-		if at := strings.LastIndexByte(v.name, '['); at >= 0 && v.shape.rank == 0 {
-			bracketed[v.name[:at]] = true
-		}
-	}
-	for _, v := range b.reported {
-		if !bracketed[v.name] || v.shape.rank == 0 {
-			continue
-		}
-		for i := range v.Len() {
-			if name := v.name + v.shape.subscript(i); b.names[name] {
-				return fmt.Errorf("model: %s: the name is also that of an element of %s", name, v.name)
-			}
-		}
-	}
-	return nil
 }

@@ -69,8 +69,13 @@ func (m *Model) Predict(dst, z *mat.Dense, name string, src rand.Source) error {
 	// The arguments of the distribution are held for this many values at a time.
 	const mostHeld = 1 << 18
 	at := slices.IndexFunc(m.observations, func(o observation) bool { return o.name == name })
-	if at < 0 {
+	switch {
+	case slices.Contains(m.empty, name):
+		return fmt.Errorf("model: %s: there is nothing to predict, since the data is empty", name)
+	case at < 0:
 		return fmt.Errorf("model: no observations are named %q", name)
+	case m.observations[at].family == nil:
+		return fmt.Errorf("model: %s: observations with a log likelihood of their own cannot be drawn", name)
 	}
 	o := m.observations[at]
 	m.checkBatch(dst, z, o.shape.len())

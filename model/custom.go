@@ -15,9 +15,7 @@ func (x Expr) Map(f func(x float64) (y, derivative float64)) Expr {
 	}
 	value := func(x float64) float64 { y, _ := f(x); return y }
 	slope := func(x float64) float64 { _, d := f(x); return d }
-	return x.unary("Map", func(x node) node {
-		return graph.Unary(x, value, func(_, x node) node { return graph.Unary(x, slope, nil) })
-	})
+	return x.unary("Map", func(x node) node { return graph.Unary(x, value, slope) })
 }
 
 // Op is an operation with a derivative of its own. Its functions see one draw at a

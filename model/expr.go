@@ -174,9 +174,7 @@ func (x Expr) Log1p() Expr { return x.unary("Log1p", graph.Log1p) }
 func (x Expr) Logistic() Expr { return x.unary("Logistic", graph.Logistic) }
 
 // Logit returns log(x/(1 - x)).
-func (x Expr) Logit() Expr {
-	return x.unary("Logit", func(p node) node { return graph.Sub(graph.Log(p), graph.Log(graph.Complement(p))) })
-}
+func (x Expr) Logit() Expr { return x.unary("Logit", logitOf) }
 
 // Softplus returns log(1 + exp(x)), without overflow.
 func (x Expr) Softplus() Expr { return x.unary("Softplus", graph.Softplus) }

@@ -297,3 +297,22 @@ func remembered(f func(z []float64) float64) func(z []float64, _ int) float64 {
 		return value
 	}
 }
+
+// TestProductDeepInASum puts a product at each depth around the one where a sum stops being split into terms.
+func TestProductDeepInASum(t *testing.T) {
+	const n = 40
+	data := normals(newRand(1), n, 1)
+	for depth := range 9 {
+		m := build(t, func(b *model.Builder) {
+			x := b.Scalar("x", model.Flat()).Mul(data)
+			term := x.Mul(x.Sin())
+			for range depth {
+				term = term.Add(data)
+			}
+			b.AddLogDensity(term)
+		})
+		checkDensity(t, m, func(z []float64) float64 {
+			return sum(n, func(i int) float64 { return z[0]*data[i]*math.Sin(z[0]*data[i]) + float64(depth)*data[i] })
+		})
+	}
+}

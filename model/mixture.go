@@ -12,8 +12,7 @@ import (
 
 // Mixture is the distribution that draws each point from one of the components,
 // with the probabilities in the vector weights, or in one row of the matrix weights
-// for each point. The components are all discrete or all continuous; Bernoulli(0)
-// is the point mass at zero of a zero-inflated count.
+// for each point. The components are all discrete or all continuous.
 func Mixture(weights any, components ...Dist) Dist {
 	args := []any{weights}
 	for _, d := range components {
@@ -66,6 +65,7 @@ func (m mixed) support() support {
 	for _, f := range m.components[1:] {
 		s := f.support()
 		hull.lower, hull.upper = wider(hull.lower, s.lower, Expr.Min), wider(hull.upper, s.upper, Expr.Max)
+		hull.dataOnly = hull.dataOnly || s.dataOnly
 	}
 	return hull
 }
@@ -100,24 +100,38 @@ func componentDensity(f family, x Expr) node {
 	if s, _ := f.points(x.shape); !x.node.IsConst() || s != x.shape {
 		return guardedLogDensity(f, x)
 	}
+	within, outside := withinSupport(f, x)
+	if outside == nil {
+		return guardedLogDensity(f, x)
+	}
+	return g.Add(guardedLogDensity(f, within), g.Log(g.Complement(outside)))
+}
+
+// withinSupport returns the data x with a harmless value for each element outside the
+// support, and 1 at those places and 0 elsewhere, or nil if there are none.
+func withinSupport(f family, x Expr) (within Expr, outside node) {
 	harmless := 0.5
 	if f.support().discrete {
 		harmless = 0
 	}
-	var values, excluded []float64
+	var values, marks []float64
 	for i := range x.Len() {
 		if f.fault(x, i) != "" {
 			if values == nil {
-				values, excluded = slices.Clone(x.node.Values()), make([]float64, x.Len())
+				values, marks = slices.Clone(x.node.Values()), make([]float64, x.Len())
 			}
-			values[i], excluded[i] = harmless, math.Inf(-1)
+			values[i], marks[i] = harmless, 1
 		}
 	}
 	if values == nil {
-		return guardedLogDensity(f, x)
+		return x, nil
 	}
 	x.node = g.Const(values...)
-	return g.Add(guardedLogDensity(f, x), g.Const(excluded...))
+	return x, g.Const(marks...)
+}
+
+func (m mixed) logTails(x Expr) (below, above node) {
+	return m.blend(func(k int) (below, above node) { return logTails(m.components[k], x) })
 }
 
 func (m mixed) sampler(s shape) sampler {

@@ -39,6 +39,7 @@ type compiled struct {
 	improper        bool
 	reported        []variable
 	observations    []observation
+	empty           []string
 	full, minibatch density
 	values          func() *graph.Program
 }
@@ -47,7 +48,8 @@ type compiled struct {
 type density struct{ alone, withGradient func() *graph.Program }
 
 func compile(b *Builder) *compiled {
-	c := &compiled{dim: b.dim, improper: b.improper, reported: slices.Clone(b.reported), observations: slices.Clone(b.observations)}
+	c := &compiled{dim: b.dim, improper: b.improper, observations: slices.Clone(b.observations), empty: slices.Clone(b.empty)}
+	c.reported = slices.DeleteFunc(slices.Clone(b.variables), variable.hidden)
 	for _, o := range c.observations {
 		if n := o.points.Len(); n > 1 {
 			c.rows = max(c.rows, n)
@@ -131,7 +133,7 @@ func (m *Model) Names() []string {
 	var names []string
 	for _, v := range m.reported {
 		for i := range v.Len() {
-			names = append(names, v.name+v.shape.subscript(i))
+			names = append(names, v.elementName(i))
 		}
 	}
 	return names

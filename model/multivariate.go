@@ -148,10 +148,23 @@ func (dirichlet) fault(x Expr, i int) string {
 
 func (d dirichlet) logDensity(x Expr) node {
 	alpha := d.concentration
+	if x.varies() && alpha.node.IsConst() && !moderate(alpha.node) {
+		return d.saddlePoint(x)
+	}
 	s := matrix(alpha.shape.rows, x.shape.cols)
 	a := alpha.over(s)
 	constant := g.Sub(g.Lgamma(rowSums(a, s)), rowSums(g.Sub(g.Lgamma(a), positive.barrier(a)), s))
 	return g.Add(rowSums(g.Mul(g.Shift(-1, alpha.over(x.shape)), g.Log(x.node)), x.shape), constant)
+}
+
+// saddlePoint is the density for large constant concentrations α, whose sum is n:
+// Π Poisson(α; n·x)·α/x, over n·Poisson(n; n).
+func (d dirichlet) saddlePoint(x Expr) node {
+	s := x.shape
+	alpha := g.Broadcast(d.concentration.over(s), s.len())
+	n := Expr{node: rowSums(alpha, s), shape: matrix(s.rows, 1)}
+	terms := g.Add(poissonTerm(alpha, g.Add(g.Log(x.node), g.Log(g.Div(n.over(s), alpha)))), g.Sub(g.Log(alpha), g.Log(x.node)))
+	return g.Add(rowSums(terms, s), g.Sub(g.StirlingGap(n.node), g.Log(n.node)))
 }
 
 func (d dirichlet) sampler(s shape) sampler {

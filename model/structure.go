@@ -17,7 +17,7 @@ func (s shape) mustBe(rank int) error {
 // checkIndices checks that each index is below n.
 func (s shape) checkIndices(n int, indices ...int) error {
 	if len(indices) == 0 {
-		return errors.New("there are no indices")
+		return fmt.Errorf("there are no indices, so %w", errEmpty)
 	}
 	for i, index := range indices {
 		if index < 0 || index >= n {
@@ -62,6 +62,9 @@ func (s shape) items(n int) (count, size int, picked shape) {
 func (x Expr) Slice(from, to int) Expr {
 	return x.reshaped("Slice", func() (node, shape, error) {
 		count, size, s := x.shape.items(to - from)
+		if 0 <= from && from == to && to <= count {
+			return nil, s, fmt.Errorf("%d to %d has no elements, so %w", from, to, errEmpty)
+		}
 		if from < 0 || to <= from || to > count {
 			return nil, s, fmt.Errorf("%d to %d is not a part of %v", from, to, x.shape)
 		}

@@ -8,48 +8,31 @@ import (
 	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
 
-// standardLaw is a distribution with no unknown arguments.
-type standardLaw interface {
-	CDF(x float64) float64
-	Survival(x float64) float64
-	Prob(x float64) float64
-}
-
-// symmetricLaw takes its upper tail from its lower, which gonum computes precisely.
-type symmetricLaw struct{ standardLaw }
-
-func (l symmetricLaw) Survival(x float64) float64 { return l.CDF(-x) }
-
 // logMass returns the log of the probability that the prior gives to the constraint
-// on a parameter of shape s, or nil if that is a constant which it cannot find.
+// on a parameter of shape s, or nil if that is a constant which is left out.
 // The constraint lies within the prior's support.
 func logMass(prior Dist, c Constraint, s shape) (node, error) {
 	own := prior.family.support()
-	cutBelow, cutAbove := cuts(c.lower, own.lower), cuts(c.upper, own.upper)
-	u, elementwise := prior.family.(*univariate)
 	if prior.flat() || c.form > ordered && c.form != own.form {
 		return nil, nil
 	}
 	total := g.Const(0)
-	if cutBelow || cutAbove {
-		var mass node
-		if elementwise {
-			mass = u.mass(c, s, cutBelow, cutAbove)
-		}
-		if mass == nil {
-			if slices.ContainsFunc(append([]Expr{c.lower, c.upper}, prior.args...), Expr.varies) {
-				return nil, errors.New("the share of this prior within the bounds depends on other parameters in a way that cannot be computed; to leave it out, use a Flat prior and AddLogDensity")
-			}
+	if cutBelow, cutAbove := cuts(c.lower, own.lower), cuts(c.upper, own.upper); cutBelow || cutAbove {
+		varies := slices.ContainsFunc(append([]Expr{c.lower, c.upper}, prior.args...), Expr.varies)
+		mass := logWithin(c, cutBelow, cutAbove, func(bound Expr) (below, above node) { return tailsAt(prior, bound, s, varies) })
+		switch {
+		case mass == nil && varies:
+			return nil, errors.New("the share of this prior within the bounds depends on other parameters in a way that cannot be computed; to leave it out, use a Flat prior and AddLogDensity")
+		case mass == nil:
 			return nil, nil
-		}
-		if slices.ContainsFunc(mass.Values(), func(p float64) bool { return !(p > 0) }) {
+		case slices.ContainsFunc(mass.Values(), notFinite):
 			return nil, errors.New("the prior has no mass within the bounds")
 		}
-		total = g.SumRows(g.Log(mass), s.len(), nil, false)
+		total = g.SumRows(mass, s.len(), nil, false)
 	}
 	if c.form == ordered {
 		// All orders are equally likely only if the elements have the same distribution.
-		if points, _ := prior.family.points(s); points != s || !elementwise ||
+		if _, elementwise := prior.family.(*univariate); !elementwise ||
 			slices.ContainsFunc(prior.args, func(x Expr) bool { return x.shape.cols > 1 }) {
 			return nil, nil
 		}
@@ -68,21 +51,8 @@ func cuts(bound, own Expr) bool {
 	return bound.node != own.node && (bound.varies() || own.varies() || !slices.Equal(bound.node.Values(), own.node.Values()))
 }
 
-// mass returns each element's probability of being within the bounds, or nil.
-func (u *univariate) mass(c Constraint, s shape, cutBelow, cutAbove bool) node {
-	args := u.operands(s)
-	tails := func(bound Expr) (below, above node) {
-		if at, ok := bound.node.Number(); ok && u.centre > 0 && args[u.centre-1].Is(at) {
-			return g.Const(0.5), g.Const(0.5)
-		}
-		z, law := u.standardise(bound.over(s), args)
-		if law == nil {
-			return nil, nil
-		}
-		density := g.Unary(z, guarded(law.Prob, 0, 0), nil)
-		return g.Unary(z, guarded(law.CDF, 0, 1), func(_, _ node) node { return density }),
-			g.Unary(z, guarded(law.Survival, 1, 0), func(_, _ node) node { return g.Neg(density) })
-	}
+// logWithin returns each element's log probability of being within the bounds, or nil.
+func logWithin(c Constraint, cutBelow, cutAbove bool, tails func(bound Expr) (below, above node)) node {
 	if !cutAbove {
 		_, above := tails(c.lower)
 		return above
@@ -95,21 +65,20 @@ func (u *univariate) mass(c Constraint, s shape, cutBelow, cutAbove bool) node {
 	if belowLower == nil {
 		return nil
 	}
-	// This equals belowUpper - belowLower, and keeps its precision in both tails.
-	return g.Sub(g.Mul(belowUpper, aboveLower), g.Mul(belowLower, aboveUpper))
+	return g.LogBetween(belowLower, aboveLower, belowUpper, aboveUpper)
 }
 
-// guarded keeps from f the arguments at which gonum's special functions panic.
-func guarded(f func(float64) float64, atLeast, atMost float64) func(float64) float64 {
-	return func(x float64) float64 {
-		switch {
-		case math.IsNaN(x):
-			return x
-		case x < -1e150:
-			return atLeast
-		case x > 1e150:
-			return atMost
-		}
-		return f(x)
+// tailsAt returns the prior's tails at a bound on a parameter of shape s, or nil.
+//
+// Unless the mass varies, a mixture and a vector of shapes get none. Their constant has
+// never been part of the log density, by which a saved fit recognises its model.
+func tailsAt(prior Dist, bound Expr, s shape, varies bool) (below, above node) {
+	u, elementwise := prior.family.(*univariate)
+	if at, ok := bound.node.Number(); ok && elementwise && u.centre > 0 && u.args[u.centre-1].node.Is(at) {
+		return g.Const(-math.Ln2), g.Const(-math.Ln2)
 	}
+	if !varies && (!elementwise || slices.ContainsFunc(u.args[:u.shapes], func(x Expr) bool { return x.Len() > 1 })) {
+		return nil, nil
+	}
+	return logTails(prior.family, Expr{node: bound.over(s), shape: s})
 }

@@ -232,13 +232,20 @@ func (b *binder) emitElementwise(x *Node, dst []float64, operands [][]float64) {
 	case opLog1p:
 		unary(lanes.Log1p)
 	case opApply:
-		f := x.attr.(*Function).Value
-		binary(func(dst, a, b []float64) {
-			maskA, maskB := repeatMask(a, dst), repeatMask(b, dst)
-			for i := range dst {
-				dst[i] = f(a[i&maskA], b[i&maskB])
-			}
-		})
+		switch f := x.function(); {
+		case f.unary != nil:
+			unary(f.unary(lanes))
+		case f.binary != nil:
+			binary(f.binary(lanes))
+		default:
+			second := operands[min(1, len(operands)-1)]
+			binary(func(dst, a, c []float64) {
+				maskA, maskB, maskC := repeatMask(a, dst), repeatMask(second, dst), repeatMask(c, dst)
+				for i := range dst {
+					dst[i] = f.value(a[i&maskA], second[i&maskB], c[i&maskC])
+				}
+			})
+		}
 	}
 }
 

@@ -1,39 +1,33 @@
 package graph
 
 import (
+	"cmp"
 	"math"
-	"slices"
+
+	"github.com/boostvi/boostvi/internal/numeric/special"
 )
-
-// Function is an elementwise operation of one or two arguments that has no kernel.
-type Function struct {
-	Value func(x, y float64) float64
-	// Partial returns the derivative of out by its argument i.
-	Partial func(out *Node, args []*Node, i int) *Node
-}
-
-// Apply returns f of each element of its arguments.
-func (f *Function) Apply(args ...*Node) *Node {
-	return elementwise(&Node{kind: opApply, attr: f}, args...)
-}
 
 func operate(k kind, args ...*Node) *Node { return elementwise(&Node{kind: k}, args...) }
 
 // elementwise completes the new node x with its arguments, or folds it.
 func elementwise(x *Node, args ...*Node) *Node {
-	x.args, x.n = args, max(args[0].n, args[len(args)-1].n)
+	x.args, x.n = args, 0
+	for _, arg := range args {
+		x.n = max(x.n, arg.n)
+	}
 	if !allConst(args) {
+		x.traits = x.elementwiseTraits()
 		return x
 	}
-	a, b := args[0].Values(), args[len(args)-1].Values()
+	a, b, c := args[0].Values(), args[min(1, len(args)-1)].Values(), args[len(args)-1].Values()
 	values := make([]float64, x.n)
 	for i := range values {
-		values[i] = x.evaluate(a[min(i, len(a)-1)], b[min(i, len(b)-1)])
+		values[i] = x.evaluate(a[min(i, len(a)-1)], b[min(i, len(b)-1)], c[min(i, len(c)-1)])
 	}
 	return Const(values...)
 }
 
-func (x *Node) evaluate(a, b float64) float64 {
+func (x *Node) evaluate(a, b, c float64) float64 {
 	switch x.kind {
 	case opAdd:
 		return a + b
@@ -61,24 +55,15 @@ func (x *Node) evaluate(a, b float64) float64 {
 	case opLog1p:
 		return math.Log1p(a)
 	case opLogistic:
-		return 1 / (1 + math.Exp(-a))
+		return special.Logistic(a)
 	case opSoftplus:
-		return softplus(a)
+		return special.Softplus(a)
 	case opLogAddExp:
-		return logAddExp(a, b)
+		return special.LogAddExp(a, b)
 	case opBernoulli:
-		return -b*softplus(-a) - (1-b)*softplus(a)
+		return -gated(b, special.Softplus(-a)) - gated(1-b, special.Softplus(a))
 	}
-	return x.attr.(*Function).Value(a, b)
-}
-
-func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
-
-func logAddExp(a, b float64) float64 {
-	if a == b {
-		return a + math.Ln2
-	}
-	return max(a, b) + softplus(-math.Abs(a-b))
+	return x.function().value(a, b, c)
 }
 
 // scaled splits x into a number and what it multiplies.
@@ -115,6 +100,30 @@ func AddOffset(x, offset *Node) *Node {
 	return Add(x, offset)
 }
 
+// ShiftIntercept returns c + x, with c added to the term of x that is shared by its
+// elements or by groups of them, or nil if there is none. An offset that the term holds
+// then cancels before the other terms are rounded to its size.
+func ShiftIntercept(c float64, x *Node) *Node {
+	var shift func(x *Node, groups bool, depth int) *Node
+	shift = func(x *Node, groups bool, depth int) *Node {
+		switch {
+		case x.IsConst():
+		case x.n == 1:
+			return Shift(c, x)
+		case x.kind == opGather && groups:
+			return Gather(Shift(c, x.args[0]), x.index)
+		case x.kind == opAdd && depth > 0:
+			for i, term := range x.args {
+				if shifted := shift(term, groups, depth-1); shifted != nil {
+					return Add(x.args[1-i], shifted)
+				}
+			}
+		}
+		return nil
+	}
+	return cmp.Or(shift(x, false, deepestMatch), shift(x, true, deepestMatch))
+}
+
 // Sub returns a - b.
 func Sub(a, b *Node) *Node {
 	switch {
@@ -122,12 +131,24 @@ func Sub(a, b *Node) *Node {
 		return a
 	case a.Is(0):
 		return Neg(b)
+	case a.Is(1) && b.kind == opLogistic:
+		return Logistic(Neg(b.args[0]))
 	}
 	return operate(opSub, a, b)
 }
 
-// Mul returns a·b.
+// Mul returns a·b. A constant 0 times an infinity that data has caused is 0.
 func Mul(a, b *Node) *Node {
+	switch {
+	case a.IsConst() && b.traits&infinite != 0:
+		return Gate(a, b)
+	case b.IsConst() && a.traits&infinite != 0:
+		return Gate(b, a)
+	}
+	return multiply(a, b)
+}
+
+func multiply(a, b *Node) *Node {
 	if _, ok := b.Number(); ok {
 		a, b = b, a
 	}
@@ -159,12 +180,7 @@ func Shift(c float64, x *Node) *Node { return Add(x, Const(c)) }
 func Neg(x *Node) *Node { return Scale(-1, x) }
 
 // Complement returns 1 - x.
-func Complement(x *Node) *Node {
-	if x.kind == opLogistic {
-		return Logistic(Neg(x.args[0]))
-	}
-	return Sub(Const(1), x)
-}
+func Complement(x *Node) *Node { return Sub(Const(1), x) }
 
 // Square returns x².
 func Square(x *Node) *Node { return operate(opMul, x, x) }
@@ -179,6 +195,9 @@ func Variance(sd *Node) *Node {
 
 // Div returns a/b. A divisor that is constant or broadcast is inverted once.
 func Div(a, b *Node) *Node {
+	if logistic := asLogistic(a, b); logistic != nil {
+		return logistic
+	}
 	if !a.IsConst() && b.IsConst() || !b.IsConst() && b.n < a.n {
 		return Mul(a, reciprocal(b))
 	}
@@ -213,29 +232,6 @@ func Sqrt(x *Node) *Node { return operate(opSqrt, x) }
 // Exp returns eˣ.
 func Exp(x *Node) *Node { return operate(opExp, x) }
 
-// Log returns log x. It undoes the operations whose logs have a stabler form.
-func Log(x *Node) *Node {
-	switch {
-	case x.kind == opExp:
-		return x.args[0]
-	case x.kind == opSqrt:
-		return Scale(0.5, Log(x.args[0]))
-	case x.kind == opLogistic:
-		return Neg(Softplus(Neg(x.args[0])))
-	case x.kind == opSub && x.args[0].Is(1):
-		return Log1p(Neg(x.args[1]))
-	}
-	return operate(opLog, x)
-}
-
-// Log1p returns log(1 + x).
-func Log1p(x *Node) *Node {
-	if c, rest := x.scaled(); c == -1 && rest.kind == opLogistic {
-		return Neg(Softplus(rest.args[0]))
-	}
-	return operate(opLog1p, x)
-}
-
 // Logistic returns 1/(1 + e⁻ˣ).
 func Logistic(x *Node) *Node { return operate(opLogistic, x) }
 
@@ -261,19 +257,6 @@ func LogAddExp(terms ...*Node) *Node {
 // Bernoulli returns y·log p + (1-y)·log(1-p), for p the logistic of logit and constant y.
 func Bernoulli(logit, y *Node) *Node { return operate(opBernoulli, logit, y) }
 
-// LogOf returns x if y was made as Exp(x), and otherwise nil.
-func LogOf(y *Node) *Node { return y.argumentOf(opExp) }
-
-// LogitOf returns x if y was made as Logistic(x), and otherwise nil.
-func LogitOf(y *Node) *Node { return y.argumentOf(opLogistic) }
-
-func (x *Node) argumentOf(k kind) *Node {
-	if x.kind != k {
-		return nil
-	}
-	return x.args[0]
-}
-
 // lowered returns x in terms of simpler operations, or nil if it runs as it is.
 func (x *Node) lowered(withGradient bool) *Node {
 	if len(x.args) == 0 && x.kind != opTiledSum {
@@ -289,73 +272,69 @@ func (x *Node) lowered(withGradient bool) *Node {
 	case opLogistic:
 		return reciprocal(Shift(1, Exp(Neg(a))))
 	case opSoftplus:
-		return Add(Max(a, Const(0)), Log1p(Exp(Neg(Abs(a)))))
+		return Add(Max(a, Const(0)), log1pExp(Neg(Abs(a))))
 	case opLogAddExp:
 		top := Max(a, b)
-		return Add(top, Log1p(Exp(Sub(Min(a, b), Max(top, Const(-math.MaxFloat64))))))
+		return Add(top, log1pExp(Sub(Min(a, b), Max(top, Const(-math.MaxFloat64)))))
 	case opBernoulli:
-		wrong := Max(Mul(Neg(b), a), Const(0))
-		wrong = Add(wrong, Max(Mul(Complement(b), a), Const(0)))
-		return Neg(Add(wrong, Log1p(Exp(Neg(Abs(a))))))
+		times := Mul
+		if a.has(infinite) {
+			times = func(k, x *Node) *Node { return gate.apply(k, x) }
+		}
+		wrong := Add(Max(times(Neg(b), a), Const(0)), Max(times(Complement(b), a), Const(0)))
+		return Neg(Add(wrong, log1pExp(Neg(Abs(a)))))
+	case opApply:
+		if f := x.function(); f.expand != nil && (f.value == nil || x.n > 1) {
+			return f.expand(a)
+		}
 	}
 	return nil
 }
 
-// chain returns the adjoint p of the elementwise x, times its derivative by argument i.
-func (x *Node) chain(p product, i int) product {
+// log1pExp is the plain formula, for x ≤ 0.
+func log1pExp(x *Node) *Node { return operate(opLog1p, Exp(x)) }
+
+// derivative returns that of the elementwise x by argument i, as a number times some factors.
+func (x *Node) derivative(i int) (float64, []*Node) {
 	a, b := x.args[0], x.args[len(x.args)-1]
+	of := func(factors ...*Node) []*Node { return factors }
 	switch x.kind {
 	case opAdd:
-		return p
+		return 1, nil
 	case opSub:
-		return p.scaledBy(float64(1 - 2*i))
+		return float64(1 - 2*i), nil
 	case opMul:
-		return p.times(x.args[1-i])
+		return 1, of(x.args[1-i])
 	case opDiv:
 		if i == 0 {
-			return p.times(reciprocal(b))
+			return 1, of(reciprocal(b))
 		}
-		return p.scaledBy(-1).times(reciprocal(b)).times(x)
+		return -1, of(reciprocal(b), x)
 	case opMax:
 		if i == 0 {
-			return p.times(Complement(Less(a, b)))
+			return 1, of(Complement(Less(a, b)))
 		}
-		return p.times(Less(a, b))
+		return 1, of(Less(a, b))
 	case opSqrt:
-		return p.scaledBy(0.5).times(reciprocal(x))
+		return 0.5, of(reciprocal(x))
 	case opExp:
-		return p.times(x)
+		return 1, of(x)
 	case opLog:
-		return p.times(reciprocal(a))
+		return 1, of(reciprocal(a))
 	case opLog1p:
-		return p.times(reciprocal(Shift(1, a)))
+		return 1, of(reciprocal(Shift(1, a)))
 	case opLogistic:
-		return p.times(x).times(Complement(x))
+		return 1, of(x, Complement(x))
 	case opSoftplus:
-		return p.times(Logistic(a))
+		return 1, of(Logistic(a))
 	case opLogAddExp:
-		return p.times(Exp(Sub(x.args[i], x)))
+		return 1, of(Exp(Sub(x.args[i], x)))
 	case opBernoulli:
 		if i == 0 {
-			return p.times(Sub(Mul(b, Logistic(Neg(a))), Mul(Complement(b), Logistic(a))))
+			return 1, of(Sub(Mul(b, Logistic(Neg(a))), Mul(Complement(b), Logistic(a))))
 		}
 	case opApply:
-		return p.times(x.attr.(*Function).Partial(x, x.args, i))
+		return 1, of(x.function().partial(x, i))
 	}
-	return product{}
-}
-
-// NonNegative reports whether a short look at how x was made shows that it is never negative.
-func NonNegative(x *Node) bool { return nonNegative(x, 4) }
-
-func nonNegative(x *Node, depth int) bool {
-	switch x.kind {
-	case opConst:
-		return !slices.ContainsFunc(x.Values(), func(c float64) bool { return c < 0 })
-	case opExp, opLogistic, opSoftplus, opSqrt:
-		return true
-	case opAdd, opMul, opDiv, opSlice, opGather, opConcat, opCumSum:
-		return depth > 0 && !slices.ContainsFunc(x.args, func(arg *Node) bool { return !nonNegative(arg, depth-1) })
-	}
-	return false
+	return 0, nil
 }

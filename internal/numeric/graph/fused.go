@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/special"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -106,7 +107,7 @@ func (b *binder) emitFused(x *Node, dst []float64, args []value) {
 		b.do(func() {
 			table.Lanes.LogAddExps(dst, tile, second, sums, r.size/period)
 			for i := r.size &^ (period - 1); i < r.size; i++ {
-				total := logAddExp(tile[i], second[i])
+				total := special.LogAddExp(tile[i], second[i])
 				if sums[i&(period-1)] += total; dst != nil {
 					dst[i] = math.Exp(second[i] - total)
 				}

@@ -133,8 +133,14 @@ func assemble(pieces []piece, n int) *Node {
 type adjoints struct {
 	whole  map[*Node][]product
 	pieces map[*Node][]piece
+	// gated holds the nodes beneath a gate, whose elements may count for nothing.
+	gated map[*Node]bool
 	// tiled leaves what a broadcast node is sent for the loop to sum.
 	tiled bool
+}
+
+func newAdjoints(tiled bool) adjoints {
+	return adjoints{whole: map[*Node][]product{}, pieces: map[*Node][]piece{}, gated: map[*Node]bool{}, tiled: tiled}
 }
 
 func (a *adjoints) send(to *Node, p product) {
@@ -172,7 +178,8 @@ func (a *adjoints) propagate(order []*Node) {
 }
 
 func (a *adjoints) backElementwise(x *Node, p product) {
-	args := x.args
+	// An infinite derivative of an element that is pinned, or that counts for nothing, is dropped.
+	args, guarded := x.args, x.has(singular) || a.gated[x]
 	if x.kind == opMul && args[0] == args[1] {
 		args, p = args[:1], p.scaledBy(2)
 	}
@@ -180,7 +187,17 @@ func (a *adjoints) backElementwise(x *Node, p product) {
 		if arg.IsConst() || arg.kind == opRowData {
 			continue
 		}
-		q := x.chain(p, i)
+		c, factors := x.derivative(i)
+		q := p.scaledBy(c)
+		for _, factor := range factors {
+			if guarded && (factor.kind != opRowData || factor.has(infinite)) {
+				factor = finitePart.apply(factor)
+			}
+			q = q.times(factor)
+		}
+		if (a.gated[x] || x.function() == &gate) && arg.n == x.n {
+			a.gated[arg] = true
+		}
 		if arg.n < x.n && !a.tiled {
 			q = q.summed(x.n)
 		}
@@ -248,7 +265,7 @@ func (a *adjoints) back(x *Node, p product) {
 
 // gradient returns the derivative of y, which has one element, by each element of the inputs.
 func gradient(y *Node, inputs []*Node) *Node {
-	a := adjoints{whole: map[*Node][]product{}, pieces: map[*Node][]piece{}}
+	a := newAdjoints(false)
 	a.send(y, product{c: 1})
 	a.propagate(postorder([]*Node{y}, (*Node).IsConst))
 	return Concat(each(inputs, func(x *Node) *Node { return Broadcast(a.total(x).node(), x.n) })...)

@@ -19,7 +19,7 @@ const (
 	opExp
 	opLog
 	opLog1p
-	opApply // attr is a *Function
+	opApply // attr is a *function
 
 	// These are lowered to the kinds above before they run.
 	opDetach

@@ -44,11 +44,14 @@ func MatMul(a, b *Node, rows, inner, cols int) *Node {
 }
 
 func (p dataProduct) apply(b *Node) *Node {
-	rows := p.data.Rows
+	x := &Node{kind: opMatMul, n: p.data.Rows * p.cols, args: []*Node{b}, attr: p}
 	if p.transposed {
-		rows = p.data.Cols
+		x.n = p.data.Cols * p.cols
 	}
-	return folded(&Node{kind: opMatMul, n: rows * p.cols, args: []*Node{b}, attr: p})
+	if p.transposed || hasZeroRow(p.data) {
+		x.traits = pinned
+	}
+	return folded(x)
 }
 
 func (p laneProduct) apply(a, b *Node) *Node {
@@ -78,7 +81,7 @@ func selectFromMatMul(x *Node, index []int) *Node {
 func selectFromProduct(x *Node, index []int) *Node {
 	p := x.attr.(laneProduct)
 	return &Node{
-		kind: opPairDot, n: len(index),
+		kind: opPairDot, traits: x.traits, n: len(index),
 		args: []*Node{x.args[0], Transpose(x.args[1], p.inner, p.cols)},
 		attr: simd.Pairs{
 			Left:  each(index, func(i int) int { return i / p.cols }),
@@ -98,7 +101,7 @@ func Cholesky(x *Node, order int) *Node {
 		}
 		return Const(lower...)
 	}
-	return &Node{kind: opCholesky, n: x.n, args: []*Node{Select(x, lowerTriangle(order))}, attr: order}
+	return &Node{kind: opCholesky, traits: pinned, n: x.n, args: []*Node{Select(x, lowerTriangle(order))}, attr: order}
 }
 
 // lowerPart returns a copy of a constant square matrix, with zeros above the diagonal.

@@ -18,6 +18,7 @@ import (
 // Node is a list of elements, each a function of the draw.
 type Node struct {
 	kind   kind
+	traits traits
 	n      int
 	offset int
 	args   []*Node
@@ -92,10 +93,10 @@ func allConst(nodes []*Node) bool {
 	return !slices.ContainsFunc(nodes, func(x *Node) bool { return !x.IsConst() })
 }
 
-// folded returns x, or its value if all its arguments are constant.
+// folded completes the new node x, or returns its value if all its arguments are constant.
 func folded(x *Node) *Node {
 	if !allConst(x.args) {
-		return x
+		return x.inherit(0)
 	}
 	values := make([]float64, x.n)
 	Compile(0, x).Run(simd.Automatic, simd.Matrix{Rows: 1}, nil, dense.Of(1, x.n, values))

@@ -50,7 +50,8 @@ type scheduler struct {
 // signature identifies the value of a simple operation.
 type signature struct {
 	kind      kind
-	a, b      int
+	function  *function
+	args      [3]int
 	n, offset int
 	bits      uint64
 }
@@ -74,10 +75,10 @@ func (s *scheduler) placeNew(x *Node) int {
 			return s.place(y)
 		}
 		in.args = each(x.args, s.place)
-		if x.kind.elementwise() && x.kind != opApply || x.kind == opSlice || x.kind == opReduce {
-			simple, key.a, key.b, key.bits = true, in.args[0], in.args[len(in.args)-1], uint64(len(in.args))
-			if (x.kind == opAdd || x.kind == opMul || x.kind == opMax) && key.a > key.b {
-				key.a, key.b = key.b, key.a
+		if x.kind.elementwise() || x.kind == opSlice || x.kind == opReduce {
+			simple, key.function, key.bits = true, x.function(), uint64(copy(key.args[:], in.args))
+			if x.kind == opAdd || x.kind == opMul || x.kind == opMax {
+				slices.Sort(key.args[:2])
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func Slice(x *Node, offset, n int) *Node {
 			return Slice(x.args[i], offset-x.index[i], n)
 		}
 	}
-	return &Node{kind: opSlice, n: n, offset: offset, args: []*Node{x}}
+	return (&Node{kind: opSlice, n: n, offset: offset, args: []*Node{x}}).inherit(ranges)
 }
 
 // Gather returns the elements of x at index, which it keeps.
@@ -42,7 +42,7 @@ func Gather(x *Node, index []int) *Node {
 	case x.kind == opGather:
 		return Gather(x.args[0], each(index, func(i int) int { return x.index[i] }))
 	}
-	return &Node{kind: opGather, n: len(index), index: index, args: []*Node{x}}
+	return (&Node{kind: opGather, n: len(index), index: index, args: []*Node{x}}).inherit(ranges)
 }
 
 func consecutive(index []int) bool {
@@ -97,7 +97,7 @@ func Select(x *Node, index []int) *Node {
 			left, right := p.Left, p.Right
 			p.Left = each(index, func(i int) int { return left[i] })
 			p.Right = each(index, func(i int) int { return right[i] })
-			return &Node{kind: opPairDot, n: len(index), args: x.args, attr: p}
+			return &Node{kind: opPairDot, traits: x.traits, n: len(index), args: x.args, attr: p}
 		}
 		return Gather(x, index)
 	})(x), len(index))
@@ -116,7 +116,7 @@ func Concat(parts ...*Node) *Node {
 		x.index[i] = x.n
 		x.n += part.n
 	}
-	return x
+	return x.inherit(ranges)
 }
 
 // CumSum returns the running totals of x.
@@ -124,7 +124,7 @@ func CumSum(x *Node) *Node {
 	if x.n == 1 {
 		return x
 	}
-	return folded(&Node{kind: opCumSum, n: x.n, args: []*Node{x}})
+	return folded(&Node{kind: opCumSum, traits: x.allTraits() & (nonNegative | positive), n: x.n, args: []*Node{x}})
 }
 
 // LogSumExp returns the log of the sum of the exponentials of x's elements.

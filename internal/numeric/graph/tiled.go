@@ -33,6 +33,7 @@ type loopBuilder struct {
 	inside      func(*Node) *Node // the body's copy of an outer node
 	adjoints    adjoints
 	sinks       []*Node
+	terms       []*Node // of the sum, which a sink may read only through their factors
 	derivatives []share
 	sums        map[[2]*Node]*Node
 	size        int // of the loop's output
@@ -49,7 +50,7 @@ type share struct {
 func newTiledSum(terms []product, n int, weights []float64, sampled bool) *Node {
 	b := &loopBuilder{
 		rows: n, weights: weights, sampled: sampled, inside: rewrite(copyIntoBody), sums: map[[2]*Node]*Node{},
-		adjoints: adjoints{whole: map[*Node][]product{}, tiled: true},
+		adjoints: newAdjoints(true),
 	}
 	weight := Const(1)
 	if weights != nil {
@@ -72,6 +73,9 @@ func newTiledSum(terms []product, n int, weights []float64, sampled bool) *Node 
 	sum.withPartials = total(values, out)
 
 	x := &Node{kind: opTiledSum, n: 1, attr: sum}
+	for _, factor := range factors(terms) {
+		x.traits |= factor.allTraits() & hazards
+	}
 	for _, d := range b.derivatives {
 		u := Const(float64(n))
 		if d.sink != nil {
@@ -90,7 +94,7 @@ func total(shares []share, out *Node) *Node {
 // copyIntoBody copies the elementwise part of x, and loads the rest tile by tile.
 // Nodes of one element stay outside the loop.
 func copyIntoBody(x *Node, again func(*Node) *Node) *Node {
-	load := func(k kind, source *Node) *Node { return &Node{kind: k, n: x.n, attr: source} }
+	load := func(k kind, source *Node) *Node { return &Node{kind: k, traits: x.allTraits(), n: x.n, attr: source} }
 	switch {
 	case x.n == 1:
 		return x
@@ -142,6 +146,7 @@ func (b *loopBuilder) sum(p product) *Node {
 func (b *loopBuilder) term(p product, weight *Node) *Node {
 	u, seed := b.inside(p.u), p.factor().times(weight)
 	rows := product{c: 1}.times(weight).times(u)
+	b.terms = append(b.terms, u)
 	switch {
 	case p.v == nil:
 		b.adjoints.send(u, seed)
@@ -160,7 +165,7 @@ func (b *loopBuilder) term(p product, weight *Node) *Node {
 // carry them out of the loop.
 func (b *loopBuilder) differentiate() {
 	var outer []*Node
-	order := postorder(b.sinks, func(x *Node) bool {
+	order := postorder(slices.Concat(b.sinks, b.terms), func(x *Node) bool {
 		if x.n == 1 && !x.IsConst() {
 			outer = append(outer, x)
 		}

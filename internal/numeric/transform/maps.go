@@ -2,6 +2,7 @@ package transform
 
 import (
 	"math"
+	"slices"
 
 	g "github.com/boostvi/boostvi/internal/numeric/graph"
 )
@@ -26,7 +27,12 @@ func monotone(z, lower, upper *g.Node) (x, logJacobian *g.Node) {
 		return g.Sub(upper, g.Exp(g.Neg(z))), g.Neg(g.Sum(z))
 	}
 	width, share := g.Sub(upper, lower), g.Logistic(z)
-	return g.Add(lower, g.Mul(width, share)), g.Sum(g.Add(g.Log(share), g.Log(g.Complement(share)), g.Log(width)))
+	x = g.Add(lower, g.Mul(width, share))
+	// Measuring from the bound that is nearer to zero keeps the precision at both.
+	if upper.Is(0) || lower.IsConst() && upper.IsConst() && !slices.Contains(g.Less(g.Abs(upper), g.Abs(lower)).Values(), 0) {
+		x = g.Sub(upper, g.Mul(width, g.Complement(share)))
+	}
+	return x, g.Sum(g.Add(g.Log(share), g.Log(g.Complement(share)), g.Log(width)))
 }
 
 // Increasing maps z to an increasing vector, within bounds that have one element or
