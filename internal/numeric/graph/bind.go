@@ -232,11 +232,16 @@ func (b *binder) emitElementwise(x *Node, dst []float64, operands [][]float64) {
 	case opLog1p:
 		unary(lanes.Log1p)
 	case opApply:
-		switch f := x.function(); {
-		case f.unary != nil:
-			unary(f.unary(lanes))
-		case f.binary != nil:
-			binary(f.binary(lanes))
+		f := x.function()
+		var kernel any
+		if f.kernel != nil {
+			kernel = f.kernel(lanes)
+		}
+		switch kernel := kernel.(type) {
+		case func(dst, a []float64):
+			unary(kernel)
+		case func(dst, a, b []float64):
+			binary(kernel)
 		default:
 			second := operands[min(1, len(operands)-1)]
 			binary(func(dst, a, c []float64) {

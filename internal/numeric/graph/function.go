@@ -17,9 +17,8 @@ type function struct {
 	// expand writes a function of one argument in simpler operations. One that also has
 	// a value is expanded only for vectors, which repay the many steps.
 	expand func(x *Node) *Node
-	// unary or binary picks vector code, if there is any.
-	unary  func(*simd.Lanes) func(dst, a []float64)
-	binary func(*simd.Lanes) func(dst, a, b []float64)
+	// kernel picks vector code, if there is any: a func(dst, a []float64) or a func(dst, a, b []float64).
+	kernel func(*simd.Lanes) any
 	// partial returns the derivative of out by its argument i.
 	partial func(out *Node, i int) *Node
 
@@ -62,31 +61,36 @@ func Unary(x *Node, f, derivative func(float64) float64) *Node {
 var sine, cosine, tanh, atan, expm1, erf, lgamma, digamma, power, logRising, logRisingSlope, gate, finitePart function
 
 func init() {
-	sine = function{value: ofOne(math.Sin), partial: slope(Cos), entire: true}
-	cosine = function{value: ofOne(math.Cos), partial: slope(func(x *Node) *Node { return Neg(Sin(x)) }), entire: true}
-	tanh = function{value: ofOne(math.Tanh), entire: true, partial: slope(func(x *Node) *Node {
-		p := Logistic(Scale(2, x))
-		return Scale(4, Mul(p, Complement(p)))
-	})}
+	sine = function{value: ofOne(math.Sin), kernel: func(l *simd.Lanes) any { return l.Sin }, entire: true, partial: slope(Cos)}
+	cosine = function{value: ofOne(math.Cos), kernel: func(l *simd.Lanes) any { return l.Cos }, entire: true,
+		partial: slope(func(x *Node) *Node { return Neg(Sin(x)) })}
+	tanh = function{value: ofOne(math.Tanh), kernel: func(l *simd.Lanes) any { return l.Tanh }, entire: true,
+		partial: slope(func(x *Node) *Node {
+			p := Logistic(Scale(2, x))
+			return Scale(4, Mul(p, Complement(p)))
+		})}
 	atan = function{value: ofOne(math.Atan), entire: true, partial: slope(func(x *Node) *Node { return reciprocal(Shift(1, Square(x))) })}
-	expm1 = function{value: ofOne(math.Expm1), partial: slope(Exp), entire: true}
-	erf = function{value: ofOne(math.Erf), entire: true, partial: slope(func(x *Node) *Node { return Scale(2/math.SqrtPi, Exp(Neg(Square(x)))) })}
-	lgamma = function{value: ofOne(special.Lgamma), partial: slope(func(x *Node) *Node { return digamma.apply(x) })}
-	digamma = function{value: ofOne(special.Digamma)}
-	power = function{value: ofTwo(math.Pow), partial: func(out *Node, i int) *Node {
+	expm1 = function{value: ofOne(math.Expm1), kernel: func(l *simd.Lanes) any { return l.Expm1 }, entire: true, partial: slope(Exp)}
+	erf = function{value: ofOne(math.Erf), kernel: func(l *simd.Lanes) any { return l.Erf }, entire: true,
+		partial: slope(func(x *Node) *Node { return Scale(2/math.SqrtPi, Exp(Neg(Square(x)))) })}
+	lgamma = function{value: ofOne(special.Lgamma), kernel: func(l *simd.Lanes) any { return l.Lgamma },
+		partial: slope(func(x *Node) *Node { return digamma.apply(x) })}
+	digamma = function{value: ofOne(special.Digamma), kernel: func(l *simd.Lanes) any { return l.Digamma }}
+	power = function{value: ofTwo(math.Pow), kernel: func(l *simd.Lanes) any { return l.Pow }, partial: func(out *Node, i int) *Node {
 		x, y := out.args[0], out.args[1]
 		if i == 0 {
 			return Mul(y, Pow(x, Sub(y, Complement(IsZero(y)))))
 		}
 		return Mul(out, Log(Add(x, IsZero(x))))
 	}}
-	logRising = function{value: ofTwo(special.LogRising), entire: true, partial: func(out *Node, _ int) *Node { return logRisingSlope.apply(out.args...) }}
+	logRising = function{value: ofTwo(special.LogRising), entire: true,
+		partial: func(out *Node, _ int) *Node { return logRisingSlope.apply(out.args...) }}
 	logRisingSlope = function{value: ofTwo(special.LogRisingSlope)}
 
-	gate = function{value: ofTwo(gated), partial: func(out *Node, _ int) *Node { return out.args[0] }, entire: true,
-		binary: func(*simd.Lanes) func(dst, a, b []float64) { return gateEach }}
-	finitePart = function{value: ofOne(finiteOrZero),
-		unary: func(*simd.Lanes) func(dst, a []float64) { return finiteOrZeroEach }}
+	gate = function{value: ofTwo(gated), kernel: func(l *simd.Lanes) any { return l.Gate }, entire: true,
+		partial: func(out *Node, _ int) *Node { return out.args[0] }}
+	// finitePart is x where that is finite, and otherwise 0: x - x is 0 or NaN.
+	finitePart = function{expand: func(x *Node) *Node { return gate.apply(Less(operate(opSub, x, x), Const(1)), x) }}
 }
 
 func gated(k, x float64) float64 {
@@ -94,26 +98,6 @@ func gated(k, x float64) float64 {
 		return 0
 	}
 	return k * x
-}
-
-func gateEach(dst, a, b []float64) {
-	maskA, maskB := repeatMask(a, dst), repeatMask(b, dst)
-	for i := range dst {
-		dst[i] = gated(a[i&maskA], b[i&maskB])
-	}
-}
-
-func finiteOrZero(x float64) float64 {
-	if x-x != 0 {
-		return 0
-	}
-	return x
-}
-
-func finiteOrZeroEach(dst, a []float64) {
-	for i, x := range a[:len(dst)] {
-		dst[i] = finiteOrZero(x)
-	}
 }
 
 // Gate returns k·x for constant k. Where k is 0 so is the result, and x adds nothing
