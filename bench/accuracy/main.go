@@ -4,6 +4,7 @@
 //	go run ./bench/accuracy                    known densities, logistic regression, other targets and sizes
 //	go run ./bench/accuracy -posteriordb DIR   eleven posteriors against reference draws
 //	go run ./bench/accuracy -calibration       how often the verdict is wrong
+//	go run ./bench/accuracy -posteriordb DIR -hierarchies DIR   hierarchical models, and their growth in groups
 package main
 
 import (
@@ -30,6 +31,7 @@ func main() {
 	flag.BoolVar(&o.stretch, "stretch", false, "add the breast-cancer fit with a large budget (about a minute)")
 	posteriordb := flag.String("posteriordb", "", "print only the table of a posteriordb clone in this `directory`")
 	calibration := flag.Bool("calibration", false, "print only the verdict's calibration")
+	hierarchies := flag.String("hierarchies", "", "print only the hierarchical models, with data from -posteriordb and this list of `directories`, written like PATH")
 	flag.Parse()
 	if flag.NArg() > 0 || o.seeds < 0 {
 		flag.Usage()
@@ -39,6 +41,8 @@ func main() {
 	var ok bool
 	var err error
 	switch {
+	case *hierarchies != "":
+		ok, err = runHierarchies(os.Stdout, *hierarchies, *posteriordb, o)
 	case *posteriordb != "":
 		ok, err = runPosteriorDB(os.Stdout, *posteriordb, o.seedsOr(5), o.only)
 	case *calibration:

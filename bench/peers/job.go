@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/bench/internal/posteriordb"
+	"github.com/boostvi/boostvi/bench/internal/usage"
 	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"
@@ -77,9 +77,9 @@ func serveJob(text string) error {
 	}
 	debug.FreeOSMemory()
 
-	began, cpuBefore := time.Now(), cpuSeconds()
+	began, cpuBefore := time.Now(), usage.CPUSeconds()
 	result, summary, err := j.fit(build)
-	o := outcome{CPUSeconds: cpuSeconds() - cpuBefore, WallSeconds: time.Since(began).Seconds(), PeakBytes: peakBytes()}
+	o := outcome{CPUSeconds: usage.CPUSeconds() - cpuBefore, WallSeconds: time.Since(began).Seconds(), PeakBytes: usage.PeakBytes()}
 	if err == nil {
 		o.Evaluations, o.Grade = float64(result.Counts.Gradients+result.Counts.Values), fmt.Sprint(result.Verdict.Grade)
 		if problem != nil {
@@ -160,16 +160,4 @@ func (n independentNormal) LogDensity(logp []float64, grad, z *mat.Dense) error 
 		}
 	}
 	return nil
-}
-
-// peakBytes returns the process's peak of resident memory, or 0 outside Linux.
-// getrusage's figure would include the parent's.
-func peakBytes() float64 {
-	status, _ := os.ReadFile("/proc/self/status")
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kilobytes float64
-	if _, err := fmt.Sscan(rest, &kilobytes); err != nil {
-		return 0
-	}
-	return 1024 * kilobytes
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/boostvi/boostvi/kernels"
 )
 
-const usage = `usage: go run ./bench/peers [flags] [part...]
+const help = `usage: go run ./bench/peers [flags] [part...]
 
 Parts (by default kernels, gradients, scaling and fits):
   install     fetch the peers from conda-forge and compile the Stan programs
@@ -96,7 +96,7 @@ func parseFlags() *config {
 	flag.BoolVar(&c.quick, "quick", false, "make short runs on shrunken problems, stored apart, only to see that all works")
 	flag.BoolVar(&c.fresh, "fresh", false, "measure Stan's fits again")
 	flag.Usage = func() {
-		fmt.Fprint(flag.CommandLine.Output(), usage)
+		fmt.Fprint(flag.CommandLine.Output(), help)
 		flag.PrintDefaults()
 	}
 	flag.Parse()

@@ -7,19 +7,23 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// fields holds a data file's numbers, vectors and matrices, each flattened by rows.
-type fields struct {
+// Fields holds a data file's numbers, vectors and matrices, each flattened by rows.
+type Fields struct {
 	values map[string][]float64
 	// missing names a field that was asked for and not found.
 	missing string
 }
 
-func parseFields(text []byte) (fields, error) {
+// NewFields returns fields that share the given values.
+func NewFields(values map[string][]float64) Fields { return Fields{values: values} }
+
+// ParseFields reads a data file in Stan's JSON format.
+func ParseFields(text []byte) (Fields, error) {
 	var raw map[string]any
 	if err := json.Unmarshal(text, &raw); err != nil {
-		return fields{}, err
+		return Fields{}, err
 	}
-	f := fields{values: make(map[string][]float64)}
+	f := Fields{values: make(map[string][]float64)}
 	for name, v := range raw {
 		f.values[name] = flatten(nil, v)
 	}
@@ -38,7 +42,11 @@ func flatten(dst []float64, v any) []float64 {
 	return dst
 }
 
-func (f *fields) vector(name string) []float64 {
+// Missing names a field that was asked for and not found, or is empty.
+func (f *Fields) Missing() string { return f.missing }
+
+// Vector returns a field's values, or a stand-in if it is missing.
+func (f *Fields) Vector(name string) []float64 {
 	if len(f.values[name]) == 0 {
 		f.missing = name
 		return []float64{1}
@@ -46,10 +54,23 @@ func (f *fields) vector(name string) []float64 {
 	return f.values[name]
 }
 
-func (f *fields) number(name string) float64 { return f.vector(name)[0] }
+// Number returns a field's first value.
+func (f *Fields) Number(name string) float64 { return f.Vector(name)[0] }
 
-func (f *fields) log(name string) []float64 {
-	x := f.vector(name)
+// Indices returns a field of indices that count from 1 as indices that count from 0,
+// with the number of levels.
+func (f *Fields) Indices(name string) (indices []int, levels int) {
+	x := f.Vector(name)
+	indices = make([]int, len(x))
+	for i, v := range x {
+		indices[i], levels = int(v)-1, max(levels, int(v))
+	}
+	return indices, levels
+}
+
+// Log returns the logs of a field's values.
+func (f *Fields) Log(name string) []float64 {
+	x := f.Vector(name)
 	logs := make([]float64, len(x))
 	for i, v := range x {
 		logs[i] = math.Log(v)
@@ -57,8 +78,8 @@ func (f *fields) log(name string) []float64 {
 	return logs
 }
 
-// design returns a column of ones followed by the given columns.
-func design(columns ...[]float64) *mat.Dense {
+// Design returns a column of ones followed by the given columns.
+func Design(columns ...[]float64) *mat.Dense {
 	x := mat.NewDense(len(columns[0]), 1+len(columns), nil)
 	for i := range columns[0] {
 		x.Set(i, 0, 1)

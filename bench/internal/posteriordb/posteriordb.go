@@ -25,7 +25,7 @@ const Bar = 0.05
 type Posterior struct {
 	Name            string
 	data, reference string
-	write           func(b *model.Builder, d *fields)
+	write           func(b *model.Builder, d *Fields)
 }
 
 // Problem is a posterior with its files read.
@@ -36,8 +36,8 @@ type Problem struct {
 	// Reference holds the moments of the reference draws, by variable, as in "beta[1]".
 	Reference map[string]Moments
 
-	fields fields
-	write  func(b *model.Builder, d *fields)
+	fields Fields
+	write  func(b *model.Builder, d *Fields)
 }
 
 // Moments are a variable's mean and standard deviation.
@@ -45,25 +45,35 @@ type Moments struct{ Mean, SD float64 }
 
 // Load reads the posterior's files from dir, which is a clone of posteriordb or its posterior_database folder.
 func (p Posterior) Load(dir string) (*Problem, error) {
-	if _, err := os.Stat(filepath.Join(dir, "posterior_database")); err == nil {
-		dir = filepath.Join(dir, "posterior_database")
-	}
-	data, err := unzip(filepath.Join(dir, "data", "data", p.data+".json.zip"))
+	data, err := ReadData(dir, p.data)
 	if err != nil {
 		return nil, err
 	}
-	draws, err := unzip(filepath.Join(dir, "reference_posteriors", "draws", "draws", p.data+"-"+p.reference+".json.zip"))
+	draws, err := unzip(filepath.Join(database(dir), "reference_posteriors", "draws", "draws", p.data+"-"+p.reference+".json.zip"))
 	if err != nil {
 		return nil, err
 	}
 	problem := &Problem{Name: p.Name, JSON: data, write: p.write}
-	if problem.fields, err = parseFields(data); err != nil {
+	if problem.fields, err = ParseFields(data); err != nil {
 		return nil, fmt.Errorf("posteriordb: the data of %s: %w", p.Name, err)
 	}
 	if problem.Reference, err = parseReference(draws); err != nil {
 		return nil, fmt.Errorf("posteriordb: the reference draws of %s: %w", p.Name, err)
 	}
 	return problem, nil
+}
+
+// ReadData returns the JSON of the named data set in the clone in dir.
+func ReadData(dir, name string) ([]byte, error) {
+	return unzip(filepath.Join(database(dir), "data", "data", name+".json.zip"))
+}
+
+func database(dir string) string {
+	inner := filepath.Join(dir, "posterior_database")
+	if _, err := os.Stat(inner); err == nil {
+		return inner
+	}
+	return dir
 }
 
 func unzip(path string) ([]byte, error) {

@@ -1,14 +1,14 @@
 //go:build unix
 
-package main
+package usage
 
 import (
 	"syscall"
 	"time"
 )
 
-// cpuSeconds returns the user and system time of all this process's threads.
-func cpuSeconds() float64 {
+// CPUSeconds returns the user and system time of all this process's threads.
+func CPUSeconds() float64 {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 		panic(err)
