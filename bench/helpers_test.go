@@ -3,6 +3,9 @@
 //
 //	go test -bench . -count 6 -cpu 1 ./bench/ > kernels.txt
 //	benchstat -col /impl kernels.txt
+//
+// With -short there are fewer shapes, each timed briefly. go run ./bench/ratios runs
+// that form and prints a table.
 package bench
 
 import (
@@ -19,10 +22,33 @@ import (
 
 // TestMain shortens the default time of a benchmark, as there are several hundred.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.benchtime", "100ms"); err != nil {
-		log.Fatal(err)
+	flag.Parse()
+	benchtime, given := "100ms", false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == "test.benchtime" })
+	if testing.Short() {
+		benchtime = "30ms"
+	}
+	if !given {
+		if err := flag.Set("test.benchtime", benchtime); err != nil {
+			log.Fatal(err)
+		}
 	}
 	m.Run()
+}
+
+// shapes returns those of the short form and, without -short, the others too.
+func shapes[T any](short []T, others ...T) []T {
+	if testing.Short() {
+		return short
+	}
+	return append(short, others...)
+}
+
+// longOnly leaves a benchmark out of the short form.
+func longOnly(b *testing.B) {
+	if testing.Short() {
+		b.SkipNow()
+	}
 }
 
 // A comparison times the implementations of one piece of work.
@@ -51,17 +77,21 @@ func (c comparison) run(impl string, call func()) {
 	})
 }
 
-// backends times each backend, and then the automatic choice.
+// backends times each backend. The long form adds the automatic choice.
 func (c comparison) backends(call func(k *simd.Table)) {
 	list := kernels.Backends()
-	if withoutAssembly, err := kernels.Lookup("go+netlib"); err == nil && c.flops > 0 {
+	if withoutAssembly, err := kernels.Lookup("go+netlib"); err == nil && c.flops > 0 && !testing.Short() {
 		list = append(list, withoutAssembly)
 	}
 	for _, backend := range list {
-		table := simd.Backend(backend).Table()
-		c.run(backend.Name(), func() { call(table) })
+		// The BLAS runs only work that is counted in flops.
+		if table := simd.Backend(backend).Table(); c.flops > 0 || backend.Name() != "netlib" {
+			c.run(backend.Name(), func() { call(table) })
+		}
 	}
-	c.run("auto", func() { call(simd.Automatic) })
+	if !testing.Short() {
+		c.run("auto", func() { call(simd.Automatic) })
+	}
 }
 
 // sink keeps results alive.

@@ -161,25 +161,39 @@ func (d *mixtureData) gonum(tb testing.TB) func() {
 
 func compareMixtures(b *testing.B, gradient bool) {
 	for _, shape := range []simd.Shape{simd.DiagNormal, simd.FullNormal} {
-		for _, size := range [][3]int{{2, 8, 4096}, {16, 16, 4096}, {128, 32, 4096}, {10, 20, 256}, {31, 16, 256}, {10, 8, 1}, {100, 8, 1}} {
+		for _, size := range shapes([][3]int{{16, 16, 4096}, {128, 32, 4096}}, [][3]int{{2, 8, 4096}, {10, 20, 256}, {31, 16, 256}, {10, 8, 1}, {100, 8, 1}}...) {
 			s := mixtureCase{shape, size[0], size[1], size[2], gradient}
 			if shape == simd.FullNormal && s.dim == 128 {
 				s.draws = 512 // gonum takes seconds over more
 			}
 			c, d := s.comparison(b), s.data()
 			c.run("loop", d.loop())
-			if shape == simd.FullNormal || s.dim <= 16 {
+			if !testing.Short() && (shape == simd.FullNormal || s.dim <= 16) {
 				c.run("gonum", d.gonum(b))
 			}
 			c.backends(d.evaluate)
 		}
 	}
-	for _, s := range []mixtureCase{
+	for _, s := range shapes(nil, []mixtureCase{
 		{simd.DiagLaplace, 16, 16, 4096, gradient}, {simd.DiagNormal, 100000, 2, 16, gradient}, {simd.FullNormal, 300, 4, 512, gradient},
-	} {
+	}...) {
 		s.comparison(b).backends(s.data().evaluate)
 	}
 }
 
 func BenchmarkMixture(b *testing.B)         { compareMixtures(b, false) }
 func BenchmarkMixtureGradient(b *testing.B) { compareMixtures(b, true) }
+
+// BenchmarkOddMixture times each odd shape and then the nearest even one. The cost for
+// each term, a dimension of a component at a draw, should be about the same.
+func BenchmarkOddMixture(b *testing.B) {
+	longOnly(b)
+	for _, gradient := range []bool{false, true} {
+		for _, size := range [][3]int{{101, 29, 3001}, {100, 28, 3008}, {33, 7, 1001}, {32, 8, 1008}, {17, 13, 251}, {16, 12, 256}} {
+			s := mixtureCase{simd.DiagNormal, size[0], size[1], size[2], gradient}
+			c := s.comparison(b)
+			c.name, c.unit, c.count = fmt.Sprint("gradient=", gradient, "/", c.name), "term", s.dim*s.components*s.draws
+			c.backends(s.data().evaluate)
+		}
+	}
+}

@@ -8,15 +8,17 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/kernels"
 )
 
 // BenchmarkPeak measures the rate of fused multiply-adds that no kernel can pass.
 func BenchmarkPeak(b *testing.B) {
-	if simd.AVX2 == nil {
-		b.Skip(simd.NoAVX2)
-	}
 	const passes = 10000
-	comparison{b: b, name: "op=fma", flops: 96 * passes}.run("avx2", func() { simd.AVX2.SpinFMA(passes) })
+	for _, backend := range kernels.Backends() {
+		if asm := simd.Assemblies[backend.Name()]; asm != nil {
+			comparison{b: b, name: "op=fma", flops: asm.SpinFlops * passes}.run(backend.Name(), func() { asm.SpinFMA(passes) })
+		}
+	}
 }
 
 // A productShape is rows×inner times inner×cols. Its form has N or T for each operand.
@@ -70,16 +72,16 @@ func loopProduct(transA, transB bool, a, b, c simd.Matrix) {
 }
 
 func BenchmarkMatMul(b *testing.B) {
-	for _, s := range []productShape{
+	for _, s := range shapes([]productShape{{"NN", 256, 31, 31}, {"NN", 256, 100, 64}, {"NN", 26733, 100, 64}, {"TN", 512, 512, 512}}, []productShape{
 		// The steps of a fit.
-		{"NN", 32, 2, 2}, {"NN", 128, 10, 10}, {"NN", 256, 31, 31}, {"TN", 3, 128, 3}, {"TN", 10, 128, 10}, {"TN", 50, 512, 50},
+		{"NN", 32, 2, 2}, {"NN", 128, 10, 10}, {"TN", 3, 128, 3}, {"TN", 10, 128, 10}, {"TN", 50, 512, 50},
 		// Regressions: tiles, one draw, and all the rows at once.
-		{"NN", 256, 100, 64}, {"TN", 100, 256, 64}, {"NT", 64, 100, 256}, {"NN", 256, 5, 32}, {"TN", 5, 256, 32},
-		{"NN", 4096, 31, 1}, {"TN", 31, 4096, 1}, {"NN", 26733, 100, 64}, {"TN", 100, 26733, 64},
+		{"TN", 100, 256, 64}, {"NT", 64, 100, 256}, {"NN", 256, 5, 32}, {"TN", 5, 256, 32},
+		{"NN", 4096, 31, 1}, {"TN", 31, 4096, 1}, {"TN", 100, 26733, 64},
 		// Low-rank families.
 		{"NN", 32, 100000, 8}, {"NT", 32, 100000, 8}, {"NN", 32, 8, 100000}, {"NT", 32, 8, 100000}, {"TN", 8, 32, 100000},
-		{"NN", 512, 512, 512}, {"NT", 512, 512, 512}, {"TN", 512, 512, 512}, {"TT", 512, 512, 512}, {"NN", 1024, 1024, 1024},
-	} {
+		{"NN", 512, 512, 512}, {"NT", 512, 512, 512}, {"TT", 512, 512, 512}, {"NN", 1024, 1024, 1024},
+	}...) {
 		transA, transB, left, right, out := s.operands()
 		c := s.comparison(b)
 		c.run("loop", func() { loopProduct(transA, transB, left, right, out) })
@@ -97,9 +99,9 @@ func lowerTriangle(dim int) simd.Matrix {
 }
 
 func BenchmarkTriMul(b *testing.B) {
-	for _, s := range []productShape{
-		{"NT", 32, 3, 3}, {"NT", 128, 10, 10}, {"NN", 128, 10, 10}, {"NT", 256, 31, 31}, {"NN", 256, 31, 31}, {"NT", 512, 300, 300}, {"NN", 512, 300, 300},
-	} {
+	for _, s := range shapes([]productShape{{"NT", 256, 31, 31}}, []productShape{
+		{"NT", 32, 3, 3}, {"NT", 128, 10, 10}, {"NN", 128, 10, 10}, {"NN", 256, 31, 31}, {"NT", 512, 300, 300}, {"NN", 512, 300, 300},
+	}...) {
 		_, trans, a, _, out := s.operands()
 		lower, c := lowerTriangle(s.cols), s.comparison(b)
 		c.flops = s.rows * s.cols * (s.cols + 1)

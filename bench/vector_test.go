@@ -53,7 +53,7 @@ func loopLogSumExp(x []float64) float64 {
 }
 
 func BenchmarkLogSumExp(b *testing.B) {
-	for _, n := range []int{4, 32, values, 1 << 20} {
+	for _, n := range shapes([]int{values}, 4, 32, 1<<20) {
 		c, x := perValue(b, n), normals(newRand(), n)
 		c.run("loop", func() { sink = loopLogSumExp(x) })
 		c.run("gonum", func() { sink = floats.LogSumExp(x) })
@@ -62,6 +62,7 @@ func BenchmarkLogSumExp(b *testing.B) {
 }
 
 func BenchmarkSum(b *testing.B) {
+	longOnly(b)
 	c, x := perValue(b, values), normals(newRand(), values)
 	c.run("loop", func() {
 		var sum float64
@@ -88,6 +89,7 @@ func BenchmarkDot(b *testing.B) {
 }
 
 func BenchmarkAxpy(b *testing.B) {
+	longOnly(b)
 	c, x, y := perValue(b, values), normals(newRand(), values), normals(newRand(), values)
 	c.run("loop", func() {
 		for i, v := range x {
@@ -115,6 +117,7 @@ func BenchmarkNormals(b *testing.B) {
 }
 
 func BenchmarkTranspose(b *testing.B) {
+	longOnly(b)
 	for _, s := range [][2]int{{64, 10}, {10, 64}, {512, 512}} {
 		c := comparison{b: b, name: fmt.Sprintf("shape=%dx%d", s[0], s[1]), unit: "value", count: s[0] * s[1]}
 		src, dst := matrix(newRand(), s[0], s[1]), matrix(newRand(), s[1], s[0])
@@ -132,7 +135,7 @@ func BenchmarkTranspose(b *testing.B) {
 }
 
 func BenchmarkBernoulliLogit(b *testing.B) {
-	for _, s := range [][2]int{{4096, 1}, {256, 7}, {256, 64}} {
+	for _, s := range shapes([][2]int{{256, 64}}, [2]int{4096, 1}, [2]int{256, 7}) {
 		c := comparison{b: b, name: fmt.Sprintf("shape=%dx%d", s[0], s[1]), unit: "value", count: s[0] * s[1]}
 		rng := newRand()
 		eta, grad, y, logp := matrix(rng, s[0], s[1]), matrix(rng, s[0], s[1]), make([]float64, s[0]), make([]float64, s[1])

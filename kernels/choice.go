@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -56,14 +57,6 @@ func (c *choice) name() string {
 	return c.table.Name
 }
 
-// fastestBase returns the best table that needs no BLAS.
-func fastestBase() *simd.Table {
-	if asm != nil {
-		return avx2Table
-	}
-	return goTable
-}
-
 var loadNetlib = sync.OnceValues(func() (*simd.Table, error) { return netlibTable(fastestBase()) })
 
 // Default returns the automatic choice, which is the zero Backend. The error reports
@@ -79,14 +72,17 @@ func Default() (Backend, error) {
 	return Backend{}, nil
 }
 
-// Backends lists those of "go", "avx2" and "netlib" that this machine and build can
-// run, in that order. It loads the BLAS, if there is one.
+// Backends lists those of "go", "avx2", "avx512", "neon" and "netlib" that this machine
+// and build can run, in that order. It loads the BLAS, if there is one.
 func Backends() []Backend {
 	var list []Backend
-	for _, name := range []string{"go", "avx2", "netlib"} {
-		if b, err := Lookup(name); err == nil {
-			list = append(list, b)
+	for _, b := range bases {
+		if b.table != nil {
+			list = append(list, backendOf(b.table))
 		}
+	}
+	if netlib, err := loadNetlib(); err == nil {
+		list = append(list, backendOf(netlib))
 	}
 	return list
 }
@@ -94,23 +90,20 @@ func Backends() []Backend {
 // Lookup returns the backend of the given [Backend.Name], or the automatic choice
 // for "auto". If this machine or build lacks it, the error says why.
 func Lookup(name string) (Backend, error) {
+	baseName, mixed := strings.CutSuffix(name, blasSuffix)
 	var table *simd.Table
 	var err error
-	switch name {
-	case "auto":
+	switch i := slices.IndexFunc(bases, func(b base) bool { return b.name == baseName }); {
+	case name == "auto":
 		return Default()
-	case "go":
-		table = goTable
-	case "avx2":
-		if table = avx2Table; asm == nil {
-			err = errors.New(simd.NoAVX2)
-		}
-	case "netlib":
+	case name == "netlib":
 		table, err = loadNetlib()
-	case "go" + blasSuffix, "avx2" + blasSuffix:
-		table, err = lookupMixed(name)
+	case i < 0:
+		return Backend{}, fmt.Errorf("kernels: unknown backend %q: the names are auto, netlib, and go, avx2, avx512 and neon, each with or without %s", name, blasSuffix)
+	case mixed && bases[i].err == nil:
+		table, err = withBLAS(bases[i].table)
 	default:
-		return Backend{}, fmt.Errorf("kernels: unknown backend %q: the names are auto, go, avx2, netlib, go+netlib and avx2+netlib", name)
+		table, err = bases[i].table, bases[i].err
 	}
 	if err != nil {
 		return Backend{}, fmt.Errorf("kernels: backend %s is not available: %w", name, err)
@@ -118,18 +111,12 @@ func Lookup(name string) (Backend, error) {
 	return backendOf(table), nil
 }
 
-func lookupMixed(name string) (*simd.Table, error) {
-	base := goTable
-	if strings.HasPrefix(name, "avx2") {
-		if asm == nil {
-			return nil, errors.New(simd.NoAVX2)
-		}
-		base = avx2Table
-	}
+// withBLAS returns the table that sends base's large shapes to the BLAS, whichever it is.
+func withBLAS(base *simd.Table) (*simd.Table, error) {
 	if _, err := loadNetlib(); err != nil {
 		return nil, err
 	}
 	table := newMix(base, func() bool { return true }).table
-	table.Name = name
+	table.Name += blasSuffix
 	return table, nil
 }

@@ -22,7 +22,7 @@ func TestAutomaticChoice(t *testing.T) {
 	if *wantBackend != "" && b.Name() != *wantBackend {
 		t.Errorf("the backend is %s, want %s\n%s", b, *wantBackend, Explain())
 	}
-	if os.Getenv(kernelsVariable) == "" && strings.HasPrefix(b.Name(), "avx2") != (simd.AVX2 != nil) {
+	if os.Getenv(kernelsVariable) == "" && !strings.HasPrefix(b.Name(), fastestBase().Name) {
 		t.Errorf("the backend is %s\n%s", b, Explain())
 	}
 	if named, err := Lookup(b.Name()); err != nil || named.Name() != b.Name() {
@@ -38,8 +38,8 @@ func TestLookup(t *testing.T) {
 	for _, b := range Backends() {
 		listed = append(listed, b.Name())
 	}
-	for _, name := range []string{"go", "avx2", "netlib", "go+netlib", "avx2+netlib", "avx512", "", "Go"} {
-		available := !slices.ContainsFunc(strings.Split(name, "+"), func(part string) bool { return !slices.Contains(listed, part) })
+	for _, name := range []string{"go", "avx2", "netlib", "go+netlib", "avx2+netlib", "avx512", "avx512+netlib", "neon", "neon+netlib", "netlib+netlib", "", "Go"} {
+		available := name != "netlib+netlib" && !slices.ContainsFunc(strings.Split(name, "+"), func(part string) bool { return !slices.Contains(listed, part) })
 		b, err := Lookup(name)
 		if available != (err == nil) || available && b.Name() != name || !available && !strings.Contains(err.Error(), name) {
 			t.Errorf("Lookup(%q) gives %v, %v, with %v listed", name, b, err, listed)
@@ -106,7 +106,7 @@ func TestMixLoadsOnlyForLargeShapes(t *testing.T) {
 func TestOnlyWiderBLASGainsOnAssembly(t *testing.T) {
 	for core, want := range map[string]bool{"Prescott": false, "Haswell": false, "Zen": false, "SkylakeX": true, "COOPERLAKE": true} {
 		library := "libopenblas.so.0 (OpenBLAS 0.3.21 DYNAMIC_ARCH " + core + " MAX_THREADS=64)"
-		if blasGains(avx2Table, library) != want || !blasGains(goTable, library) {
+		if blasGains(&simd.Table{Name: "avx2"}, library) != want || !blasGains(goTable, library) {
 			t.Errorf("wrong about %s", core)
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
-
-	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // Explain says, in a few lines for a person to read, which backend runs on this
@@ -27,8 +25,10 @@ func Explain() string {
 		names = append(names, b.Name())
 	}
 	line("Available", strings.Join(names, ", "))
-	if asm == nil {
-		line("Assembly", "none: "+simd.NoAVX2)
+	for i, set := range instructionSets {
+		if err := bases[1+i].err; err != nil && set.arch == runtime.GOARCH {
+			line("Assembly", "no "+set.name+": "+err.Error())
+		}
 	}
 	if _, err := loadNetlib(); err != nil {
 		line("BLAS", "none: "+err.Error())
@@ -48,23 +48,20 @@ func reason() string {
 	case request != "" && request != "auto":
 		return kernelsVariable + " asks for it"
 	}
-	switch automatic.name() {
-	case "go":
-		return "there is neither assembly nor a BLAS"
-	case "go" + blasSuffix:
+	switch name := automatic.name(); {
+	case thisProcessor.restricted():
+		return "it is the fastest that GODEBUG leaves, which a BLAS would not honour"
+	case name == "go":
+		return "there is neither assembly nor a fast BLAS"
+	case name == "go"+blasSuffix:
 		return "there is no assembly, so all but the smallest matrix products go to the BLAS"
-	case "avx2" + blasSuffix:
-		return "the processor has AVX2 and FMA, and also AVX-512, which the BLAS uses on large matrices"
 	}
-	if automatic.mix != nil {
-		return "the processor has AVX2 and FMA, and there is no BLAS that uses its AVX-512"
-	}
-	return "the processor has AVX2 and FMA, and no wider vectors for a BLAS to gain from"
+	return "it has the widest vectors that this processor runs"
 }
 
 func describeProcessor() string {
 	var features []string
-	for _, f := range []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.FMA3, cpuid.AVX512F} {
+	for _, f := range []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.FMA3, cpuid.AVX512F, cpuid.ASIMD} {
 		if cpuid.CPU.Has(f) {
 			features = append(features, f.String())
 		}

@@ -8,6 +8,7 @@ import (
 
 // A mixtureCall holds the arguments of MixtureDensity.
 type mixtureCall struct {
+	asm            assembly // unless Go runs it
 	logp           []float64
 	grad, parts, x simd.Matrix
 	m              *simd.Mixture

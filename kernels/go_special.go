@@ -14,8 +14,15 @@ func eachValue(f func(float64) float64) func(dst, a []float64) {
 func lanePow(dst, a, b []float64) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := range dst {
-		dst[i] = math.Pow(a[i], b[i])
+		dst[i] = pow(a[i], b[i])
 	}
+}
+
+func pow(x, y float64) float64 {
+	if x > 0 && x < 0x1p-1022 {
+		return math.Pow(x*0x1p52, y) * math.Pow(0x1p-52, y) // math.Log is wrong for subnormal numbers
+	}
+	return math.Pow(x, y)
 }
 
 func lgamma(x float64) float64 {

@@ -24,6 +24,15 @@ func onEveryBackend(t *testing.T, body func(t *testing.T, k *simd.Table, rng *ra
 	}
 }
 
+// onEveryAssembly runs a test body on the routines of each instruction set that can run.
+func onEveryAssembly(t *testing.T, body func(t *testing.T, asm *simd.Assembly)) {
+	for _, b := range bases[1:] {
+		if b.table != nil {
+			t.Run(b.name, func(t *testing.T) { body(t, simd.Assemblies[b.name]) })
+		}
+	}
+}
+
 // cases returns how many random cases to try.
 func cases(n int) int {
 	if testing.Short() {

@@ -19,14 +19,17 @@ func TestLanesReadNothingBeyondSlices(t *testing.T) {
 		in := func(n int) []float64 { return region[guardedValues-n:] }
 		out := func(n int) []float64 { return result[guardedValues-n:] }
 		for n := 1; n < 68; n++ {
-			for _, binary := range []func(dst, a, b []float64){l.Add, l.Sub, l.Mul, l.Div, l.Max, l.Less} {
+			for _, binary := range []func(dst, a, b []float64){l.Add, l.Sub, l.Mul, l.Div, l.Max, l.Less, l.Gate, l.Pow} {
 				binary(out(n), in(n), in(n))
 				binary(out(n), in(16), in(16))
 			}
 			l.MulAdd(out(n), in(n), in(16), in(n))
-			l.Sqrt(out(n), in(n))
-			l.Log1p(out(n), in(n))
-			for _, w := range []int{1, 4, 16} {
+			for _, unary := range []func(dst, a []float64){l.Sqrt, l.Log1p, l.Expm1, l.Tanh, l.Sin, l.Cos, l.Erf, l.Erfc, l.Lgamma, l.Digamma} {
+				unary(out(n), in(n))
+			}
+			for _, w := range []int{1, 4, 8, 16, 32} {
+				ends, rows := []int32{1}, []int32{int32(n - 1)}
+				l.SubtractProducts(out(n*w), in(n*w), in(n*w), rows, ends, rows, rows, w)
 				last, p := []int{n - 1}, &simd.Pairs{Left: []int{0}, Right: []int{0}, Rank: n, Width: w}
 				l.Spread(out(n*w), in(n), w)
 				l.Gather(out(w), in(n*w), last, w)

@@ -79,7 +79,7 @@ func TestLanesByRows(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		l := &k.Lanes
 		for range cases(100) {
-			w, n, rank := pick(rng, 1, 4, 8, 16, 32), 1+rng.IntN(9), 1+rng.IntN(11)
+			w, n, rank := pick(rng, 1, 4, 8, 12, 16, 32, 48), 1+rng.IntN(9), 1+rng.IntN(11)
 			rows, values := randomSlice(rng, n*w), randomSlice(rng, n)
 			u, v := randomSlice(rng, 3*rank*w), randomSlice(rng, 3*rank*w)
 			p := &simd.Pairs{Left: randomIndices(rng, n, 3), Right: randomIndices(rng, n, 3), Rank: rank, Width: w}
@@ -166,7 +166,7 @@ func TestLanesFused(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		l := &k.Lanes
 		for range cases(60) {
-			w, n, cols := pick(rng, 16, 32), 1+rng.IntN(11), 1+rng.IntN(8)
+			w, n, cols := pick(rng, 16, 32, 48), 1+rng.IntN(11), 1+rng.IntN(8)
 			x, y, shift := randomSlice(rng, n*w), randomSlice(rng, n), randomSlice(rng, w)
 			// Each destination holds a tile, and then two rows of sums.
 			start, size := slices.Concat(x, randomSlice(rng, 2*w)), n*w

@@ -19,22 +19,26 @@ func everyRoutine(k *simd.Table, rng *rand.Rand, n, m int, alloc func(n int) []f
 	}
 	x, y, short := matrix(1, n).Data, matrix(1, n).Data, matrix(1, m).Data
 	tall, tallOut, wide, square := matrix(n, m), matrix(n, m), matrix(m, n), matrix(m, m)
+	out, flipped, lower := matrix(1, 1).Data, matrix(m, n), matrix(m, m)
+	for i := range m {
+		clear(rowOf(&lower, i)[i+1:])
+	}
 	calls := map[string]func(){
 		"Exp":       func() { k.Exp(y, x) },
 		"Log":       func() { k.Log(y, x) },
-		"LogSumExp": func() { k.LogSumExp(x); k.LogSumExpColumns(y, wide); k.LogSumExpColumns(short, tall) },
-		"Sum":       func() { k.Sum(x) },
-		"Dot":       func() { k.Dot(x, y) },
+		"LogSumExp": func() { out[0] = k.LogSumExp(x); k.LogSumExpColumns(y, wide); k.LogSumExpColumns(short, tall) },
+		"Sum":       func() { out[0] = k.Sum(x) },
+		"Dot":       func() { out[0] = k.Dot(x, y) },
 		"Axpy":      func() { k.Axpy(2, x, y) },
 		"Normals":   func() { k.Normals(y, 1) },
 		"Transpose": func() { k.Transpose(wide, tall); k.Transpose(tallOut, wide) },
-		"TriMul":    func() { k.TriMul(false, tall, square, tallOut); k.TriMul(true, tall, square, tallOut) },
+		"TriMul":    func() { k.TriMul(false, tall, lower, tallOut); k.TriMul(true, tallOut, lower, tall) },
 		"MatMul": func() {
 			k.MatMul(false, false, 1, tall, square, 1, tallOut)
 			k.MatMul(false, true, 1, square, tall, 0, wide)
 			k.MatMul(false, true, 1, wide, wide, 0, square)
 			k.MatMul(true, false, 1, tall, tall, 0, square)
-			k.MatMul(true, true, 1, square, tall, 0, wide)
+			k.MatMul(true, true, 1, square, tall, 0, flipped)
 		},
 		"BernoulliLogit": func() {
 			k.BernoulliLogit(short, tallOut, tall, x, nil)
@@ -50,10 +54,46 @@ func everyRoutine(k *simd.Table, rng *rand.Rand, n, m int, alloc func(n int) []f
 		}
 		calls[name] = func() {
 			k.MixtureDensity(y, tallOut, parts, tall, mix)
-			k.MixtureDensity(y, simd.Matrix{}, simd.Matrix{}, tall, mix)
+			k.MixtureDensity(x, simd.Matrix{}, simd.Matrix{}, tall, mix)
 		}
 	}
+	if n > 0 {
+		addLaneRoutines(calls, &k.Lanes, 1+n%9, []int{1, 4, 8, 16, 32}[m%5], func(n int) []float64 { return matrix(1, n).Data })
+	}
 	return calls
+}
+
+// addLaneRoutines adds the lane kernels, on n rows of w lanes.
+func addLaneRoutines(calls map[string]func(), l *simd.Lanes, n, w int, random func(n int) []float64) {
+	dst, a, b := random(n*w), random(n*w), random(n*w)
+	for name, f := range map[string]func(dst, a []float64){
+		"Sqrt": l.Sqrt, "Log1p": l.Log1p, "Expm1": l.Expm1, "Tanh": l.Tanh, "Sin": l.Sin, "Cos": l.Cos,
+		"Erf": l.Erf, "Erfc": l.Erfc, "Lgamma": l.Lgamma, "Digamma": l.Digamma,
+	} {
+		calls[name] = func() { f(dst, a) }
+	}
+	for name, f := range map[string]func(dst, a, b []float64){
+		"Add": l.Add, "Sub": l.Sub, "Mul": l.Mul, "Div": l.Div, "Max": l.Max, "Less": l.Less, "Gate": l.Gate, "Pow": l.Pow,
+	} {
+		calls[name] = func() { f(dst, a, b) }
+	}
+	pairs := &simd.Pairs{Left: []int{0}, Right: []int{0}, Rank: n, Width: w}
+	contraction := &simd.Contraction{Y: dst, A: a, X: b, Rows: 1, Terms: n, Width: w, ATerm: w, XStride: w, Alpha: 0.3, Keep: true}
+	rows, ends := []int32{0, int32(n - 1)}, []int32{1, 2}
+	calls["PairDot"] = func() { l.PairDot(dst, a, b, pairs) }
+	calls["PairAxpy"] = func() { l.PairAxpy(a, dst, b, pairs) }
+	calls["Contract"] = func() { l.Contract(contraction) }
+	calls["SubtractProducts"] = func() { l.SubtractProducts(dst, dst, b, rows, ends, rows, rows, w) }
+	if w < simd.LaneBlock {
+		return
+	}
+	sums, squares, data := random(w), random(w), packed(random(n*n), n, n)
+	calls["Residuals"] = func() { l.Residuals(dst, a, b[:n], b[:w], squares, sums) }
+	calls["LogAddExps"] = func() { l.LogAddExps(dst, a, b, sums, n) }
+	calls["SumLogs"] = func() { l.Mul(dst, a, a); l.SumLogs(dst, sums, n) }
+	if l.Product != nil {
+		calls["Product"] = func() { l.Product(false, dst, &data, b, w); l.Product(true, a, &data, b, w) }
+	}
 }
 
 func TestNoAllocationOnceWarm(t *testing.T) {
@@ -61,7 +101,7 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 		t.Skip("the race detector makes sync.Pool drop its contents")
 	}
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
-		sizes := [][2]int{{1, 1}, {18, 26}, {130, 101}}
+		sizes := [][2]int{{1, 1}, {18, 28}, {130, 104}}
 		if testing.Short() {
 			sizes = sizes[:2]
 		}

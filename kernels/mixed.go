@@ -5,8 +5,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -39,7 +37,7 @@ func blasGains(base *simd.Table, library string) bool {
 // automaticMix returns the mix of base and a BLAS that the automatic choice runs, or
 // nil if no BLAS could gain on base with this processor.
 func automaticMix(base *simd.Table) *mix {
-	if base != goTable && !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512VL) {
+	if base != goTable || thisProcessor.restricted() {
 		return nil
 	}
 	return newMix(base, func() bool { return blasGains(base, netlibLibrary()) })

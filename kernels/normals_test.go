@@ -114,9 +114,10 @@ func TestGeneratorsMatchTheirDefinitions(t *testing.T) {
 	if _, got := splitMix(0).next(); got != 0xe220a8397b1dcdaf {
 		t.Errorf("SplitMix64 starts with %#x", got)
 	}
-	if asm == nil {
-		return
-	}
+	onEveryAssembly(t, checkBoxMuller)
+}
+
+func checkBoxMuller(t *testing.T, asm *simd.Assembly) {
 	var state [16]uint64
 	seedWords(state[:], 1)
 	start, got := state, make([]float64, 240)

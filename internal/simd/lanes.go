@@ -3,9 +3,6 @@ package simd
 // LaneBlock is the number of values that the lane kernels take in one step.
 const LaneBlock = 16
 
-// AVX2Lanes holds the root package's lane kernels, to be used only if [AVX2] is set.
-var AVX2Lanes Lanes
-
 // Lanes holds the kernels behind package model. They work on arrays of elements
 // by lanes: row-major, one column per draw, with a width that is 1 or a multiple
 // of 4. They need not check their arguments.

@@ -1,206 +1,150 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
-// sliceBytes is the size of a slice header, by which a [][]float64 is walked.
-const sliceBytes = 24
+// sliceWords is the size of a slice header, by which a [][]float64 is walked.
+const sliceWords = 3
 
 // A diagonal is a family whose log density is factor·Σ cost(mean - x, whiten). The
 // difference is always taken first, so a mean far from 0 loses no accuracy.
 type diagonal struct {
-	name   string
-	factor float64
-	// addCosts adds one dimension's costs to sums. It may overwrite gaps.
-	addCosts func(gaps []vector, whiten vector, sums []vector)
+	shape   string
+	factor  float64
+	addCost func(sums, gap, whiten vec.V)
 	// steepness turns whiten into what slope needs.
-	steepness func(whiten vector)
-	// slope turns gap into the derivative of the log density.
-	slope func(gap, steepness vector)
+	steepness func(whiten vec.V) vec.V
+	// slope returns the derivative of the log density.
+	slope func(gap, steepness vec.V) vec.V
 }
 
 var diagonals = []diagonal{{
-	name:   "normal",
+	shape:  "DiagNormal",
 	factor: -0.5,
-	addCosts: func(gaps []vector, whiten vector, sums []vector) {
-		for _, gap := range gaps {
-			build.VMULPD(whiten, gap, gap)
-		}
-		for i, gap := range gaps {
-			build.VFMADD231PD(gap, gap, sums[i])
-		}
+	addCost: func(sums, gap, whiten vec.V) {
+		whitened := gap.Mul(whiten)
+		sums.AddProduct(whitened, whitened)
 	},
-	steepness: func(whiten vector) { build.VMULPD(whiten, whiten, whiten) },
-	slope:     func(gap, precision vector) { build.VMULPD(precision, gap, gap) },
+	steepness: func(whiten vec.V) vec.V { return whiten.Mul(whiten) },
+	slope:     func(gap, precision vec.V) vec.V { return gap.Mul(precision) },
 }, {
-	name:   "laplace",
-	factor: -1,
-	addCosts: func(gaps []vector, whiten vector, sums []vector) {
-		sign := vec.Load(vec.SignBit())
-		for i, gap := range gaps {
-			build.VANDNPD(gap, sign, gap)
-			build.VFMADD231PD(gap, whiten, sums[i])
-		}
-	},
-	steepness: func(vector) {},
-	slope: func(gap, whiten vector) {
-		offPeak := vec.Compare(gap, vec.NotEqual, vec.Const(0))
-		build.VANDPD(vec.SignBit(), gap, gap)
-		build.VXORPD(whiten, gap, gap)
-		build.VANDPD(offPeak, gap, gap)
-	},
+	shape:     "DiagLaplace",
+	factor:    -1,
+	addCost:   func(sums, gap, whiten vec.V) { sums.AddProduct(gap.Abs(), whiten) },
+	steepness: vec.V.Copy,
+	slope:     func(gap, whiten vec.V) vec.V { return gap.Equal(0).Select(0, gap.And(vec.SignBit).Xor(whiten)) },
 }}
 
-func mixtureTiles() {
+func diagonalRoutines() {
 	for _, d := range diagonals {
-		vec.Routine(d.name+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)",
-			"sets a row of terms to each diagonal component's weighted log density at the tile x.", d.tile)
-		vec.Routine(d.name+"GradientTile", "func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)",
-			"adds to the tile grad each active component's gradient times its row of shares,\nin the dimensions from first up to dim. grad and x point at row first.", d.gradientTile)
-	}
-	fullTiles()
-}
-
-func mixtureRows() {
-	for _, d := range diagonals {
-		vec.Routine(d.name+"Row", "func(x []float64, mean, whiten *float64) float64",
-			"returns a diagonal component's log density at one draw, less its offset.", d.row)
-		vec.Routine(d.name+"GradientRow", "func(grad []float64, x, mean, whiten *float64, share float64)",
-			"adds to grad a diagonal component's gradient at one draw, times share.", d.gradientRow)
+		field := "Diagonal[simd." + d.shape + "]."
+		vec.Routine(field+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)", d.tile)
+		vec.Routine(field+"GradientTile", "func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)", d.gradientTile)
+		vec.Routine(field+"Row", "func(x []float64, mean, whiten *float64) (sum float64)", d.row)
+		vec.Routine(field+"GradientRow", "func(grad []float64, x, mean, whiten *float64, share float64)", d.gradientRow)
 	}
 }
 
-// tile takes two components at a time, which gives eight independent sums.
+// groupSizes returns how many components to take at a time: enough for eight
+// independent sums, and two at least. Smaller groups take those that are left.
+func groupSizes() []int { return slices.Compact([]int{max(2, 8*vec.Lanes()/tile), 2, 1}) }
+
+// overDimensions emits body for each dimension j from first on, moving down the given tiles.
+func overDimensions(j vec.R, tiles []vec.R, body func()) {
+	vec.Do(func() {
+		body()
+		advance(tile, tiles...)
+		j.Add(1)
+	}, j.Below(vec.Int("dim")))
+}
+
 func (d diagonal) tile() {
-	terms, offsets, means, whitens := vec.Integer("terms"), vec.Base("offset"), vec.Integer("mean"), vec.Integer("whiten")
+	terms, offsets, means, whitens := vec.Int("terms"), vec.Base("offset"), vec.Int("mean"), vec.Int("whiten")
 	left := vec.Length("offset")
-	for _, group := range []int{2, 1} {
+	for _, group := range groupSizes() {
 		vec.While(left, group, func() {
-			var mean, whiten []reg.Register
-			var sums [][]vector
-			for k := range group {
-				mean = append(mean, vec.CopyOf(at(means, 0).Offset(k*sliceBytes)))
-				whiten = append(whiten, vec.CopyOf(at(whitens, 0).Offset(k*sliceBytes)))
-				sums = append(sums, vec.Zeros(tileVectors))
-			}
-			x := vec.Integer("x")
-			overDimensions(operand.I32(0), []reg.Register{x}, func(j reg.Register) {
-				for k := range group {
-					m, w := vec.Broadcast(indexed(mean[k], j, 8)), vec.Broadcast(indexed(whiten[k], j, 8))
-					d.addCosts(vec.Each(tileVectors, func(v int) vector { return vec.Apply(build.VSUBPD, at(x, v), m) }), w, sums[k])
+			mean := each(group, func(k int) vec.R { return vec.LoadInt(means.At(k * sliceWords)) })
+			whiten := each(group, func(k int) vec.R { return vec.LoadInt(whitens.At(k * sliceWords)) })
+			sums, x, j := zeros(group, tile), vec.Int("x"), vec.Integer(0)
+			overDimensions(j, []vec.R{x}, func() {
+				draws := reused(x.At(0), tile)
+				for k, sum := range sums {
+					m, w := vec.Broadcast(mean[k].At(j)), vec.Factor(whiten[k].At(j))
+					for i := 0; i < len(sum); i += 4 {
+						d.addCost(sum[i:], draws[i:min(i+4, len(sum))].From(m), w)
+					}
 				}
 			})
-			for k := range group {
-				storeTerms(sums[k], d.factor, offsets, terms)
+			for _, sum := range sums {
+				storeTerms(sum, d.factor, offsets, terms)
 			}
-			advance(group*sliceBytes, means, whitens)
+			advance(group*sliceWords, means, whitens)
 		})
 	}
 }
 
-// overDimensions emits body for each dimension j from first on, moving down the given tiles.
-func overDimensions(first operand.Op, tiles []reg.Register, body func(j reg.Register)) {
-	j, loop := vec.CopyOf(first), vec.NewLabel("dimension")
-	build.Label(string(loop))
-	body(j)
-	advance(tileBytes, tiles...)
-	build.INCQ(j)
-	build.CMPQ(j, vec.Argument("dim"))
-	build.JLT(loop)
-}
-
 // storeTerms writes offset + factor·sums, and moves on to the next component.
-func storeTerms(sums []vector, factor float64, offsets, terms reg.Register) {
-	offset := vec.Broadcast(at(offsets, 0))
-	for _, sum := range sums {
-		build.VFMADD132PD(vec.Const(factor), offset, sum)
-	}
-	storeTileRow(sums, at(terms, 0))
-	advance(8, offsets)
-	advance(tileBytes, terms)
+func storeTerms(sums vec.V, factor float64, offsets, terms vec.R) {
+	sums.MulAdd(factor, vec.Broadcast(offsets.At(0))).Store(terms.At(0))
+	offsets.Advance(1)
+	terms.Advance(tile)
 }
 
-// componentData returns the address of the kth slice of a [][]float64 argument.
-func componentData(name string, k operand.Mem) reg.Register {
-	p := build.GP64()
-	build.IMUL3Q(operand.U8(sliceBytes), k, p)
-	build.ADDQ(vec.Argument(name), p)
-	build.MOVQ(at(p, 0), p)
-	return p
+// component returns the address of a component's part of an argument that has some
+// words for each. The component's number is at k.
+func component(name string, words int, k vec.Mem) vec.R {
+	return vec.Int(name).Advance(vec.LoadInt(k).Mul(words))
 }
 
-// componentRow returns the address of the kth row of a tile argument.
-func componentRow(name string, k operand.Mem) reg.Register {
-	p := build.GP64()
-	build.IMUL3Q(operand.U32(tileBytes), k, p)
-	build.ADDQ(vec.Argument(name), p)
-	return p
+// componentData returns the address of a component's slice in a [][]float64 argument.
+func componentData(name string, k vec.Mem) vec.R {
+	return vec.LoadInt(component(name, sliceWords, k).At(0))
 }
 
-// gradientTile takes two components at a time, which halves the traffic to grad.
+// gradientTile takes several components at a time, which cuts the traffic to grad.
 func (d diagonal) gradientTile() {
-	active, left := vec.Base("active"), vec.Length("active")
-	for _, group := range []int{2, 1} {
+	active, left, width := vec.Base("active"), vec.Length("active"), vec.Lanes()
+	if roomy() {
+		width *= 2
+	}
+	for _, group := range groupSizes() {
 		vec.While(left, group, func() {
-			var mean, whiten []reg.Register
-			var shares [][]vector
-			for k := range group {
-				index := at(active, 0).Offset(8 * k)
-				mean, whiten = append(mean, componentData("mean", index)), append(whiten, componentData("whiten", index))
-				shares = append(shares, loadTileRow(at(componentRow("shares", index), 0)))
-			}
-			x, grad := vec.Integer("x"), vec.Integer("grad")
-			overDimensions(vec.Argument("first"), []reg.Register{x, grad}, func(j reg.Register) {
-				ms := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(mean[k], j, 8)) })
-				ws := vec.Each(group, func(k int) vector { return vec.Broadcast(indexed(whiten[k], j, 8)) })
-				for _, w := range ws {
-					d.steepness(w)
-				}
-				for v := range tileVectors {
-					sum := vec.Load(at(grad, v))
+			mean := each(group, func(k int) vec.R { return componentData("mean", active.At(k)) })
+			whiten := each(group, func(k int) vec.R { return componentData("whiten", active.At(k)) })
+			shares := each(group, func(k int) []vec.V { return vec.Load(component("shares", tile, active.At(k)).At(0), tile).Split(width) })
+			x, grad, j := vec.Int("x"), vec.Int("grad"), vec.Int("first")
+			overDimensions(j, []vec.R{x, grad}, func() {
+				ms := each(group, func(k int) vec.V { return vec.Broadcast(mean[k].At(j)) })
+				ws := each(group, func(k int) vec.V { return d.steepness(vec.Broadcast(whiten[k].At(j))) })
+				for i := range tile / width {
+					sum, draws := vec.Load(grad.At(i*width), width), reused(x.At(i*width), width)
 					for k := range group {
-						gap := vec.Apply(build.VSUBPD, at(x, v), ms[k])
-						d.slope(gap, ws[k])
-						build.VFMADD231PD(gap, shares[k][v], sum)
+						sum = d.slope(draws.From(ms[k]), ws[k]).MulAdd(shares[k][i], sum)
 					}
-					build.VMOVUPD(sum, at(grad, v))
+					sum.Store(grad.At(i * width))
 				}
 			})
-			advance(8*group, active)
+			active.Advance(group)
 		})
 	}
 }
 
 func (d diagonal) row() {
-	x, mean, whiten, sums := vec.Base("x"), vec.Integer("mean"), vec.Integer("whiten"), vec.Zeros(4)
-	overSlices(vec.Length("x"), len(sums), []reg.Register{x, mean, whiten}, func(s step) {
-		for i, gap := range s.loadAll(mean, 0) {
-			build.VSUBPD(s.load(at(x, i)), gap, gap)
-			d.addCosts([]vector{gap}, s.load(at(whiten, i)), sums[i:])
-		}
+	x, mean, whiten, sums := vec.Base("x"), vec.Int("mean"), vec.Int("whiten"), vec.Fill(16, 0)
+	along(vec.Length("x"), []int{16, 4, 1}, []vec.R{x, mean, whiten}, func(n int) {
+		d.addCost(sums, vec.At(mean.At(0), n).Sub(vec.At(x.At(0), n)), vec.At(whiten.At(0), n))
 	})
-	for _, sum := range sums {
-		build.VMULPD(vec.Const(d.factor), sum, sum)
-	}
-	returnReduced(build.VADDPD, sums)
+	returnSum(sums.Mul(d.factor))
 }
 
 func (d diagonal) gradientRow() {
-	grad, x, mean, whiten := vec.Base("grad"), vec.Integer("x"), vec.Integer("mean"), vec.Integer("whiten")
-	share := vec.Broadcast(vec.Argument("share"))
-	overSlices(vec.Length("grad"), 4, []reg.Register{grad, x, mean, whiten}, func(s step) {
-		for i, gap := range s.loadAll(mean, 0) {
-			build.VSUBPD(s.load(at(x, i)), gap, gap)
-			w := s.load(at(whiten, i))
-			d.steepness(w)
-			d.slope(gap, w)
-			build.VFMADD213PD(s.load(at(grad, i)), share, gap)
-			s.store(gap, at(grad, i))
-		}
+	grad, x, mean, whiten := vec.Base("grad"), vec.Int("x"), vec.Int("mean"), vec.Int("whiten")
+	share := vec.Factor(vec.Argument("share"))
+	along(vec.Length("grad"), sizesUpTo(inFlight()), []vec.R{grad, x, mean, whiten}, func(n int) {
+		gap := vec.At(mean.At(0), n).Sub(vec.At(x.At(0), n))
+		d.slope(gap, d.steepness(vec.Load(whiten.At(0), n))).MulAdd(share, vec.At(grad.At(0), n)).Store(grad.At(0))
 	})
 }

@@ -4,151 +4,134 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-
 	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
-// A tile holds 16 draws across the lanes of four vectors, with one such row for each
-// dimension or component.
-const (
-	tileVectors = 4
-	tileBytes   = tileVectors * vec.Bytes
-)
+// tile is simd.TileDraws.
+const tile = 16
 
-func loadTileRow(row operand.Mem) []vector {
-	return vec.Each(tileVectors, func(v int) vector { return vec.Load(row.Offset(v * vec.Bytes)) })
+func logSumExpRoutines() {
+	vec.Routine("Max", "func(x []float64) (top float64)", maxSlice)
+	vec.Routine("SumExp", "func(x []float64, top float64) (sum float64)", sumExp)
+	vec.Routine("LogSumExpColumns", "func(dst, terms *float64, stride, rows int)", logSumExpColumns)
+	vec.Routine("LogSumExpTile", "func(dst, terms *float64, rows int)", func() { logSumExpTile(false) })
+	vec.Routine("ShareTile", "func(dst, terms *float64, rows int, lanes *int, least float64)", func() { normalise(logSumExpTile(true)) })
 }
 
-func storeTileRow(vs []vector, row operand.Mem) {
-	for i, v := range vs {
-		build.VMOVUPD(v, row.Offset(i*vec.Bytes))
-	}
+func maxSlice() {
+	x, tops := vec.Base("x"), vec.Fill(inFlight(), math.Inf(-1))
+	along(vec.Length("x"), []int{inFlight(), vec.Lanes(), 1}, []vec.R{x}, func(n int) {
+		if n == 1 {
+			tops[:1].Set(tops[:1].Max(vec.Broadcast(x.At(0))))
+			return
+		}
+		some := tops[:n/vec.Lanes()]
+		some.Set(some.Max(vec.At(x.At(0), n)))
+	})
+	tops.Fold(1, vec.V.Max).Store(vec.Argument("top"))
 }
 
-func logSumExpTiles() {
-	vec.Routine("logSumExpColumns", "func(dst, terms *float64, stride, rows int)",
-		"sets 16 values of dst to the log-sum-exp of the columns of terms.", logSumExpColumns)
-	vec.Routine("logSumExpTile", "func(dst, terms *float64, rows int)",
-		"is a quicker logSumExpColumns for a tile whose terms are below +Inf.", func() { logSumExpTile(false) })
-	vec.Routine("shareTile", "func(dst, terms *float64, rows int, lanes *int, least float64)",
-		"is logSumExpTile, but also replaces each term by its share of the sum, or 0\nif that is at most least, and sets a bit of lanes[row] for each other share.",
-		func() { normalise(logSumExpTile(true)) })
+func sumExp() {
+	const partialSums = 8
+	x, top, sums := vec.Base("x"), vec.Broadcast(vec.Argument("top")), vec.Fill(partialSums, 0)
+	along(vec.Length("x"), slices.Compact([]int{inFlight(), partialSums, 4, 1}), []vec.R{x}, func(n int) {
+		terms := vec.ExpNonPositive(vec.At(x.At(0), n).Sub(top))
+		if n == 1 {
+			terms = terms.Alone()
+		}
+		for _, some := range terms.Split(min(n, partialSums)) {
+			sums.Accumulate(some)
+		}
+	})
+	returnSum(sums)
 }
 
 // overShiftedRows sets dst to the maximum of each column, and then emits body for
-// each row less those maxima. They are first made finite, or an infinite term would
-// turn into NaN.
-func overShiftedRows(dst reg.Register, rowBytes operand.Op, body func(terms []vector, row operand.Mem)) {
-	overRows := func(body func(terms []vector, row operand.Mem)) {
-		row := vec.Integer("terms")
-		vec.Repeat(vec.Argument("rows"), func() {
-			body(loadTileRow(at(row, 0)), at(row, 0))
-			build.ADDQ(rowBytes, row)
+// each piece of the rows less those maxima. They are first made finite, or an infinite
+// term would turn into NaN. The body adds the pieces' exponentials to their totals,
+// which overShiftedRows returns.
+func overShiftedRows(dst vec.R, rowWords any, body func(terms vec.V, totals []vec.V, places []vec.Mem)) (totals vec.V) {
+	row, tops := vec.Int("terms"), vec.Fill(tile, math.Inf(-1))
+	vec.Repeat(vec.Int("rows"), func() {
+		tops.Set(tops.Max(vec.At(row.At(0), tile)))
+		row.Advance(rowWords)
+	})
+	tops.Store(dst.At(0))
+	shifts := vec.Local(tile)
+	tops.AtMost(math.MaxFloat64).AtLeast(-math.MaxFloat64).Store(shifts)
+
+	row, totals = vec.Int("terms"), vec.Fill(tile, 0)
+	left, width := vec.Int("rows"), min(tile, inFlight())
+	for rows := inFlight() / width; rows > 0; rows-- {
+		vec.While(left, rows, func() {
+			places := []vec.Mem{row.At(0), row.At(rowWords)}[:rows]
+			for i, total := range totals.Split(width) {
+				shift := reused(shifts.Plus(i*width), width)
+				pieces := each(rows, func(r int) vec.Mem { return places[r].Plus(i * width) })
+				terms := each(rows, func(r int) vec.V { return vec.At(pieces[r], width).Sub(shift) })
+				body(vec.Join(terms...), slices.Repeat([]vec.V{total}, rows), pieces)
+			}
+			for range rows {
+				row.Advance(rowWords)
+			}
 		})
 	}
-	tops := vec.Each(tileVectors, func(int) vector { return vec.Load(vec.Const(math.Inf(-1))) })
-	overRows(func(terms []vector, _ operand.Mem) {
-		for v, term := range terms {
-			build.VMAXPD(tops[v], term, tops[v])
-		}
-	})
-	storeTileRow(tops, at(dst, 0))
-	for _, top := range tops {
-		build.VMINPD(vec.Const(math.MaxFloat64), top, top)
-		build.VMAXPD(vec.Const(-math.MaxFloat64), top, top)
-	}
-	shifts := build.AllocLocal(tileBytes)
-	storeTileRow(tops, shifts)
-	overRows(func(terms []vector, row operand.Mem) {
-		for v, term := range terms {
-			build.VSUBPD(shifts.Offset(v*vec.Bytes), term, term)
-		}
-		body(terms, row)
-	})
+	return totals
 }
 
 // addLogs adds to dst the logarithms of totals, each of which is NaN, at least 1, or
 // 0 where dst is already -Inf.
-func addLogs(dst reg.Register, totals []vector) {
-	for v, total := range totals {
-		build.VMOVUPD(vec.Apply(build.VORPD, at(dst, v), vec.Compare(total, vec.Unordered, total)), at(dst, v))
+func addLogs(dst vec.R, totals vec.V) {
+	width := min(tile, logsInFlight())
+	for i, total := range totals.Split(width) {
+		place := dst.At(i * width)
+		total.Equal(total).Select(vec.LogNormal(total).Add(vec.At(place, width)), math.NaN()).Store(place)
 	}
-	for pair := range slices.Chunk(totals, 2) {
-		vec.LogNormal(pair...)
-	}
-	for v, total := range totals {
-		build.VADDPD(at(dst, v), total, total)
-	}
-	storeTileRow(totals, at(dst, 0))
 }
 
 func logSumExpColumns() {
-	dst, totals := vec.Integer("dst"), vec.Zeros(tileVectors)
-	overShiftedRows(dst, byteStride("stride"), func(terms []vector, _ operand.Mem) {
-		zero := vec.Zero()
-		for _, term := range terms {
-			build.VMINPD(term, zero, term)
+	dst := vec.Int("dst")
+	addLogs(dst, overShiftedRows(dst, vec.Int("stride"), func(terms vec.V, totals []vec.V, _ []vec.Mem) {
+		for r, row := range vec.ExpNonPositive(terms.AtMost(0)).Split(totals[0].Len()) {
+			totals[r].Accumulate(row)
 		}
-		vec.ExpNonPositive(terms...)
-		for v, term := range terms {
-			build.VADDPD(term, totals[v], totals[v])
-		}
-	})
-	addLogs(dst, totals)
+	}))
 }
 
 // logSumExpTile replaces the terms by their shifted exponentials if keep is set, and
 // then returns the place of their sums.
-func logSumExpTile(keep bool) (sums operand.Mem) {
-	dst, totals := vec.Integer("dst"), vec.Zeros(tileVectors)
-	overShiftedRows(dst, operand.I32(tileBytes), func(terms []vector, row operand.Mem) {
-		fractions, powers := vec.ExpFactors(terms...)
-		for v, fraction := range fractions {
+func logSumExpTile(keep bool) (sums vec.Mem) {
+	dst := vec.Int("dst")
+	totals := overShiftedRows(dst, tile, func(terms vec.V, totals []vec.V, places []vec.Mem) {
+		fractions, powers := vec.ExpFactors(terms)
+		for r, total := range totals {
+			fraction, power := fractions.Split(total.Len())[r], powers.Split(total.Len())[r]
 			if keep {
-				build.VMULPD(powers[v], fraction, fraction)
-				build.VADDPD(fraction, totals[v], totals[v])
-				build.VMOVUPD(fraction, row.Offset(v*vec.Bytes))
+				term := fraction.Mul(power)
+				total.Accumulate(term)
+				term.Store(places[r])
 			} else {
-				build.VFMADD231PD(powers[v], fraction, totals[v])
+				total.AddProduct(fraction, power)
 			}
 		}
 	})
 	if keep {
-		sums = build.AllocLocal(tileBytes)
-		storeTileRow(totals, sums)
+		sums = vec.Local(tile)
+		totals.Store(sums)
 	}
 	addLogs(dst, totals)
 	return sums
 }
 
-func normalise(sums operand.Mem) {
-	scales := loadTileRow(sums)
-	one, least := vec.Load(vec.Const(1)), vec.Broadcast(vec.Argument("least"))
-	for _, scale := range scales {
-		build.VDIVPD(scale, one, scale)
-	}
-	row, lanes := vec.Integer("terms"), vec.Integer("lanes")
-	vec.Repeat(vec.Argument("rows"), func() {
-		var all reg.GPVirtual
-		for v, scale := range scales {
-			share := vec.Apply(build.VMULPD, at(row, v), scale)
-			counts := vec.Compare(share, vec.NotLessOrEqual, least)
-			build.VANDPD(counts, share, share)
-			build.VMOVUPD(share, at(row, v))
-			bits := build.GP64()
-			build.VMOVMSKPD(counts, bits.As32())
-			if v == 0 {
-				all = bits
-				continue
-			}
-			build.SHLL(operand.U8(v*vec.Lanes), bits.As32())
-			build.ORL(bits.As32(), all.As32())
-		}
-		build.MOVQ(all, at(lanes, 0))
-		advance(8, lanes)
-		advance(tileBytes, row)
+func normalise(sums vec.Mem) {
+	scales, least := vec.At(sums, tile).Into(1), vec.Broadcast(vec.Argument("least"))
+	row, lanes := vec.Int("terms"), vec.Int("lanes")
+	vec.Repeat(vec.Int("rows"), func() {
+		shares := scales.Mul(vec.At(row.At(0), tile))
+		negligible := shares.LessOrEqual(least)
+		negligible.Select(0, shares).Store(row.At(0))
+		vec.Integer(1<<tile - 1).Sub(negligible.Bits()).Store(lanes.At(0))
+		lanes.Advance(1)
+		row.Advance(tile)
 	})
 }

@@ -1,104 +1,173 @@
-// Command asmgen writes the root package's kernels_amd64.s, package assembly's
-// routines_amd64.s, and their stubs. Run it with go generate, in this directory.
+// Command asmgen writes the assembly of every instruction set, from one description of
+// each routine. Run it with go generate. simd.Assembly and simd.Lanes give the contracts.
 //
-// The routines check nothing: package kernels validates shapes, cuts the work into
-// bounded pieces, and calls them. Strides are counted in values, not bytes.
+// The order of every sum is the same for all instruction sets, so that they give the
+// same bits. Only the number of independent values in flight may depend on the set.
 package main
 
-//go:generate go run . -out ../../../kernels_amd64.s -stubs ../../../kernels_amd64.go -pkg boostvi
-//go:generate go run . -out ../assembly/routines_amd64.s -stubs ../assembly/routines_amd64.go -pkg assembly
+//go:generate go run .
 
 import (
-	"flag"
-
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
+	"errors"
+	"log"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
 func main() {
-	flag.Parse()
-	if flag.Lookup("pkg").Value.String() == "boostvi" {
-		logSumExpSlices()
-		logSumExpTiles()
-		mixtureTiles()
-		mixtureRows()
-	} else {
-		vectorRoutines()
-		normals()
-		transposes()
-		products()
-		bernoulliRoutines()
+	all := func() {
+		mixtureRoutines()
+		otherRoutines()
 	}
-	vec.Generate()
+	if err := errors.Join(
+		vec.Generate("../../../kernels_amd64", "boostvi", mixtureRoutines, vec.AVX2, vec.AVX512),
+		vec.Generate("../assembly/avx2_amd64", "assembly", otherRoutines, vec.AVX2),
+		vec.Generate("../assembly/avx512_amd64", "assembly", otherRoutines, vec.AVX512),
+		vec.Generate("../assembly/neon_arm64", "assembly", all, vec.NEON),
+	); err != nil {
+		log.Fatal(err)
+	}
 }
 
-// vector is a register of four lanes.
-type vector = reg.VecVirtual
-
-// byteStride loads an argument that counts values, as a number of bytes.
-func byteStride(name string) reg.Register {
-	r := vec.Integer(name)
-	build.SHLQ(operand.U8(3), r)
-	return r
+func mixtureRoutines() {
+	logSumExpRoutines()
+	diagonalRoutines()
+	fullRoutines()
 }
 
-// at addresses the ith vector from p.
-func at(p reg.Register, i int) operand.Mem { return operand.Mem{Base: p, Disp: i * vec.Bytes} }
-
-// indexed addresses p + scale·index.
-func indexed(p, index reg.Register, scale int) operand.Mem {
-	return operand.Mem{Base: p, Index: index, Scale: uint8(scale)}
+func otherRoutines() {
+	sliceRoutines()
+	normals()
+	transposes()
+	products()
+	bernoulliRoutines()
+	elementwiseRoutines()
+	specialRoutines()
+	rowRoutines()
+	fusedRoutines()
 }
 
-// advance adds a number of bytes to each pointer.
-func advance(bytes int, pointers ...reg.Register) {
+// inFlight returns how many values keep the arithmetic units busy in a long chain of
+// operations: four registers' worth.
+func inFlight() int { return 4 * vec.Lanes() }
+
+// roomy reports whether there are 32 vector registers rather than 16.
+func roomy() bool { return vec.Registers() > 16 }
+
+// sizesUpTo returns the sizes of the blocks that cover any length, largest first.
+func sizesUpTo(most int) []int {
+	sizes := []int{most}
+	for _, size := range []int{16, max(vec.Lanes(), 4), 4, 1} {
+		if size < slices.Min(sizes) {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}
+
+// across covers count values with blocks of the given sizes, and uses up count. The
+// body is given each block's size and the index of its first value.
+func across(count vec.R, sizes []int, body func(n int, i vec.R)) {
+	i := vec.Integer(0)
+	for _, n := range sizes {
+		vec.While(count, n, func() {
+			body(n, i)
+			i.Add(n)
+		})
+	}
+}
+
+// along is like across, but moves pointers. Intel cores decode an operand in memory
+// faster without an index.
+func along(count vec.R, sizes []int, pointers []vec.R, body func(n int)) {
+	for _, n := range sizes {
+		vec.While(count, n, func() {
+			body(n)
+			advance(n, pointers...)
+		})
+	}
+}
+
+func advance(words any, pointers ...vec.R) {
 	for _, p := range pointers {
-		build.ADDQ(operand.I32(bytes), p)
+		p.Advance(words)
 	}
 }
 
-// A stride addresses up to four consecutive rows of a matrix from one pointer.
-type stride struct{ one, three reg.Register }
+// times emits body count times, and uses up count, which may be zero.
+func times(count vec.R, body func()) { vec.While(count, 1, body) }
 
-func newStride(name string) stride {
-	s := stride{byteStride(name), build.GP64()}
-	build.LEAQ(indexed(s.one, s.one, 2), s.three)
+// each returns the n things that f makes.
+func each[T any](n int, f func(i int) T) []T {
+	all := make([]T, n)
+	for i := range all {
+		all[i] = f(i)
+	}
+	return all
+}
+
+// zeros returns some rows of n accumulators.
+func zeros(rows, n int) []vec.V { return each(rows, func(int) vec.V { return vec.Fill(n, 0) }) }
+
+// reused returns values that several operations read: in registers, if there are enough.
+func reused(m vec.Mem, n int) vec.V {
+	if roomy() {
+		return vec.Load(m, n)
+	}
+	return vec.At(m, n)
+}
+
+// A stride holds the offsets of a matrix's second, third and later rows.
+type stride []vec.R
+
+func newStride(one vec.R, rows int) stride {
+	s := stride{one}
+	for len(s) < rows-1 {
+		s = append(s, s[len(s)-1].Copy().Add(one))
+	}
 	return s
 }
 
 // row addresses the ith row from p.
-func (s stride) row(p reg.Register, i int) operand.Mem {
-	switch i {
-	case 0:
-		return at(p, 0)
-	case 3:
-		return indexed(p, s.three, 1)
+func (s stride) row(p vec.R, i int) vec.Mem {
+	if i == 0 {
+		return p.At(0)
 	}
-	return indexed(p, s.one, i)
+	return p.At(s[i-1])
 }
 
-// skip moves p down by one to four rows.
-func (s stride) skip(p reg.Register, rows int) { build.LEAQ(s.row(p, rows), p) }
-
-// branch emits one of two alternatives, the first if jump is not taken.
-func branch(jump func(operand.Op), notTaken, taken func()) {
-	other, done := vec.NewLabel("else"), vec.NewLabel("end")
-	jump(other)
-	notTaken()
-	build.JMP(done)
-	build.Label(string(other))
-	taken()
-	build.Label(string(done))
+// skip moves p down some rows.
+func (s stride) skip(p vec.R, rows int) {
+	for ; rows > 0; rows -= len(s) {
+		p.Advance(s[min(rows, len(s))-1])
+	}
 }
 
-// ifEqual emits body for when r holds value.
-func ifEqual(r reg.Register, value int, body func()) {
-	skip := vec.NewLabel("skip")
-	build.CMPQ(r, operand.I32(value))
-	build.JNE(skip)
-	body()
-	build.Label(string(skip))
+// addOuter adds to each row of sums its coefficient times a vector. Whichever side
+// takes fewer registers is loaded first, and the other a little at a time.
+func addOuter(sums []vec.V, coefficient func(i int) vec.Mem, piece func(first, registers int) vec.V) {
+	registers := len(sums[0])
+	if registers <= len(sums) {
+		x := piece(0, registers)
+		for i, sum := range sums {
+			sum.AddProduct(x, vec.Factor(coefficient(i)))
+		}
+		return
+	}
+	factors, step := each(len(sums), func(i int) vec.V { return vec.Factor(coefficient(i)) }), 1
+	if roomy() {
+		step = 2
+	}
+	for first := 0; first < registers; first += step {
+		x := piece(first, min(step, registers-first))
+		for i, sum := range sums {
+			sum[first:].AddProduct(x, factors[i])
+		}
+	}
+}
+
+// loadFrom returns the function that loads pieces of a row for addOuter.
+func loadFrom(row vec.Mem) func(first, registers int) vec.V {
+	return func(first, registers int) vec.V { return vec.Load(row.Plus(first*vec.Lanes()), registers*vec.Lanes()) }
 }

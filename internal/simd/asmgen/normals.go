@@ -3,103 +3,76 @@ package main
 import (
 	"math"
 
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-
 	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
+// streams is the number of generators, which is the same on every instruction set so
+// that a seed gives the same draws.
+const streams = 4
+
 // normals emits the Box-Muller transform as three passes over dst, which keeps the
-// dependency chains short. Even vectors become radii, and odd ones angles.
+// dependency chains short. The generators' words become radii and angles in turn.
 func normals() {
-	const pairs = 3
-	vec.Routine("normals", "func(dst []float64, state []uint64)",
-		"fills dst, whose length is a multiple of 24, from four xoshiro256++ generators.", func() {
-			randomWords()
-			for _, pass := range []func(reg.Register, int){squaredRadii, rotate} {
-				dst := vec.Base("dst")
-				vec.While(vec.Length("dst"), 2*pairs*vec.Lanes, func() {
-					pass(dst, pairs)
-					advance(2*pairs*vec.Bytes, dst)
-				})
-			}
-		})
+	// A pass takes three registers of radii, and as many of angles.
+	pairs := max(3*vec.Lanes()/streams, 3)
+	vec.Routine("Normals", "func(dst []float64, state []uint64)", func() {
+		randomWords()
+		for _, pass := range []func(radii, angles places){squaredRadii, rotate} {
+			dst, left := vec.Base("dst"), vec.Length("dst")
+			along(left, []int{2 * streams * pairs}, []vec.R{dst}, func(int) {
+				pass(each(pairs, func(i int) vec.Mem { return dst.At(2 * i * streams) }), each(pairs, func(i int) vec.Mem { return dst.At((2*i + 1) * streams) }))
+			})
+		}
+	})
+	vec.Register("NormalsGroup", 2*streams*pairs)
 }
 
-func randomWords() {
-	dst, state := vec.Base("dst"), vec.Base("state")
-	s := vec.Each(4, func(i int) vector { return vec.Load(at(state, i)) })
-	vec.While(vec.Length("dst"), vec.Lanes, func() {
-		word := build.YMM()
-		build.VPADDQ(s[0], s[3], word)
-		rotateLeft(word, 23)
-		build.VPADDQ(s[0], word, word)
-		build.VMOVDQU(word, at(dst, 0))
-		shifted := vec.Apply(build.VPSLLQ, operand.U8(17), s[1])
-		build.VPXOR(s[0], s[2], s[2])
-		build.VPXOR(s[1], s[3], s[3])
-		build.VPXOR(s[2], s[1], s[1])
-		build.VPXOR(s[3], s[0], s[0])
-		build.VPXOR(shifted, s[2], s[2])
-		rotateLeft(s[3], 45)
-		advance(vec.Bytes, dst)
-	})
-	for i, v := range s {
-		build.VMOVDQU(v, at(state, i))
+// places holds the addresses of some vectors of one value for each stream.
+type places []vec.Mem
+
+func (p places) load() vec.V {
+	return vec.Join(each(len(p), func(i int) vec.V { return vec.At(p[i], streams) })...)
+}
+
+func (p places) store(v vec.V) {
+	for i, some := range v.Split(streams) {
+		some.Store(p[i])
 	}
 }
 
-func rotateLeft(v vector, bits operand.U8) {
-	high := vec.Apply(build.VPSLLQ, bits, v)
-	build.VPSRLQ(64-bits, v, v)
-	build.VPOR(high, v, v)
+// randomWords fills dst from xoshiro256++.
+func randomWords() {
+	dst, state := vec.Base("dst"), vec.Base("state")
+	s := each(4, func(i int) vec.V { return vec.Load(state.At(i*streams), streams) })
+	along(vec.Length("dst"), []int{streams}, []vec.R{dst}, func(int) {
+		s[0].AddBits(s[3]).RotateLeft(23).AddBits(s[0]).Store(dst.At(0))
+		shifted, c, d := s[1].ShiftLeft(17), s[2].Xor(s[0]), s[3].Xor(s[1])
+		s[1].Set(s[1].Xor(c))
+		s[0].Set(s[0].Xor(d))
+		s[2].Set(c.Xor(shifted))
+		s[3].Set(d.RotateLeft(45))
+	})
+	for i, v := range s {
+		v.Store(state.At(i * streams))
+	}
 }
 
 // uniform turns the top 52 bits of each word into the midpoint of one of 2^52 equal
 // parts of (0, 1).
-func uniform(words operand.Mem) vector {
-	u := vec.Load(words)
-	build.VPSRLQ(operand.U8(12), u, u)
-	build.VPOR(vec.Const(1), u, u)
-	build.VSUBPD(vec.Const(1-0x1p-53), u, u)
-	return u
-}
+func uniform(words vec.V) vec.V { return words.ShiftRight(12).Or(1).Sub(1 - 0x1p-53) }
 
-// squaredRadii replaces the even vectors by -2 log u.
-func squaredRadii(dst reg.Register, pairs int) {
-	us := vec.Each(pairs, func(i int) vector { return uniform(at(dst, 2*i)) })
-	vec.LogNormal(us...)
-	for i, u := range us {
-		build.VMULPD(vec.Const(-2), u, u)
-		build.VMOVUPD(u, at(dst, 2*i))
-	}
-}
+// squaredRadii turns words into -2 log u.
+func squaredRadii(radii, _ places) { radii.store(vec.LogNormal(uniform(radii.load())).Mul(-2)) }
 
 // rotate turns each radius through an angle in (-π/4, π/4), and lets the two lowest
 // bits of the angle's word choose among the four quarters of the circle.
-func rotate(dst reg.Register, pairs int) {
-	radii := vec.Each(pairs, func(i int) vector {
-		radius := build.YMM()
-		build.VSQRTPD(at(dst, 2*i), radius)
-		return radius
-	})
-	sines, cosines := vec.SinCos(vec.Each(pairs, func(i int) vector {
-		u := uniform(at(dst, 2*i+1))
-		build.VSUBPD(vec.Const(0.5), u, u)
-		build.VMULPD(vec.Const(math.Pi/2), u, u)
-		return u
-	})...)
-	for i := range pairs {
-		word, radius := vec.Load(at(dst, 2*i+1)), radii[i]
-		sin, cos := sines[i], cosines[i]
-		build.VXORPD(vec.Apply(build.VPSLLQ, operand.U8(63), word), cos, cos)
-		build.VMULPD(radius, sin, sin)
-		build.VMULPD(radius, cos, cos)
-		build.VPSLLQ(operand.U8(62), word, word)
-		build.VBLENDVPD(word, sin, cos, radius)
-		build.VBLENDVPD(word, cos, sin, sin)
-		build.VMOVUPD(radius, at(dst, 2*i))
-		build.VMOVUPD(sin, at(dst, 2*i+1))
-	}
+func rotate(radii, angles places) {
+	radius := radii.load().Sqrt()
+	sin, cos := vec.SinCos(uniform(angles.load()).Sub(0.5).Mul(math.Pi / 2))
+	sin, cos = sin.Mul(radius), cos.Mul(radius)
+	words := angles.load()
+	cos = cos.Xor(words.ShiftLeft(63))
+	swap := words.ShiftLeft(62).Negative()
+	radii.store(swap.Select(sin, cos))
+	angles.store(swap.Select(cos, sin))
 }

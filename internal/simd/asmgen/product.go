@@ -2,160 +2,214 @@ package main
 
 import (
 	"fmt"
-
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
+	"math/bits"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
+// panelShape returns the rows and columns of the block of sums that a product keeps in
+// registers: three quarters of them.
+func panelShape() (height, width int) {
+	if roomy() {
+		return 6, 4 * vec.Lanes()
+	}
+	return 4, 3 * vec.Lanes()
+}
+
 func products() {
-	for _, p := range []panel{{1, 1}, {1, 2}, {2, 2}, {1, 4}, {2, 4}, {3, 4}} {
-		most := p.vectors * p.lanes
-		if p.lanes == 2 {
-			most = p.vectors + 1
+	_, widest := panelShape()
+	vec.Register("PanelWidth", widest)
+	vec.Register("VectorWidth", vec.Lanes())
+	names := map[panel]string{}
+	for width := widest; width > 0; width-- {
+		field, lanes := fmt.Sprintf("Panel[%d]", width), min(1<<(bits.Len(uint(width))-1), vec.Lanes())
+		p := panel{(width + lanes - 1) / lanes, lanes}
+		if name, ok := names[p]; ok {
+			vec.Register(field, name)
+			continue
 		}
-		vec.Routine(fmt.Sprintf("panel%d", most),
-			"func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)",
-			fmt.Sprintf("sets c to alpha·a·b + beta·c, for a width that rounds up to %d.", most), p.emit)
+		names[p] = vec.Routine(field, "func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)", p.emit)
 	}
 	for rows := 1; rows <= 3; rows++ {
-		vec.Routine(fmt.Sprintf("rowDots%d", rows),
-			"func(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)",
-			fmt.Sprintf("sets c, %d high and a multiple of 4 wide, to alpha·a·bᵀ + beta·c.", rows), func() { rowDots(rows) })
+		vec.Routine(fmt.Sprintf("RowDots[%d]", rows),
+			"func(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)", func() { rowDots(rows) })
+	}
+	const signature = "func(c, a, b *float64, rows, depth, aStride, width int)"
+	vec.Routine("DataProduct", signature, func() { dataProduct(false) })
+	vec.Routine("DataProductBack", signature, func() { dataProduct(true) })
+}
+
+// overStrips emits body for strips that cover the rows, and uses up rows. A last strip
+// of one row would wait on its own sums, so it shares the rows of the one before.
+func overStrips(rows vec.R, height int, body func(height int)) {
+	rest := vec.NewLabel("rest")
+	rest.JumpIf(rows.Below(height))
+	vec.Do(func() {
+		rest.JumpIf(rows.Is(height + 1))
+		body(height)
+		rows.Sub(height)
+	}, rows.Below(height).Not())
+	rest.Place()
+	for h := height - 1; h > 0; h-- {
+		vec.While(rows, h, func() { body(h) })
 	}
 }
 
-// A panel is a strip of columns of a product, held as some vectors of 1, 2 or 4
-// lanes. The last vector ends at the last column, so it may overlap the one before.
-type panel struct{ vectors, lanes int }
+// A panel is a strip of columns of a product, held as some registers of so many lanes.
+// The last register ends at the last column, so it may overlap the one before.
+type panel struct{ registers, lanes int }
 
-// part returns as much of v as the panel's vectors use.
-func (p panel) part(v vector) reg.Register {
-	if p.lanes == vec.Lanes {
-		return v
+// A panelRow addresses one row of a panel: its start, and its last register's place.
+type panelRow struct {
+	panel
+	start, last vec.R
+}
+
+func (r panelRow) at() vec.V {
+	if r.registers == 1 {
+		return vec.At(r.start.At(0), r.lanes)
 	}
-	return v.AsX()
-}
-
-func (p panel) move(from, to operand.Op) {
-	if p.lanes == 1 {
-		build.VMOVSD(from, to)
-	} else {
-		build.VMOVUPD(from, to)
+	var row vec.V
+	for first := 0; first < r.registers-1; first += 2 {
+		row = append(row, vec.At(r.start.At(first*r.lanes), min(2, r.registers-1-first)*r.lanes)...)
 	}
+	return append(row, vec.At(r.start.At(r.last), r.lanes)...)
 }
 
-func (p panel) load(src operand.Mem) vector {
-	v := build.YMM()
-	p.move(src, p.part(v))
-	return v
+func (r panelRow) store(v vec.V) {
+	if r.registers == 1 {
+		v.Store(r.start.At(0))
+		return
+	}
+	v[:len(v)-1].Store(r.start.At(0))
+	v[len(v)-1:].Store(r.start.At(r.last))
 }
 
-// emit walks down the panel four rows at a time, keeping their sums in registers.
+// emit walks down the panel, keeping the sums of a strip of rows in registers.
 func (p panel) emit() {
-	c, a, aRows := vec.Integer("c"), vec.Integer("a"), newStride("aRowStride")
-	cStride, aColStride, bStride := byteStride("cStride"), byteStride("aColStride"), byteStride("bStride")
-	last := vec.Integer("cols")
-	build.SUBQ(operand.I32(p.lanes), last)
-	place := func(row reg.Register, j int) operand.Mem {
-		if j > 0 && j == p.vectors-1 {
-			return indexed(row, last, 8)
-		}
-		return at(row, j)
-	}
-	block := func(rows int) {
-		sums := make([][]vector, rows)
-		for i := range sums {
-			sums[i] = vec.Zeros(p.vectors)
-		}
-		aCol, bRow := vec.CopyOf(a), vec.Integer("b")
-		vec.Repeat(vec.Argument("depth"), func() {
-			bs := vec.Each(p.vectors, func(j int) vector { return p.load(place(bRow, j)) })
-			for i, row := range sums {
-				scalar := vec.Broadcast(aRows.row(aCol, i))
-				for j, sum := range row {
-					build.VFMADD231PD(bs[j], scalar, sum)
-				}
-			}
-			build.ADDQ(aColStride, aCol)
-			build.ADDQ(bStride, bRow)
+	height, _ := panelShape()
+	c, a, aRows := vec.Int("c"), vec.Int("a"), newStride(vec.Int("aRowStride"), height)
+	aColStride, bStride, last := vec.Int("aColStride"), vec.Int("bStride"), vec.Int("cols").Sub(p.lanes)
+	overStrips(vec.Int("rows"), height, func(rows int) {
+		sums := each(rows, func(int) vec.V { return slices.Concat(zeros(p.registers, p.lanes)...) })
+		aCol, b := a.Copy(), panelRow{p, vec.Int("b"), last}
+		vec.Repeat(vec.Int("depth"), func() {
+			bs := b.at().Held()
+			addOuter(sums, func(i int) vec.Mem { return aRows.row(aCol, i) }, func(first, registers int) vec.V { return bs[first:][:registers] })
+			aCol.Advance(aColStride)
+			b.start.Advance(bStride)
 		})
-		p.update(sums, c, cStride, place)
+		update(sums, panelRow{p, c, last})
 		aRows.skip(a, rows)
-	}
-	rows := vec.Integer("rows")
-	vec.While(rows, 4, func() { block(4) })
-	for left := 1; left < 4; left++ {
-		ifEqual(rows, left, func() { block(left) })
-	}
+	})
 }
 
 // update sets rows of c to alpha·sums + beta·c, and moves c past them. Each row is
-// read before any of it is written, because its vectors may overlap.
-func (p panel) update(sums [][]vector, c, cStride reg.Register, place func(reg.Register, int) operand.Mem) {
-	alpha := vec.Broadcast(vec.Argument("alpha"))
-	write := func(addOld func(row []vector)) {
+// read before any of it is written, because its registers may overlap.
+func update(sums []vec.V, c panelRow) {
+	alpha, cStride := vec.Factor(vec.Argument("alpha")), vec.Int("cStride")
+	write := func(addOld func(row vec.V) vec.V) {
 		for _, row := range sums {
-			for _, sum := range row {
-				build.VMULPD(alpha, sum, sum)
+			c.store(addOld(row.Mul(alpha)))
+			if _, widest := panelShape(); row.Len() == widest { // the next panel's part of this row
+				for j := 0; j < widest; j += cacheLine {
+					vec.Prefetch(c.start.At(widest + cacheLine/2 + j))
+				}
 			}
-			addOld(row)
-			for j, sum := range row {
-				p.move(p.part(sum), place(c, j))
-			}
-			if p.vectors == 3 { // the next panel's part of this row
-				build.PREFETCHT0(at(c, 4))
-				build.PREFETCHT0(at(c, 6))
-			}
-			build.ADDQ(cStride, c)
+			c.start.Advance(cStride)
 		}
 	}
-	betaBits := vec.CopyOf(vec.Argument("beta"))
-	build.ADDQ(betaBits, betaBits) // zero for either sign of zero
-	branch(build.JNZ, func() { write(func([]vector) {}) }, func() {
-		beta := vec.Broadcast(vec.Argument("beta"))
-		write(func(row []vector) {
-			for j, sum := range row {
-				build.VFMADD231PD(p.load(place(c, j)), beta, sum)
-			}
-		})
+	// The shift drops the sign of a zero.
+	vec.IfElse(vec.Int("beta").ShiftLeft(1).Is(0), func() { write(func(row vec.V) vec.V { return row }) }, func() {
+		beta := vec.Factor(vec.Argument("beta"))
+		write(func(row vec.V) vec.V { return c.at().MulAdd(beta, row) })
 	})
 }
 
-// rowDots takes the dot products of some rows of a with four rows of b at a time.
+// rowDots takes the dot products of some rows of a with four rows of b at a time, each
+// as four partial sums.
 func rowDots(rows int) {
-	c, cStride, b := vec.Integer("c"), byteStride("cStride"), vec.Integer("b")
-	aRows, bRows := stride{one: byteStride("aStride")}, newStride("bStride")
-	vec.While(vec.Integer("cols"), vec.Lanes, func() {
-		sums := vec.Zeros(rows * vec.Lanes)
-		aCol, bCol := vec.Integer("a"), vec.CopyOf(b)
-		overSlices(vec.Integer("depth"), 1, []reg.Register{aCol, bCol}, func(s step) {
-			as := vec.Each(rows, func(i int) vector { return s.load(aRows.row(aCol, i)) })
-			for j := range vec.Lanes {
-				v := s.load(bRows.row(bCol, j))
+	const four = 4
+	c, b := vec.Int("c"), vec.Int("b")
+	aRows, bRows := newStride(vec.Int("aStride"), rows), newStride(vec.Int("bStride"), four)
+	vec.While(vec.Int("cols"), four, func() {
+		sums, aCol, bCol := zeros(rows*four, four), vec.Int("a"), b.Copy()
+		along(vec.Int("depth"), []int{four, 1}, []vec.R{aCol, bCol}, func(n int) {
+			as := each(rows, func(i int) vec.V { return vec.Load(aRows.row(aCol, i), n) })
+			for j := range four {
+				v := vec.Load(bRows.row(bCol, j), n)
 				for i := range rows {
-					build.VFMADD231PD(as[i], v, sums[i*vec.Lanes+j])
+					sums[i*four+j].AddProduct(as[i], v)
 				}
 			}
 		})
-		totals := make([][]vector, rows)
-		for i := range totals {
-			totals[i] = []vector{sumEach(sums[i*vec.Lanes:][:vec.Lanes])}
-		}
-		panel{1, vec.Lanes}.update(totals, vec.CopyOf(c), cStride, at)
-		advance(vec.Bytes, c)
-		bRows.skip(b, vec.Lanes)
+		totals := each(rows, func(i int) vec.V {
+			s := sums[i*four:]
+			return vec.Join(sumBoth(s[0], s[1]), sumBoth(s[2], s[3]))
+		})
+		lanes := min(four, vec.Lanes())
+		update(totals, panelRow{panel{four / lanes, lanes}, c.Copy(), vec.Integer(four - lanes)})
+		c.Advance(four)
+		bRows.skip(b, four)
 	})
 }
 
-// sumEach returns a vector whose ith lane is the sum of the lanes of vs[i].
-func sumEach(vs []vector) vector {
-	build.VHADDPD(vs[1], vs[0], vs[0])
-	build.VHADDPD(vs[3], vs[2], vs[2])
-	build.VPERM2F128(operand.U8(0x21), vs[2], vs[0], vs[1])
-	build.VBLENDPD(operand.U8(0b1100), vs[2], vs[0], vs[0])
-	build.VADDPD(vs[1], vs[0], vs[0])
-	return vs[0]
+// sumBoth returns the sum of the values of a, and that of b.
+func sumBoth(a, b vec.V) vec.V {
+	evens, odds := vec.Interleave(a, b)
+	return evens.Add(odds).Fold(2, vec.V.Add)
+}
+
+// lookAhead is how many values of data are fetched before they are needed.
+const lookAhead = 512
+
+// dataProduct multiplies strips of data into blocks of lanes. Unlike a panel, it
+// fetches the data ahead, as it has only a few lanes to spend on each value.
+func dataProduct(transposed bool) {
+	width := vec.Int("width")
+	widths := []int{tile}
+	if inFlight() > tile {
+		widths = []int{inFlight(), tile}
+	}
+	across(width.Copy(), widths, func(n int, lane vec.R) {
+		height := min(6, vec.Registers()*3/4*vec.Lanes()/n)
+		c, a, aRows := vec.Int("c").Advance(lane), vec.Int("a"), newStride(vec.Int("aStride"), height)
+		overStrips(vec.Int("rows"), height, func(rows int) {
+			sums, column, b, ahead := zeros(rows, n), a.Copy(), vec.Int("b").Advance(lane), a.Copy()
+			vec.Repeat(vec.Int("depth"), func() {
+				if transposed {
+					addOuter(sums, func(i int) vec.Mem { return column.At(i) }, loadFrom(b.At(0)))
+					column.Advance(aRows[0])
+				} else {
+					addOuter(sums, func(i int) vec.Mem { return aRows.row(column, i) }, loadFrom(b.At(0)))
+					vec.Prefetch(ahead.At(lookAhead))
+					ahead.Advance(rows)
+					column.Advance(1)
+				}
+				b.Advance(width)
+			})
+			for _, row := range sums {
+				if transposed {
+					addTo(c.At(0), row)
+				} else {
+					row.Store(c.At(0))
+				}
+				c.Advance(width)
+			}
+			if transposed {
+				a.Advance(rows)
+			} else {
+				aRows.skip(a, rows)
+			}
+		})
+	})
+}
+
+// addTo adds v to the values at m.
+func addTo(m vec.Mem, v vec.V) {
+	width := min(v.Len(), inFlight())
+	for i, some := range v.Split(width) {
+		some.Add(vec.At(m.Plus(i*width), width)).Store(m.Plus(i * width))
+	}
 }

@@ -1,22 +1,66 @@
 package vec
 
 import (
+	"math"
 	"math/big"
 
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/reg"
+	"github.com/boostvi/boostvi/internal/simd/exact"
 )
 
-// Horner returns new registers with the polynomial c[0] + c[1]·x + … of each x.
-// The chains are interleaved to hide the latency of the multiply-adds.
-func Horner(c []float64, xs ...reg.VecVirtual) []reg.VecVirtual {
-	ps := Each(len(xs), func(int) reg.VecVirtual { return Load(Const(c[len(c)-1])) })
+// Polynomial returns c[0] + c[1]·v + …, by Horner's rule.
+func (v V) Polynomial(c []float64) V {
+	p := vectorOf(c[len(c)-1])
 	for j := len(c) - 2; j >= 0; j-- {
-		for i, x := range xs {
-			build.VFMADD213PD(Const(c[j]), x, ps[i])
+		p = p.MulAdd(v, c[j])
+	}
+	return p
+}
+
+// Approximate returns the polynomial of least degree that matches f at the Chebyshev
+// points of [lo, hi], and is within a relative tolerance of it between them.
+func Approximate(tolerance, lo, hi float64, f func(exact.Number) exact.Number) []float64 {
+	point := func(i, n int) exact.Number {
+		cos := exact.Cos(exact.Div(exact.Mul(exact.Pi(), exact.Of(float64(2*i+1))), exact.Of(float64(2*n))))
+		return exact.Add(exact.Of((lo+hi)/2), exact.Mul(exact.Of((hi-lo)/2), cos))
+	}
+	for n := 2; ; n++ {
+		xs, ys := make([]exact.Number, n), make([]exact.Number, n)
+		for i := range xs {
+			xs[i] = point(i, n)
+			ys[i] = f(xs[i])
+		}
+		c, worst := interpolate(xs, ys), 0.0
+		for i := range 2 * n {
+			x, p := point(i, 2*n), exact.Of(0)
+			for j := n - 1; j >= 0; j-- {
+				p = exact.Add(exact.Mul(p, x), c[j])
+			}
+			worst = max(worst, math.Abs(exact.Round(exact.Sub(exact.Div(p, f(x)), exact.Of(1)))))
+		}
+		if worst <= tolerance {
+			rounded := make([]float64, n)
+			for j := range rounded {
+				rounded[j] = exact.Round(c[j])
+			}
+			return rounded
 		}
 	}
-	return ps
+}
+
+// interpolate overwrites ys with the coefficients of the polynomial through the points.
+// It takes Newton's divided differences, and then multiplies them out.
+func interpolate(xs, ys []exact.Number) []exact.Number {
+	for k := 1; k < len(xs); k++ {
+		for i := len(xs) - 1; i >= k; i-- {
+			ys[i] = exact.Div(exact.Sub(ys[i], ys[i-1]), exact.Sub(xs[i], xs[i-k]))
+		}
+	}
+	for k := len(xs) - 2; k >= 0; k-- {
+		for i := k; i < len(xs)-1; i++ {
+			ys[i] = exact.Sub(ys[i], exact.Mul(xs[k], ys[i+1]))
+		}
+	}
+	return ys
 }
 
 // Economise returns a near-minimax polynomial of the given degree, on [lo, hi], for

@@ -8,15 +8,16 @@ import (
 
 // A bernoulliCall holds the arguments of BernoulliLogit, and the running totals.
 type bernoulliCall struct {
+	asm            assembly
 	routines       *simd.BernoulliAssembly
 	grad, eta      simd.Matrix
 	y, weight      []float64
 	sums, products []float64
 }
 
-// avx2BernoulliLogit puts draws across the lanes. A column that is left over has
+// bernoulliLogit puts draws across the lanes. A column that is left over has
 // its observations put across them instead.
-func avx2BernoulliLogit(logp []float64, grad, eta simd.Matrix, y, weight []float64) {
+func (asm assembly) bernoulliLogit(logp []float64, grad, eta simd.Matrix, y, weight []float64) {
 	checkBernoulli(logp, &grad, &eta, y, weight)
 	if len(y) == 0 {
 		return
@@ -24,14 +25,14 @@ func avx2BernoulliLogit(logp []float64, grad, eta simd.Matrix, y, weight []float
 	const width = piece / bernoulliRows
 	w := getWorkspace()
 	defer w.release()
-	c := bernoulliCall{routines: &asm.Bernoulli, grad: grad, eta: eta, y: y, weight: weight, sums: w.take(width), products: w.take(width)}
+	c := bernoulliCall{asm: asm, routines: &asm.Bernoulli, grad: grad, eta: eta, y: y, weight: weight, sums: w.take(width), products: w.take(width)}
 	if weight != nil {
 		c.routines = &asm.WeightedBernoulli
 	}
 	vectorCols := len(logp) &^ (lanes - 1)
 	var column, padded []float64
 	if vectorCols < len(logp) {
-		column, padded = w.take(bernoulliRows), w.take(3*lanes)
+		column, padded = w.take(bernoulliRows), w.take(3*simd.FlatWidth)
 	}
 	for i := 0; i < len(y); i += bernoulliRows {
 		rows := min(bernoulliRows, len(y)-i)
@@ -40,7 +41,7 @@ func avx2BernoulliLogit(logp []float64, grad, eta simd.Matrix, y, weight []float
 			c.start(len(out))
 			c.routines.Columns(&c.sums[0], &c.products[0], addressIn(grad.Data, i*grad.Stride+j), grad.Stride,
 				&eta.Data[i*eta.Stride+j], eta.Stride, rows, len(out), &y[i], addressIn(weight, i))
-			asm.Log1p(c.products, c.products)
+			asm.Lanes.Log1p(c.products, c.products)
 			for l := range out {
 				out[l] += c.sums[l] - c.products[l]
 			}
@@ -67,10 +68,11 @@ func (c *bernoulliCall) start(columns int) {
 
 // oneColumn returns the likelihood of len(store) rows of column j, from row i on.
 func (c *bernoulliCall) oneColumn(i, j int, store, padded []float64) float64 {
+	const width = simd.FlatWidth
 	rows := len(store)
 	eta := c.eta.Data[i*c.eta.Stride+j:]
 	if c.eta.Stride != 1 {
-		transposeBlock(store, 1, eta, c.eta.Stride, rows, 1)
+		c.asm.transposeBlock(store, 1, eta, c.eta.Stride, rows, 1)
 		eta = store
 	}
 	var grad []float64
@@ -79,12 +81,12 @@ func (c *bernoulliCall) oneColumn(i, j int, store, padded []float64) float64 {
 			grad = c.grad.Data[i:]
 		}
 	}
-	c.start(lanes)
-	c.routines.Flat(&c.sums[0], &c.products[0], addressIn(grad, 0), lanes, &eta[0], lanes, rows/lanes, lanes, &c.y[i], addressIn(c.weight, i))
-	if done := rows &^ (lanes - 1); done < rows {
+	c.start(width)
+	c.routines.Flat(&c.sums[0], &c.products[0], addressIn(grad, 0), width, &eta[0], width, rows/width, width, &c.y[i], addressIn(c.weight, i))
+	if done := rows &^ (width - 1); done < rows {
 		// The last rows are padded with certain events, which add exactly nothing.
-		lastEta, lastY, lastWeight := padded[:lanes], padded[lanes:2*lanes], padded[2*lanes:]
-		for l := range lanes {
+		lastEta, lastY, lastWeight := padded[:width], padded[width:2*width], padded[2*width:]
+		for l := range width {
 			lastEta[l], lastY[l], lastWeight[l] = math.Inf(1), 1, 1
 		}
 		copy(lastEta, eta[done:rows])
@@ -92,13 +94,13 @@ func (c *bernoulliCall) oneColumn(i, j int, store, padded []float64) float64 {
 		if c.weight != nil {
 			copy(lastWeight, c.weight[i+done:i+rows])
 		}
-		c.routines.Flat(&c.sums[0], &c.products[0], &lastEta[0], lanes, &lastEta[0], lanes, 1, lanes, &lastY[0], &lastWeight[0])
+		c.routines.Flat(&c.sums[0], &c.products[0], &lastEta[0], width, &lastEta[0], width, 1, width, &lastY[0], &lastWeight[0])
 		if grad != nil {
 			copy(grad[done:rows], lastEta)
 		}
 	}
 	if grad != nil && c.grad.Stride != 1 {
-		transposeBlock(c.grad.Data[i*c.grad.Stride+j:], c.grad.Stride, grad, 1, 1, rows)
+		c.asm.transposeBlock(c.grad.Data[i*c.grad.Stride+j:], c.grad.Stride, grad, 1, 1, rows)
 	}
 	var sum, product float64
 	for l, p := range c.products {

@@ -3,44 +3,35 @@ package kernels
 import (
 	"math"
 
-	_ "github.com/boostvi/boostvi" // registers the mixture routines
 	"github.com/boostvi/boostvi/internal/simd"
-	_ "github.com/boostvi/boostvi/internal/simd/assembly" // registers the rest
 )
 
-// asm is nil unless this build and processor can run the assembly.
-var asm = simd.AVX2
+// assembly drives the routines of one instruction set. Whatever decides the order of a
+// sum is the same for every set, so that they all give the same bits.
+type assembly struct{ *simd.Assembly }
 
-// avx2Table may be used only if asm is not nil.
-var avx2Table = &simd.Table{
-	Name:             "avx2",
-	Exp:              func(dst, x []float64) { inPieces(asm.Exp, dst, x) },
-	Log:              func(dst, x []float64) { inPieces(asm.Log, dst, x) },
-	LogSumExp:        avx2LogSumExp,
-	LogSumExpColumns: avx2LogSumExpColumns,
-	Sum:              avx2Sum,
-	Dot:              avx2Dot,
-	Axpy:             avx2Axpy,
-	Transpose:        avx2Transpose,
-	MatMul:           avx2MatMul,
-	TriMul:           avx2TriMul,
-	Normals:          avx2Normals,
-	MixtureDensity:   avx2MixtureDensity,
-	BernoulliLogit:   avx2BernoulliLogit,
-	Lanes:            avx2Lanes(),
-}
-
-// avx2Lanes takes from Go the lane kernels that have no assembly.
-func avx2Lanes() simd.Lanes {
-	l, g := simd.AVX2Lanes, goLanes()
-	l.Expm1, l.Tanh, l.Sin, l.Cos, l.Erf, l.Erfc = g.Expm1, g.Tanh, g.Sin, g.Cos, g.Erf, g.Erfc
-	l.Lgamma, l.Digamma, l.Pow, l.SubtractProducts = g.Lgamma, g.Digamma, g.Pow, g.SubtractProducts
-	l.Gate = g.Gate
-	return l
+func (asm assembly) table(name string) *simd.Table {
+	return &simd.Table{
+		Name:             name,
+		Exp:              func(dst, x []float64) { inPieces(asm.Exp, dst, x) },
+		Log:              func(dst, x []float64) { inPieces(asm.Log, dst, x) },
+		LogSumExp:        asm.logSumExp,
+		LogSumExpColumns: asm.logSumExpColumns,
+		Sum:              asm.sum,
+		Dot:              asm.dot,
+		Axpy:             asm.axpy,
+		Transpose:        asm.transpose,
+		MatMul:           asm.matMul,
+		TriMul:           asm.triMul,
+		Normals:          asm.normals,
+		MixtureDensity:   asm.mixtureDensity,
+		BernoulliLogit:   asm.bernoulliLogit,
+		Lanes:            asm.laneKernels(),
+	}
 }
 
 const (
-	// lanes is the number of values in a vector.
+	// lanes is the least number of values that every set's routines take as a vector.
 	lanes = 4
 	// piece bounds the length given to one call, since assembly cannot be preempted.
 	piece = 1 << 14
@@ -54,14 +45,14 @@ func inPieces(f func(dst, x []float64), dst, x []float64) {
 	f(dst, x)
 }
 
-func avx2Sum(x []float64) (sum float64) {
+func (asm assembly) sum(x []float64) (sum float64) {
 	for ; len(x) > piece; x = x[piece:] {
 		sum += asm.Sum(x[:piece])
 	}
 	return sum + asm.Sum(x)
 }
 
-func avx2Dot(x, y []float64) (sum float64) {
+func (asm assembly) dot(x, y []float64) (sum float64) {
 	checkLengths(len(x), len(y))
 	for ; len(x) > piece; x, y = x[piece:], y[piece:] {
 		sum += asm.Dot(x[:piece], y[:piece])
@@ -69,7 +60,7 @@ func avx2Dot(x, y []float64) (sum float64) {
 	return sum + asm.Dot(x, y)
 }
 
-func avx2Axpy(alpha float64, x, y []float64) {
+func (asm assembly) axpy(alpha float64, x, y []float64) {
 	checkLengths(len(x), len(y))
 	for ; len(x) > piece; x, y = x[piece:], y[piece:] {
 		asm.Axpy(alpha, x[:piece], y[:piece])
@@ -77,7 +68,7 @@ func avx2Axpy(alpha float64, x, y []float64) {
 	asm.Axpy(alpha, x, y)
 }
 
-func avx2LogSumExp(x []float64) float64 {
+func (asm assembly) logSumExp(x []float64) float64 {
 	if len(x) < 2*lanes {
 		return goLogSumExp(x)
 	}
@@ -103,7 +94,7 @@ func avx2LogSumExp(x []float64) float64 {
 	return top + logScalar(sum)
 }
 
-func avx2LogSumExpColumns(dst []float64, a simd.Matrix) {
+func (asm assembly) logSumExpColumns(dst []float64, a simd.Matrix) {
 	checkMatrix(&a, a.Rows, len(dst))
 	switch {
 	case a.Rows == 0 || len(dst) == 0:
@@ -118,16 +109,16 @@ func avx2LogSumExpColumns(dst []float64, a simd.Matrix) {
 		w := getWorkspace()
 		column := packed(w.take(a.Rows), 1, a.Rows)
 		for j := range dst {
-			avx2Transpose(column, blockOf(&a, 0, j, a.Rows, 1))
-			dst[j] = avx2LogSumExp(column.Data)
+			asm.transpose(column, blockOf(&a, 0, j, a.Rows, 1))
+			dst[j] = asm.logSumExp(column.Data)
 		}
 		w.release()
 	}
 }
 
-func avx2Normals(dst []float64, seed uint64) {
-	const group, block = 24, 40 * 24 // the assembly's unit, and as much as suits the L1 cache
-	w := getWorkspace()
+func (asm assembly) normals(dst []float64, seed uint64) {
+	const block = 960 // whole groups, and as much as suits the L1 cache
+	w, group := getWorkspace(), asm.NormalsGroup
 	state := w.generator[:]
 	seedWords(state, seed)
 	for len(dst) >= group {
@@ -143,20 +134,20 @@ func avx2Normals(dst []float64, seed uint64) {
 	w.release()
 }
 
-func avx2Transpose(dst, src simd.Matrix) {
+func (asm assembly) transpose(dst, src simd.Matrix) {
 	checkMatrix(&src, dst.Cols, dst.Rows)
 	checkMatrix(&dst, src.Cols, src.Rows)
 	const height, width = 32, 256
 	for i := 0; i < src.Rows; i += height {
 		for j := 0; j < src.Cols; j += width {
-			transposeBlock(dst.Data[j*dst.Stride+i:], dst.Stride, src.Data[i*src.Stride+j:], src.Stride,
+			asm.transposeBlock(dst.Data[j*dst.Stride+i:], dst.Stride, src.Data[i*src.Stride+j:], src.Stride,
 				min(height, src.Rows-i), min(width, src.Cols-j))
 		}
 	}
 }
 
 // transposeBlock transposes the rows×cols matrix src, unchecked.
-func transposeBlock(dst []float64, dstStride int, src []float64, srcStride, rows, cols int) {
+func (asm assembly) transposeBlock(dst []float64, dstStride int, src []float64, srcStride, rows, cols int) {
 	switch {
 	case rows >= lanes && cols >= 2:
 		asm.TransposeTall(&dst[0], dstStride, &src[0], srcStride, rows, cols)

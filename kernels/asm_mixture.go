@@ -12,14 +12,14 @@ const tile = simd.TileDraws
 // leastShare is the share of a draw's density below which a component is negligible.
 var leastShare = math.Exp(simd.Negligible)
 
-// avx2MixtureDensity puts draws across the lanes, a tile at a time. It takes them
+// mixtureDensity puts draws across the lanes, a tile at a time. It takes them
 // one by one, with dimensions across the lanes, where a tile would be mostly empty
 // or would cost more to transpose than to use.
-func avx2MixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
+func (asm assembly) mixtureDensity(logp []float64, grad, parts, x simd.Matrix, m *simd.Mixture) {
 	checkMixture(logp, &grad, &parts, &x, m)
 	w := getWorkspace()
 	defer w.release()
-	call := mixtureCall{logp: logp, grad: grad, parts: parts, x: x, m: m}
+	call := mixtureCall{asm: asm, logp: logp, grad: grad, parts: parts, x: x, m: m}
 	tiled := tiledDraws(len(logp), m)
 	if tiled > 0 {
 		call.byTiles(w, tiled)
@@ -122,15 +122,15 @@ func (c *mixtureCall) loadTile(x []float64, i, draws int) {
 	if draws < tile {
 		clear(x)
 	}
-	transposeBlock(x, tile, c.x.Data[i*c.x.Stride:], c.x.Stride, draws, c.m.Dim)
+	c.asm.transposeBlock(x, tile, c.x.Data[i*c.x.Stride:], c.x.Stride, draws, c.m.Dim)
 }
 
 // tileTerms sets the rows of s.terms from k up to end.
 func (c *mixtureCall) tileTerms(s *tileScratch, k, end int) {
 	if m := c.m; m.Shape == simd.FullNormal {
-		asm.FullTile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k], &s.centred[0], addressIn(s.whitened, k*len(s.x)))
+		c.asm.FullTile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k], &s.centred[0], addressIn(s.whitened, k*len(s.x)))
 	} else {
-		asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k])
+		c.asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k])
 	}
 }
 
@@ -145,12 +145,12 @@ func (c *mixtureCall) finishTile(s *tileScratch, i, draws int) {
 	}
 	switch {
 	case c.grad.Data != nil:
-		asm.ShareTile(&logp[0], &s.terms[0], components, &s.lanes[0], leastShare)
+		c.asm.ShareTile(&logp[0], &s.terms[0], components, &s.lanes[0], leastShare)
 		c.tileGradient(s, i, draws)
 	case components == 1:
 		copy(logp[:tile], s.terms)
 	default:
-		asm.LogSumExpTile(&logp[0], &s.terms[0], components)
+		c.asm.LogSumExpTile(&logp[0], &s.terms[0], components)
 	}
 	if draws < tile {
 		copy(c.logp[i:i+draws], logp)
@@ -165,9 +165,7 @@ func (c *mixtureCall) saveParts(terms []float64, i, draws int) {
 		}
 		return
 	}
-	for j := 0; j < tile; j += tile / 2 {
-		asm.CopyPanel(&parts.Data[i+j], parts.Stride, &terms[j], tile, parts.Rows, tile/2)
-	}
+	c.asm.CopyPanel(&parts.Data[i], parts.Stride, &terms[0], tile, parts.Rows, tile)
 }
 
 // tileGradient sets the gradients of the draws from i on, given their shares in s.terms.
@@ -186,15 +184,15 @@ func (c *mixtureCall) tileGradient(s *tileScratch, i, draws int) {
 	for first, step := 0, componentsPerCall(m); first < count; first += step {
 		active := s.active[first:min(first+step, count)]
 		if m.Shape == simd.FullNormal {
-			asm.FullGradientTile(&s.grad[0], &s.whitened[0], m.Dim, &s.terms[0], active, &m.Whiten[0])
+			c.asm.FullGradientTile(&s.grad[0], &s.whitened[0], m.Dim, &s.terms[0], active, &m.Whiten[0])
 			continue
 		}
 		const stretch = 64 // keeps both tiles in the L1 cache
 		for d := 0; d < m.Dim; d += stretch {
-			asm.Diagonal[m.Shape].GradientTile(&s.grad[d*tile], &s.x[d*tile], d, min(d+stretch, m.Dim), &s.terms[0], active, &m.Mean[0], &m.Whiten[0])
+			c.asm.Diagonal[m.Shape].GradientTile(&s.grad[d*tile], &s.x[d*tile], d, min(d+stretch, m.Dim), &s.terms[0], active, &m.Mean[0], &m.Whiten[0])
 		}
 	}
-	transposeBlock(c.grad.Data[i*c.grad.Stride:], c.grad.Stride, s.grad, tile, m.Dim, draws)
+	c.asm.transposeBlock(c.grad.Data[i*c.grad.Stride:], c.grad.Stride, s.grad, tile, m.Dim, draws)
 }
 
 // isSparse reports whether each draw has so few diagonal components that count that
@@ -212,7 +210,7 @@ func (c *mixtureCall) sparseGradient(s *tileScratch, active []int, i, draws int)
 	for lane := range draws {
 		clear(rowOf(&c.grad, i+lane))
 	}
-	add := asm.Diagonal[c.m.Shape].GradientRow
+	add := c.asm.Diagonal[c.m.Shape].GradientRow
 	for _, k := range active {
 		for drawSet := s.lanes[k]; drawSet != 0; drawSet &= drawSet - 1 {
 			lane := bits.TrailingZeros(uint(drawSet))
@@ -225,7 +223,7 @@ func (c *mixtureCall) sparseGradient(s *tileScratch, active []int, i, draws int)
 // each stretch of dimensions, so that the components are fetched once for them all.
 func (c *mixtureCall) diagonalByRows(w *workspace, first int) {
 	const stretch, group = 4096, 8
-	m, routines, components := c.m, &asm.Diagonal[c.m.Shape], len(c.m.Offset)
+	m, routines, components := c.m, &c.asm.Diagonal[c.m.Shape], len(c.m.Offset)
 	store := w.take(group * components)
 	for ; first < len(c.logp); first += group {
 		terms := packed(store, min(group, len(c.logp)-first), components)
@@ -263,9 +261,9 @@ func (c *mixtureCall) fullByRows(w *workspace, first int) {
 		for k := range terms {
 			y := packed(whitened[k*dim:], 1, dim)
 			copy(centred.Data, rowOf(&c.x, i))
-			asm.Axpy(-1, m.Mean[k], centred.Data)
-			avx2TriMul(true, centred, packed(m.Whiten[k], dim, dim), y)
-			terms[k] = -asm.Dot(y.Data, y.Data) / 2
+			c.asm.Axpy(-1, m.Mean[k], centred.Data)
+			c.asm.triMul(true, centred, packed(m.Whiten[k], dim, dim), y)
+			terms[k] = -c.asm.Dot(y.Data, y.Data) / 2
 		}
 		c.finishDraw(i, terms)
 		if c.grad.Data == nil {
@@ -275,8 +273,8 @@ func (c *mixtureCall) fullByRows(w *workspace, first int) {
 		clear(grad)
 		for k, share := range terms {
 			if share != 0 {
-				avx2TriMul(false, packed(whitened[k*dim:], 1, dim), packed(m.Whiten[k], dim, dim), centred)
-				asm.Axpy(-share, centred.Data, grad)
+				c.asm.triMul(false, packed(whitened[k*dim:], 1, dim), packed(m.Whiten[k], dim, dim), centred)
+				c.asm.Axpy(-share, centred.Data, grad)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ const (
 
 // A product is c = alpha·op(a)·op(b) + beta·c, with no empty dimension.
 type product struct {
+	asm            assembly // unless Go runs it
 	transA, transB bool
 	alpha, beta    float64
 	a, b, c        *simd.Matrix
@@ -21,26 +22,27 @@ type product struct {
 }
 
 const (
-	// A panel of b, at most panelWidth by blockDepth, stays in the L1 cache, while
-	// blockRows rows of a stay in L2.
-	panelWidth = 12
+	// A panel of b, at most blockDepth deep, stays in the nearest cache that holds it,
+	// while blockRows rows of a stay in L2. They are whole strips for every set.
 	blockDepth = 256
-	blockRows  = 64
-	// blockPanels is how many panels are packed at once.
-	blockPanels = 40
+	blockRows  = 72
+	// blockCols is how many columns are packed at once: whole panels for every set.
+	blockCols = 480
+	// wideCols is how many columns of c repay a copy of a.
+	wideCols = 96
 	// packRows is how many rows of c repay a copy of b.
 	packRows = 24
 	// cachedValues is the span of memory that the L1 cache holds with room to spare.
 	cachedValues = 3072
 )
 
-func avx2MatMul(transA, transB bool, alpha float64, a, b simd.Matrix, beta float64, c simd.Matrix) {
+func (asm assembly) matMul(transA, transB bool, alpha float64, a, b simd.Matrix, beta float64, c simd.Matrix) {
 	inner := checkProduct(transA, transB, &a, &b, &c)
 	if inner == 0 || c.Rows == 0 || c.Cols == 0 {
 		scaleMatrix(&c, beta)
 		return
 	}
-	p := product{transA: transA, transB: transB, alpha: alpha, beta: beta, a: &a, b: &b, c: &c, inner: inner}
+	p := product{asm: asm, transA: transA, transB: transB, alpha: alpha, beta: beta, a: &a, b: &b, c: &c, inner: inner}
 	switch {
 	case c.Cols == 1 && c.Rows > 1 && (transA || inner >= 2*lanes):
 		p.timesVector()
@@ -51,12 +53,12 @@ func avx2MatMul(transA, transB bool, alpha float64, a, b simd.Matrix, beta float
 	}
 }
 
-func avx2TriMul(trans bool, a, lower, c simd.Matrix) {
+func (asm assembly) triMul(trans bool, a, lower, c simd.Matrix) {
 	checkTriMul(&a, &lower, &c)
 	if c.Rows == 0 || c.Cols == 0 {
 		return
 	}
-	p := product{transB: trans, alpha: 1, a: &a, b: &lower, c: &c, inner: c.Cols, part: lowerPart}
+	p := product{asm: asm, transB: trans, alpha: 1, a: &a, b: &lower, c: &c, inner: c.Cols, part: lowerPart}
 	if trans {
 		p.part = upperPart
 	}
@@ -76,21 +78,21 @@ func (p *product) timesVector() {
 		defer w.release()
 		if gather {
 			b.Data = w.take(p.inner)
-			transposeBlock(b.Data, 1, p.b.Data, p.b.Stride, p.inner, 1)
+			p.asm.transposeBlock(b.Data, 1, p.b.Data, p.b.Stride, p.inner, 1)
 		}
 		if scatter {
 			c.Data = w.take(c.Cols)
-			transposeBlock(c.Data, 1, p.c.Data, p.c.Stride, c.Cols, 1)
+			p.asm.transposeBlock(c.Data, 1, p.c.Data, p.c.Stride, c.Cols, 1)
 		}
 	}
-	row := product{transB: !p.transA, alpha: p.alpha, beta: p.beta, a: &b, b: p.a, c: &c, inner: p.inner}
+	row := product{asm: p.asm, transB: !p.transA, alpha: p.alpha, beta: p.beta, a: &b, b: p.a, c: &c, inner: p.inner}
 	if row.transB {
 		row.byDots()
 	} else {
 		row.byPanels()
 	}
 	if scatter {
-		transposeBlock(p.c.Data, p.c.Stride, c.Data, 1, 1, c.Cols)
+		p.asm.transposeBlock(p.c.Data, p.c.Stride, c.Data, 1, 1, c.Cols)
 	}
 }
 
@@ -111,13 +113,13 @@ func (p *product) byDots() {
 				depth = min(depth, j+cols-k)
 			}
 			for i := 0; i < c.Rows && depth > 0; i += maxRows {
-				asm.RowDots[min(maxRows, c.Rows-i)](&c.Data[i*c.Stride+j], c.Stride, &a.Data[i*a.Stride+k], a.Stride,
+				p.asm.RowDots[min(maxRows, c.Rows-i)](&c.Data[i*c.Stride+j], c.Stride, &a.Data[i*a.Stride+k], a.Stride,
 					&b.Data[j*b.Stride+k], b.Stride, cols, depth, p.alpha, beta)
 			}
 		}
 		for i := range c.Rows {
 			for j := vectorCols; j < c.Cols; j++ {
-				sum := p.alpha * asm.Dot(a.Data[i*a.Stride+k:][:depth], b.Data[j*b.Stride+k:])
+				sum := p.alpha * p.asm.Dot(a.Data[i*a.Stride+k:][:depth], b.Data[j*b.Stride+k:])
 				if beta != 0 {
 					sum += beta * c.Data[i*c.Stride+j]
 				}
@@ -129,24 +131,24 @@ func (p *product) byDots() {
 
 // nextPanel returns the width of the next panel when left columns remain. It never
 // leaves a last panel of a single vector, which would run at half speed.
-func nextPanel(left int) int {
-	if left > panelWidth && left <= panelWidth+lanes {
-		return 2 * lanes
+func (asm assembly) nextPanel(left int) int {
+	if left > asm.PanelWidth && left <= asm.PanelWidth+max(asm.VectorWidth, 3) {
+		return asm.PanelWidth - max(asm.VectorWidth, lanes)
 	}
-	return min(left, panelWidth)
+	return min(left, asm.PanelWidth)
 }
 
 // byPanels cuts the product into blocks that suit the caches. An operand is copied
 // only if it must be transposed, or if it is scattered and used often enough.
 func (p *product) byPanels() {
-	rows, cols := p.c.Rows, p.c.Cols
+	rows, cols, panelWidth := p.c.Rows, p.c.Cols, p.asm.PanelWidth
 	depth := p.inner
 	if limit := p.depthLimit(); depth > limit {
 		blocks := (depth + limit - 1) / limit
 		depth = (depth + blocks - 1) / blocks
 	}
 	var aStore, bStore []float64
-	packA := p.transA && cols >= 8*panelWidth && depth*p.a.Stride > 8*cachedValues
+	packA := p.transA && cols >= wideCols && depth*p.a.Stride > 8*cachedValues
 	packB := p.transB || rows >= packRows && cols > panelWidth && depth*p.b.Stride > cachedValues
 	if packA || packB {
 		w := getWorkspace()
@@ -155,7 +157,7 @@ func (p *product) byPanels() {
 			aStore = w.take(2 * blockRows * paddedStride(depth))
 		}
 		if packB {
-			bStore = w.take(depth * min(cols+panelWidth, (blockPanels+2)*panelWidth))
+			bStore = w.take(depth * min(cols+panelWidth, blockCols+2*panelWidth))
 		}
 	}
 	height := blockRows
@@ -163,18 +165,18 @@ func (p *product) byPanels() {
 		height = 2 * blockRows
 	}
 	for j := 0; j < cols; {
-		end := j + blockPanels*panelWidth
+		end := j + blockCols
 		if end+panelWidth >= cols {
 			end = cols
 		}
 		for k := 0; k < p.inner; k += depth {
 			block := productBlock{firstCol: j, endCol: end, firstInner: k, endInner: min(k+depth, p.inner)}
 			if !p.transB && !p.streamsB() {
-				prefetchBlock(p.b, k, j, block.endInner-k, end-j)
+				p.asm.prefetchBlock(p.b, k, j, block.endInner-k, end-j)
 			}
 			for i := 0; i < rows; i += height {
 				if p.transA {
-					prefetchBlock(p.a, k, i, block.endInner-k, min(height, rows-i))
+					p.asm.prefetchBlock(p.a, k, i, block.endInner-k, min(height, rows-i))
 				}
 				p.multiplyBlock(&block, i, min(height, rows-i), aStore, bStore)
 			}
@@ -194,9 +196,9 @@ func (p *product) depthLimit() int {
 	switch {
 	case p.streamsB():
 		return 8
-	case p.c.Rows < packRows && !p.transB && p.c.Cols > 4*panelWidth:
+	case p.c.Rows < packRows && !p.transB && p.c.Cols > wideCols/2:
 		return 32 // b is read in place, so a panel's rows must not evict each other
-	case p.transA && p.c.Cols < 8*panelWidth:
+	case p.transA && p.c.Cols < wideCols:
 		return min(max(cachedValues/p.a.Stride, 56), blockDepth)
 	}
 	return blockDepth
@@ -208,8 +210,8 @@ func paddedStride(n int) int { return (n+cacheLine-1)&^(cacheLine-1) | cacheLine
 
 // prefetchBlock streams in a block of a matrix that is too big for the L2 cache. The
 // panels walk down its columns, a pattern that the processor fetches slowly.
-func prefetchBlock(a *simd.Matrix, i, j, rows, cols int) {
-	if a.Rows*a.Cols > 1<<16 && a.Cols > panelWidth {
+func (asm assembly) prefetchBlock(a *simd.Matrix, i, j, rows, cols int) {
+	if a.Rows*a.Cols > 1<<16 && a.Cols > asm.PanelWidth {
 		asm.Touch(&a.Data[i*a.Stride+j], a.Stride, rows, cols)
 	}
 }
@@ -231,10 +233,10 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 	default:
 		depth := block.endInner - k
 		a, aRowStride, aColStride = aStore, paddedStride(depth), 1
-		avx2Transpose(simd.Matrix{Rows: rows, Cols: depth, Stride: aRowStride, Data: a}, blockOf(p.a, k, i, depth, rows))
+		p.asm.transpose(simd.Matrix{Rows: rows, Cols: depth, Stride: aRowStride, Data: a}, blockOf(p.a, k, i, depth, rows))
 	}
 	for j, width := block.firstCol, 0; j < block.endCol; j += width {
-		width = nextPanel(block.endCol - j)
+		width = p.asm.nextPanel(block.endCol - j)
 		from, to, start := k, block.endInner, 0
 		switch p.part {
 		case lowerPart:
@@ -254,13 +256,13 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 		if bStore == nil {
 			b = p.b.Data[from*bStride+j:]
 		} else {
-			b, bStride = bStore, (width+lanes-1)&^(lanes-1)
+			b, bStride = bStore, (width+p.asm.VectorWidth-1)&-p.asm.VectorWidth
 			bStore = bStore[(to-from)*bStride:]
 			if i == 0 {
 				p.packPanel(b, bStride, from, j, to-from, width)
 			}
 		}
-		asm.Panel[width](&p.c.Data[i*p.c.Stride+j], p.c.Stride, &a[(from-k)*aColStride], aRowStride, aColStride,
+		p.asm.Panel[width](&p.c.Data[i*p.c.Stride+j], p.c.Stride, &a[(from-k)*aColStride], aRowStride, aColStride,
 			&b[0], bStride, rows, width, to-from, p.alpha, beta)
 	}
 }
@@ -268,8 +270,8 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 // packPanel copies the depth×width part of op(b) whose corner is (k, j).
 func (p *product) packPanel(dst []float64, stride, k, j, depth, width int) {
 	if p.transB {
-		transposeBlock(dst, stride, p.b.Data[j*p.b.Stride+k:], p.b.Stride, width, depth)
+		p.asm.transposeBlock(dst, stride, p.b.Data[j*p.b.Stride+k:], p.b.Stride, width, depth)
 	} else {
-		asm.CopyPanel(&dst[0], stride, &p.b.Data[k*p.b.Stride+j], p.b.Stride, depth, width)
+		p.asm.CopyPanel(&dst[0], stride, &p.b.Data[k*p.b.Stride+j], p.b.Stride, depth, width)
 	}
 }
