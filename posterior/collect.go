@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -25,6 +26,13 @@ const (
 
 // fixedSource serves the package's own draws, which make a posterior a pure function of its fit.
 func fixedSource() rand.Source { return rand.NewPCG(0x706f7374, 0x6572696f72) }
+
+// sourceFor serves the draws from a mixture. Its stream depends on the mixture, so that
+// the summaries of different fits do not share their Monte Carlo errors.
+func sourceFor(m *mixture.Mixture) rand.Source {
+	point := m.Sampler(fixedSource()).Rand(nil)
+	return rand.NewPCG(0x706f7374, uint64(math.Float32bits(float32(simd.Automatic.Sum(point)))))
+}
 
 // scale takes points to named values. With no namer, the values are the points.
 type scale struct {
@@ -102,10 +110,8 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	}
 	if all != nil && s.Unweighted >= min(wanted, limit/2) {
 		p.raw = all.head(min(s.Unweighted, limit))
-	} else {
-		points := mat.NewDense(min(enoughDraws, limit), p.Mixture().Dim(), nil)
-		p.Mixture().Sample(points, fixedSource())
-		p.raw = &Draws{Points: points, LogQ: p.Mixture().LogProbs(nil, points)}
+	} else if p.raw, err = p.freshDraws(min(enoughDraws, limit), scale); err != nil {
+		return err
 	}
 	if p.raw.Names == nil {
 		if err := scale.name(p.raw); err != nil {
@@ -124,14 +130,49 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 		p.summary, err = streamSummary(scale, p.weighted, heldTiles(all, min(limit, streamRows)))
 	case p.raw.Len() >= enoughDraws || marginals != nil:
 		p.summary = p.raw.Summary(storedProbabilities...)
+		// A skewed quantity's sd takes more draws than a normal one's.
+		if n := min(p.summary.drawsNeeded(), limit); p.named && p.Verdict().Grade.Trustworthy() && n > p.raw.Len() {
+			if p.raw, err = p.freshDraws(n, scale); err == nil {
+				p.summary = p.raw.Summary(storedProbabilities...)
+			}
+		}
 	default:
 		p.summary, err = streamSummary(scale, p.raw, freshTiles(p.Mixture(), min(limit, streamRows)))
 	}
-	if err == nil && p.describesMixture(p.summary) {
+	if err != nil {
+		return err
+	}
+	if p.describesMixture(p.summary) {
 		setExactMoments(p.summary, p.Mixture())
 		setExactQuantiles(p.summary, marginals)
 	}
-	return err
+	if s != nil && p.Verdict().Grade.Trustworthy() && len(s.Unstable) == len(p.summary.Estimates) {
+		for j, unstable := range s.Unstable {
+			p.summary.Estimates[j].Unstable = p.summary.Estimates[j].Unstable || unstable
+		}
+	}
+	return nil
+}
+
+// freshDraws returns n named draws from the mixture.
+func (p *Posterior) freshDraws(n int, scale scale) (*Draws, error) {
+	points := mat.NewDense(n, p.Mixture().Dim(), nil)
+	p.Mixture().Sample(points, sourceFor(p.Mixture()))
+	d := &Draws{Points: points, LogQ: p.Mixture().LogProbs(nil, points)}
+	return d, scale.name(d)
+}
+
+// drawsNeeded returns how many equally weighted draws would make every stable sd as precise
+// as enoughDraws make a mean. An indicator's sd can ask for any number, so there is a bound.
+func (s *Summary) drawsNeeded() int {
+	const most = 8 * enoughDraws
+	needed := 0.0
+	for _, e := range s.Estimates {
+		if relative := e.SDMCSE / e.SD; !e.Unstable && relative > 0 {
+			needed = max(needed, relative*relative*s.ESS*enoughDraws)
+		}
+	}
+	return int(min(needed, most))
 }
 
 // weightsHelp reports whether a weighted summary of so many draws beats the mixture's

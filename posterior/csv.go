@@ -72,6 +72,9 @@ lp__,lp_approx__,%s
 	if d.verdict.Grade != "" {
 		footer += "# Verdict: " + printable(string(d.verdict.Grade)+". "+d.verdict.Message) + "\n"
 	}
+	if len(d.unstable) > 0 {
+		footer += "# Unstable: " + printable(strings.Join(d.unstable, ", ")) + ". " + unstableAdvice + "\n"
+	}
 	return writeRows(out, d.Len(), footer+"#\n", func(row []float64, i int) []float64 {
 		row = append(row, itemOrZero(d.LogP, i), itemOrZero(d.LogQ, i))
 		values := d.Values.RawRowView(i)

@@ -28,6 +28,8 @@ type Draws struct {
 	LogP, LogQ []float64
 
 	verdict vi.Verdict
+	// unstable names the quantities that the fit's own summary marks.
+	unstable []string
 }
 
 // Len returns the number of draws.
@@ -157,7 +159,7 @@ func (d *Draws) take(rows []int, weights []float64) *Draws {
 	if rows == nil {
 		return d
 	}
-	taken := &Draws{Names: d.Names, Values: takeRows(d.Values, rows), Weights: weights, LogP: takeItems(d.LogP, rows), LogQ: takeItems(d.LogQ, rows), verdict: d.verdict}
+	taken := &Draws{Names: d.Names, Values: takeRows(d.Values, rows), Weights: weights, LogP: takeItems(d.LogP, rows), LogQ: takeItems(d.LogQ, rows), verdict: d.verdict, unstable: d.unstable}
 	if taken.Points = taken.Values; d.Points != d.Values {
 		taken.Points = takeRows(d.Points, rows)
 	}

@@ -85,9 +85,9 @@ func TestSummaryOfOddValues(t *testing.T) {
 
 func TestSummaryText(t *testing.T) {
 	s := Summary{Probabilities: []float64{0.025, 0.975}, Estimates: []Estimate{
-		{"größe\n", 1000000.123, 0.0123, 0.0001, []float64{1000000.1, 1000000.15}},
-		{"tiny", 1.2345e-12, 2.5e-13, 2e-15, []float64{-1e-20, 2e-12}},
-		{"heavy", -0.001, 5000, 50, []float64{-12.71, 12.71}},
+		{Name: "größe\n", Mean: 1000000.123, SD: 0.0123, MCSE: 0.0001, Quantiles: []float64{1000000.1, 1000000.15}},
+		{Name: "tiny", Mean: 1.2345e-12, SD: 2.5e-13, MCSE: 2e-15, Quantiles: []float64{-1e-20, 2e-12}},
+		{Name: "heavy", Mean: -0.001, SD: 5000, MCSE: 50, Quantiles: []float64{-12.71, 12.71}},
 	}}
 	want := `name            mean        sd    mcse          2.5%         97.5%
 größe   1000000.1230    0.0123  0.0001  1000000.1000  1000000.1500

@@ -18,7 +18,10 @@ func setExactMoments(s *Summary, m *mixture.Mixture) {
 	mean, variance := m.Mean(nil), m.Variance(nil)
 	for j := range s.Estimates {
 		if e := &s.Estimates[j]; !math.IsNaN(variance[j]) {
-			e.Mean, e.SD, e.MCSE = mean[j], math.Sqrt(variance[j]), 0
+			e.Mean, e.SD, e.MCSE, e.SDMCSE = mean[j], math.Sqrt(variance[j]), 0, 0
+		}
+		if math.IsInf(variance[j], 1) {
+			s.Estimates[j].Unstable = true
 		}
 	}
 }

@@ -56,6 +56,8 @@ type savedSummary struct {
 	SD            jsonform.List   `json:"sd"`
 	MCSE          jsonform.List   `json:"mcse"`
 	Quantiles     jsonform.List   `json:"quantiles"`
+	SDMCSE        jsonform.List   `json:"sd_mcse,omitempty"`
+	Unstable      []int           `json:"unstable,omitempty"`
 }
 
 type savedProbes struct {
@@ -113,7 +115,10 @@ func saveTable(d *Draws) savedTable {
 
 func saveSummary(s *Summary) savedSummary {
 	saved := savedSummary{Weighted: s.Weighted, ESS: jsonform.Number(s.ESS), Probabilities: s.Probabilities}
-	for _, e := range s.Estimates {
+	for j, e := range s.Estimates {
+		if saved.SDMCSE = append(saved.SDMCSE, e.SDMCSE); e.Unstable {
+			saved.Unstable = append(saved.Unstable, j)
+		}
 		saved.Mean, saved.SD, saved.MCSE = append(saved.Mean, e.Mean), append(saved.SD, e.SD), append(saved.MCSE, e.MCSE)
 		saved.Quantiles = append(saved.Quantiles, e.Quantiles...)
 	}
@@ -178,6 +183,15 @@ func (f *savedFit) loadDraws(p *Posterior) (err error) {
 	if len(f.Components) != p.Draws().Len() || slices.Min(f.Components) < 0 || slices.Max(f.Components) >= p.Mixture().Len() {
 		return errors.New("its draws' components do not match the draws and the mixture")
 	}
+	if f.Summary.SDMCSE == nil {
+		// The file predates these, so its draws stand in for the larger sample behind its summary.
+		for j, fewer := range p.Draws().Summary(0.5).Estimates {
+			e := &p.summary.Estimates[j]
+			if e.Unstable = fewer.Unstable; fewer.MCSE > 0 {
+				e.SDMCSE = e.MCSE * fewer.SDMCSE / fewer.MCSE
+			}
+		}
+	}
 	return nil
 }
 
@@ -198,7 +212,8 @@ func (f *savedFit) draws(t *savedTable, weighted bool) (*Draws, error) {
 
 func (s *savedSummary) summary(names []string) (*Summary, error) {
 	n := len(names)
-	if len(s.Mean) != n || len(s.SD) != n || len(s.MCSE) != n || len(s.Probabilities) == 0 || unflatten(s.Quantiles, n, len(s.Probabilities)) == nil {
+	if len(s.Mean) != n || len(s.SD) != n || len(s.MCSE) != n || s.SDMCSE != nil && len(s.SDMCSE) != n ||
+		len(s.Probabilities) == 0 || unflatten(s.Quantiles, n, len(s.Probabilities)) == nil {
 		return nil, errors.New("its summary does not have one row per name")
 	}
 	loaded := newSummary(names, s.Probabilities)
@@ -207,6 +222,15 @@ func (s *savedSummary) summary(names []string) (*Summary, error) {
 		e := &loaded.Estimates[j]
 		e.Mean, e.SD, e.MCSE = s.Mean[j], s.SD[j], s.MCSE[j]
 		copy(e.Quantiles, s.Quantiles[j*len(s.Probabilities):])
+		if s.SDMCSE != nil {
+			e.SDMCSE = s.SDMCSE[j]
+		}
+	}
+	for _, j := range s.Unstable {
+		if j < 0 || j >= n {
+			return nil, fmt.Errorf("its summary marks row %d of %d as unstable", j, n)
+		}
+		loaded.Estimates[j].Unstable = true
 	}
 	return loaded, nil
 }

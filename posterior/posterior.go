@@ -85,12 +85,15 @@ func checkFit(result *boost.Result, target vi.Target) error {
 	return nil
 }
 
-// markDraws gives the verdict to everything that is handed out, so that no table or
-// file of a poor fit goes without it.
+// markDraws gives the verdict and the marks to everything that is handed out, so that
+// no table or file of a poor fit goes without them.
 func (p *Posterior) markDraws() {
-	p.summary.Verdict, p.raw.verdict = p.result.Verdict, p.result.Verdict
-	if p.weighted != nil {
-		p.weighted.verdict = p.result.Verdict
+	p.summary.Verdict = p.result.Verdict
+	unstable := p.summary.unstable()
+	for _, d := range []*Draws{p.raw, p.weighted} {
+		if d != nil {
+			d.verdict, d.unstable = p.result.Verdict, unstable
+		}
 	}
 }
 

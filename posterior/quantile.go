@@ -20,7 +20,7 @@ type quantileFinder struct {
 
 // find sets the exact quantiles of the column x, whose histogram is complete.
 func (f *quantileFinder) find(quantiles, probabilities []float64, c *column, x []float64, stride int, weights []float64) {
-	if math.IsNaN(c.wdd) {
+	if math.IsNaN(c.weighted[2]) {
 		for k := range quantiles {
 			quantiles[k] = math.NaN()
 		}

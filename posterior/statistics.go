@@ -4,13 +4,16 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// Summary returns each quantity's weighted mean, standard deviation, Monte Carlo error
+// Summary returns each quantity's weighted mean, standard deviation, Monte Carlo errors
 // and quantiles at the given probabilities, by default 0.05, 0.5 and 0.95. A quantile
 // is the least draw whose cumulative weight reaches the probability. A quantity with
-// a NaN draw of positive weight is summarised as NaN.
+// a NaN draw of positive weight is summarised as NaN, and marked as unstable.
 func (d *Draws) Summary(probabilities ...float64) *Summary {
 	d.checkShape()
 	s := newSummary(d.Names, checkProbabilities(probabilities))
@@ -49,11 +52,30 @@ func (d *Draws) Summary(probabilities ...float64) *Summary {
 		}
 		for k := range block {
 			e := &s.Estimates[left+k]
-			block[k].finish(e, total)
+			if !block[k].finish(e, total).IsLight() {
+				_, tail := moments.Classify(mat.Col(nil, left+k, d.Values), weights)
+				e.Unstable = tail.Unstable()
+			}
 			finder.find(e.Quantiles, s.Probabilities, &block[k], values.Data[left+k:], values.Stride, weights)
 		}
 	}
+	// Fewer draws, or the mixture's alone, can hide a tail that the fit saw.
+	s.markUnstable(d.unstable)
 	return s
+}
+
+func (s *Summary) markUnstable(names []string) {
+	if len(names) == 0 {
+		return
+	}
+	marked := make(map[string]bool, len(names))
+	for _, name := range names {
+		marked[name] = true
+	}
+	for j := range s.Estimates {
+		e := &s.Estimates[j]
+		e.Unstable = e.Unstable || marked[e.Name]
+	}
 }
 
 // weightSums holds Σw and Σw².
@@ -66,20 +88,27 @@ func (t *weightSums) add(weights []float64) {
 
 func (t weightSums) ess() float64 { return t.sum * t.sum / t.squares }
 
-// moments holds the sums of w·d, w·d², w²·d and w²·d², where d is a draw less a
-// typical one. That offset keeps a large mean from cancelling a small variance.
-type moments struct{ origin, wd, wdd, wwd, wwdd float64 }
+// powerSums holds a quantity's sums under the weights, and under their squares.
+type powerSums struct {
+	origin            float64
+	weighted, squared moments.Sums
+}
 
-func (m *moments) finish(e *Estimate, total weightSums) {
-	mean := m.wd / total.sum
-	e.Mean = m.origin + mean
+// finish sets e's moments and their errors, and returns them with the kurtosis.
+func (s *powerSums) finish(e *Estimate, total weightSums) moments.Estimate {
+	s.weighted[0], s.squared[0] = total.sum, total.squares
+	m := moments.FromSums(s.origin, s.weighted, s.squared)
 	// The correction is n/(n-1) for equal weights, and leaves one draw with no sd.
 	correction := math.NaN()
 	if ess := total.ess(); ess > 1 {
 		correction = ess / (ess - 1)
 	}
-	e.SD = math.Sqrt(correction * max(0, m.wdd/total.sum-mean*mean))
-	e.MCSE = math.Sqrt(correction*max(0, m.wwdd-2*mean*m.wwd+mean*mean*total.squares)) / total.sum
+	variance := s.weighted.About(s.weighted[1] / total.sum)[2] / total.sum
+	e.Mean, e.SD = m.Mean, math.Sqrt(correction*max(variance, 0))
+	if e.MCSE, e.SDMCSE = e.SD*m.MeanError, e.SD*m.SDError; e.SD == 0 {
+		e.MCSE, e.SDMCSE = 0, 0
+	}
+	return m
 }
 
 // bulk returns the rough median and outer deciles of a column, from its first
@@ -105,7 +134,7 @@ const maxBuckets = 2048
 // column accumulates one quantity's moments and histogram. The buckets are of equal
 // width about the origin, and the outer two take all that lies beyond.
 type column struct {
-	moments
+	powerSums
 	perUnit float64
 	buckets int
 	mass    [maxBuckets]float64
@@ -115,7 +144,7 @@ type column struct {
 
 func (c *column) start(values simd.Matrix, j int, weights []float64) {
 	low, middle, high := bulk(values, j, weights)
-	c.moments = moments{origin: middle}
+	c.powerSums = powerSums{origin: middle}
 	c.perUnit = min(float64(c.buckets)/(3*(high-low)), math.MaxFloat64)
 	c.perUnit = max(c.perUnit, math.SmallestNonzeroFloat64)
 	clear(c.mass[:c.buckets])
@@ -128,11 +157,16 @@ func (c *column) add(x []float64, t *tile, first int) {
 	for _, i := range t.weightless {
 		x[i] = 0 // a NaN there must not count
 	}
-	c.classify(c.bucket[first:][:n], t.squares[:n], x)
-	c.wd += kernel.Dot(t.weights, x)
-	c.wdd += kernel.Dot(t.weights, t.squares[:n])
-	c.wwd += kernel.Dot(t.squaredWeights[:n], x)
-	c.wwdd += kernel.Dot(t.squaredWeights[:n], t.squares[:n])
+	squares, cubes, fourths := t.powers[0][:n], t.powers[1][:n], t.powers[2][:n]
+	for i, d := range x {
+		square := d * d
+		squares[i], cubes[i], fourths[i] = square, square*d, square*square
+	}
+	for k, power := range [...][]float64{x, squares, cubes, fourths} {
+		c.weighted[k+1] += kernel.Dot(t.weights, power)
+		c.squared[k+1] += kernel.Dot(t.squaredWeights[:n], power)
+	}
+	c.classify(c.bucket[first:][:n], x)
 	// The histogram has its own loop, since a store to a computed address holds up later loads.
 	mass, bucket := &c.mass, c.bucket[first:][:len(t.weights)]
 	for i, w := range t.weights {
@@ -140,14 +174,13 @@ func (c *column) add(x []float64, t *tile, first int) {
 	}
 }
 
-// classify finds the bucket and the square of each offset from the origin.
-func (c *column) classify(bucket []uint16, squares, offsets []float64) {
+// classify finds the bucket of each offset from the origin.
+func (c *column) classify(bucket []uint16, offsets []float64) {
 	// Adding 2⁵² rounds a position to an integer, which is then the low bits of the sum.
 	const shift, shiftBits = 0x1p52, 0x4330000000000000
 	perUnit, centre, last := c.perUnit, shift+float64(c.buckets/2), uint64(c.buckets-1)
-	bucket, squares = bucket[:len(offsets)], squares[:len(offsets)]
+	bucket = bucket[:len(offsets)]
 	for i, d := range offsets {
-		squares[i] = d * d
 		b := math.Float64bits(d*perUnit+centre) - shiftBits
 		bucket[i] = uint16(b)
 		if b > last {
@@ -163,9 +196,10 @@ var ones = slices.Repeat([]float64{1}, tileRows)
 
 // tile is a block of draws, transposed so that the kernels can run along each column.
 type tile struct {
-	values                  [tileColumns * tileRows]float64
-	squares, squaredWeights [tileRows]float64
-	weights                 []float64
+	values         [tileColumns * tileRows]float64
+	powers         [3][tileRows]float64
+	squaredWeights [tileRows]float64
+	weights        []float64
 	// weightless lists the rows of zero weight.
 	weightless []int
 }

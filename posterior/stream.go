@@ -12,7 +12,7 @@ import (
 const (
 	// streamRows is the most draws in a tile of a streamed summary.
 	streamRows = 32
-	// sketchBuckets sets a streamed summary's memory, about 600 bytes a quantity.
+	// sketchBuckets sets a streamed summary's memory, about 650 bytes a quantity.
 	sketchBuckets = 128
 )
 
@@ -32,7 +32,7 @@ func heldTiles(d *Draws, rows int) tiles {
 
 func freshTiles(m *mixture.Mixture, rows int) tiles {
 	return func(yield func(*mat.Dense, []float64) bool) {
-		points, src := mat.NewDense(rows, m.Dim(), nil), fixedSource()
+		points, src := mat.NewDense(rows, m.Dim(), nil), sourceFor(m)
 		for drawn := 0; drawn < enoughDraws; drawn += rows {
 			if m.Sample(points, src); !yield(points, nil) {
 				return
@@ -70,7 +70,9 @@ func streamSummary(scale scale, pilot *Draws, source tiles) (*Summary, error) {
 	s.ESS = total.ess()
 	for j := range sketches {
 		e := &s.Estimates[j]
-		sketches[j].finish(e, total)
+		// The draws are gone, so a heavy tail cannot be seen to end.
+		m := sketches[j].finish(e, total)
+		e.Unstable = !m.IsLight() && !m.IsDegenerate(sketches[j].least, sketches[j].greatest)
 		for k, p := range s.Probabilities {
 			e.Quantiles[k] = sketches[j].quantile(p)
 		}
@@ -81,7 +83,7 @@ func streamSummary(scale scale, pilot *Draws, source tiles) (*Summary, error) {
 // sketch accumulates one quantity's moments, and a histogram of d/(spread+|d|), whose
 // buckets are fine near the origin and yet cover the whole line.
 type sketch struct {
-	moments
+	powerSums
 	spread, least, greatest float64
 	mass                    [sketchBuckets]float32
 }
@@ -95,7 +97,7 @@ func (s *sketch) start(low, middle, high float64) {
 
 func (s *sketch) add(x []float64, stride int, weights []float64) {
 	origin, spread, least, greatest := s.origin, s.spread, s.least, s.greatest
-	var sumWD, sumWDD, sumWWD, sumWWDD float64
+	weighted, squared := &s.weighted, &s.squared
 	var bucket [streamRows]uint8
 	for i, w := range weights {
 		if w == 0 {
@@ -104,7 +106,9 @@ func (s *sketch) add(x []float64, stride int, weights []float64) {
 		v := x[i*stride]
 		d := v - origin
 		wd := w * d
-		sumWD, sumWDD, sumWWD, sumWWDD = sumWD+wd, sumWDD+wd*d, sumWWD+wd*w, sumWWDD+wd*wd
+		wd2, wd3 := wd*d, wd*d*d
+		weighted[1], weighted[2], weighted[3], weighted[4] = weighted[1]+wd, weighted[2]+wd2, weighted[3]+wd3, weighted[4]+wd3*d
+		squared[1], squared[2], squared[3], squared[4] = squared[1]+w*wd, squared[2]+wd*wd, squared[3]+wd*wd2, squared[4]+wd2*wd2
 		if v < least {
 			least = v
 		}
@@ -122,12 +126,11 @@ func (s *sketch) add(x []float64, stride int, weights []float64) {
 	for i, w := range weights { // apart, for the reason given in column.add
 		s.mass[bucket[i]%sketchBuckets] += float32(w)
 	}
-	s.wd, s.wdd, s.wwd, s.wwdd = s.wd+sumWD, s.wdd+sumWDD, s.wwd+sumWWD, s.wwdd+sumWWDD
 	s.least, s.greatest = least, greatest
 }
 
 func (s *sketch) quantile(p float64) float64 {
-	if math.IsNaN(s.wdd) {
+	if math.IsNaN(s.weighted[2]) {
 		return math.NaN()
 	}
 	goal := 0.0

@@ -36,6 +36,11 @@ type Estimate struct {
 	// mean. Without weights it says nothing of how far the mixture is from the posterior.
 	MCSE      float64
 	Quantiles []float64
+	// SDMCSE is the Monte Carlo standard error of SD, as MCSE is of Mean.
+	SDMCSE float64
+	// Unstable marks a quantity whose mean and sd cannot be vouched for, because they
+	// are infinite or hang on a tail beyond the draws. Read its Quantiles instead.
+	Unstable bool
 }
 
 // Lookup returns the estimate of the named quantity.
@@ -49,7 +54,7 @@ func (s *Summary) Lookup(name string) (Estimate, bool) {
 }
 
 // String returns an aligned table, each row to three digits of its standard deviation.
-// A warning follows if the fit is not trustworthy.
+// Unstable rows get a "!", and a warning follows if the fit is not trustworthy.
 func (s *Summary) String() string {
 	table := [][]string{{"name", "mean", "sd", "mcse"}}
 	for _, p := range s.Probabilities {
@@ -63,16 +68,34 @@ func (s *Summary) String() string {
 			}
 		}
 		cells := []string{printable(e.Name)}
+		if e.Unstable {
+			cells[0] += " !"
+		}
 		for _, v := range append([]float64{e.Mean, e.SD, e.MCSE}, e.Quantiles...) {
 			cells = append(cells, formatBeside(v, spread))
 		}
 		table = append(table, cells)
 	}
 	text := align(table)
+	if len(s.unstable()) > 0 {
+		text += "! " + unstableAdvice + "\n"
+	}
 	if grade := s.Verdict.Grade; grade != "" && !grade.Trustworthy() {
 		text += fmt.Sprintf("Warning: the fit is %s. %s\n", printable(string(grade)), printable(s.Verdict.Message))
 	}
 	return text
+}
+
+const unstableAdvice = "The mean and sd hang on a far tail, and may not exist: read the quantiles."
+
+// unstable returns the names of the unstable quantities.
+func (s *Summary) unstable() (names []string) {
+	for _, e := range s.Estimates {
+		if e.Unstable {
+			names = append(names, e.Name)
+		}
+	}
+	return names
 }
 
 // formatBeside formats v down to the third significant digit of spread.

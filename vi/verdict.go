@@ -30,8 +30,8 @@ type Verdict struct {
 	Grade Grade
 	// Message is one plain sentence on whether to trust the fit and what to try next.
 	Message string
-	// KHat is the Pareto shape of the largest weights, and MomentKHat the worst
-	// such shape of the weights times a squared, standardised coordinate.
+	// KHat is the Pareto shape of the largest weights, and MomentKHat that
+	// of the weights times the square of the least certain quantity.
 	KHat, MomentKHat float64
 	// ESS is the effective size of the sample of Draws draws.
 	ESS   float64
@@ -52,4 +52,8 @@ type Sample struct {
 	LogP, LogQ []float64
 	// Weights are Pareto-smoothed and sum to 1.
 	Weights []float64
+	// Unstable marks the quantities whose mean and sd the verdict does not vouch for, since
+	// they hang on a far tail. It follows the names of a [Namer], or else the coordinates,
+	// and is nil if there are none.
+	Unstable []bool
 }

@@ -117,7 +117,7 @@ func (p *page) estimates(summary *posterior.Summary, priors []priorRecord) {
 	for i, line := range strings.Split(strings.TrimSuffix(summary.String(), "\n"), "\n") {
 		if i == 0 && priors != nil {
 			line += "   prior"
-		} else if i > 0 && beside[summary.Estimates[i-1].Name] != "" {
+		} else if i > 0 && i <= len(summary.Estimates) && beside[summary.Estimates[i-1].Name] != "" {
 			line += "   " + beside[summary.Estimates[i-1].Name]
 		}
 		p.WriteString(line + "\n")
