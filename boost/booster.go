@@ -88,7 +88,7 @@ func (b *booster) boost() (stop StopReason, err error) {
 }
 
 func (b *booster) position() position {
-	return position{size: len(b.current.mix.Weights), kl: b.current.estimate.KL, pending: len(b.search.pending)}
+	return position{size: len(b.current.mix.Weights), kl: b.current.estimate.KL, pending: len(b.search.pending) + len(b.search.scanned.Seeds)}
 }
 
 func (b *booster) searchModes() error {
@@ -97,27 +97,42 @@ func (b *booster) searchModes() error {
 	return err
 }
 
-// grow runs one round, on the heaviest pending mode if there is one.
+// grow runs one round: on the heaviest pending mode, or else on a shoulder, or else on the residual.
 func (b *booster) grow() error {
 	st, now := b.problem.Stepper, b.current
-	if len(b.search.pending) == 0 {
+	if b.position().pending == 0 {
 		if err := b.search.fromHeaviest(now, now.pilot.Draws, now.estimate.TargetWeights); err != nil {
 			return err
 		}
 	}
-	var seed proposal
-	var err error
-	if len(b.search.pending) > 0 {
-		b.history.modeRounds = append(b.history.modeRounds, len(b.history.rounds))
-		seed = seedAtMode(now, b.search.pending[0])
-	} else if seed, err = seedAtResidual(st, now, tailsAreDue(b.position(), len(b.history.rounds), b.rule.tolerance)); err != nil {
-		return err
+	var seeds []proposal
+	atMode := len(b.search.pending) > 0
+	switch {
+	case atMode:
+		seeds = []proposal{seedWithMass(now, b.search.pending[0])}
+	case len(b.search.scanned.Seeds) > 0:
+		shoulder, ok, err := b.search.nextShoulder(now)
+		if !ok {
+			return err
+		}
+		seeds = []proposal{seedWithMass(now, shoulder)}
+	default:
+		for i := range b.rule.newComponents(b.history, b.position()) {
+			seed, err := seedAtResidual(st, now, tailsAreDue(b.position(), len(b.history.rounds)+i, b.rule.tolerance))
+			if err != nil {
+				return err
+			}
+			seeds = append(seeds, seed)
+		}
 	}
-	next, record, err := round(st, now, seed)
+	if seeds[0].massKnown {
+		b.history.modeRounds = append(b.history.modeRounds, len(b.history.rounds))
+	}
+	next, record, err := round(st, now, seeds)
 	if err != nil {
 		return err
 	}
-	if seed.atMode {
+	if atMode {
 		b.search.pending = b.search.pending[1:]
 	}
 	b.current, b.gathered = next, nil
@@ -143,14 +158,14 @@ func (b *booster) judge() (StopReason, error) {
 	}
 	// Rounds can better only what the weights see, so the search's state is left out.
 	grade := judge.Decide[vi.Grade](v, judge.Search{}).Grade
-	if v.Sample != nil && !grade.Trustworthy() && b.rule.canGoOn(b.history, b.position()) {
+	if v.Sample != nil && !grade.Trustworthy() && !v.ShortOfDraws() && b.rule.canGoOn(b.history, b.position()) {
 		if err := b.search.fromHeaviest(b.current, v.Sample.Draws.RawMatrix(), v.Sample.Weights); err != nil || len(b.search.pending) > 0 {
 			return "", err
 		}
 	}
 	b.history.checks = append(b.history.checks, check{
 		rounds: len(b.history.rounds), size: len(b.current.mix.Weights), stalled: b.rule.stalled(b.history),
-		grade: grade, elbo: v.ELBO, elboStdErr: v.ELBOStdErr, kl: v.LogZ - v.ELBO,
+		grade: grade, incurable: v.ShortOfDraws() || v.IllPosed(), elbo: v.ELBO, elboStdErr: v.ELBOStdErr, kl: v.LogZ - v.ELBO,
 	})
 	return b.rule.stop(b.history, b.position()), nil
 }
@@ -166,7 +181,7 @@ func (b *booster) evidence() (judge.Evidence, error) {
 		if err != nil {
 			return judge.Evidence{}, err
 		}
-		v, err := judge.Gather(st, m, b.settings.Draws)
+		v, err := judge.Gather(st, m, b.settings.Draws, b.search.scanned)
 		if err != nil {
 			return v, err
 		}

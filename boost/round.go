@@ -34,19 +34,18 @@ func assess(st *step.Stepper, m step.Mix) (assessed, error) {
 	return assessed{m, pilot, pilot.Estimate()}, nil
 }
 
-// round fits the seed to the residual, weighs it and refines the whole mixture. It
+// round fits the seeds to the residual, weighs them and refines the whole mixture. It
 // returns the result, or the mixture as it was if the ELBO on fresh draws has fallen.
-func round(st *step.Stepper, now assessed, seed proposal) (assessed, Round, error) {
-	c, share, err := fitResidual(st, now, seed)
+func round(st *step.Stepper, now assessed, seeds []proposal) (assessed, Round, error) {
+	m, err := fitResidual(st, now, seeds)
 	if err != nil {
 		return now, Round{}, err
 	}
-	gap, err := dualityGap(st, now, c)
+	gap, err := dualityGap(st, now, m.Components[len(m.Components)-1])
 	if err != nil {
 		return now, Round{}, err
 	}
-	m, err := correctWeights(st, now.mix.With(c, share), weighingDraws)
-	if err != nil {
+	if m, err = correctWeights(st, m, weighingDraws); err != nil {
 		return now, Round{}, err
 	}
 	// One more component disturbs a large mixture less, and a step of it costs more.
@@ -76,25 +75,37 @@ func round(st *step.Stepper, now assessed, seed proposal) (assessed, Round, erro
 	return next, Round{Gap: gap, Accepted: accepted}, nil
 }
 
-// fitResidual steps the seed c up the ELBO of (1-share)·q + share·c. Where q dominates that
-// is the residual ELBO, and where c does it is c's own ELBO, so c cannot run away.
-// Once c has found its feet the share is fitted too, so that c can stay in a thin tail.
-func fitResidual(st *step.Stepper, now assessed, seed proposal) (family.Component, float64, error) {
-	c, share := seed.component, seed.share
+// fitResidual steps each seed c up the ELBO of the mixture of q and the seeds, and returns
+// that mixture. Where q dominates that is c's residual ELBO, and where c does it is c's own
+// ELBO, so c cannot run away. Once c has found its feet its share is fitted too, so that
+// it can stay in a thin tail.
+func fitResidual(st *step.Stepper, now assessed, seeds []proposal) (step.Mix, error) {
+	components, shares := make([]family.Component, len(seeds)), make([]float64, len(seeds))
+	for k, seed := range seeds {
+		components[k], shares[k] = seed.component, seed.share
+	}
+	together := func() step.Mix {
+		weights := slices.Clone(now.mix.Weights)
+		for _, share := range shares {
+			weights = append(weights, share/(1-share))
+		}
+		return step.NewMix(st.Target.Backend, weights, slices.Concat(now.mix.Components, components))
+	}
 	for i := range residualSteps {
-		with := now.mix.With(c, share)
-		moved, averages, err := st.Step([]family.Component{c}, step.Objective{Reference: with.Density}, step.Stride{Rate: 0.5})
+		moved, averages, err := st.Step(components, step.Objective{Reference: together().Density}, step.Stride{Rate: 0.5})
 		if err != nil {
-			return nil, 0, err
+			return step.Mix{}, err
 		}
-		if change := averages[0].Mean - now.estimate.ELBO.Mean; i >= residualSteps/4 && !seed.atMode && !math.IsNaN(change) {
-			share = min(max(share*math.Exp(min(max(change/2, -1), 1)), 1e-5), 0.5)
+		for k, average := range averages {
+			if change := average.Mean - now.estimate.ELBO.Mean; i >= residualSteps/4 && !seeds[k].massKnown && !math.IsNaN(change) {
+				shares[k] = min(max(shares[k]*math.Exp(min(max(change/2, -1), 1)), 1e-5), 0.5)
+			}
 		}
-		if c = moved[0]; st.Exact(averages[0]) {
+		if components = moved; len(seeds) == 1 && st.Exact(averages[0]) {
 			break
 		}
 	}
-	return c, share, nil
+	return together(), nil
 }
 
 // dualityGap returns the duality gap of c: E_c[log p - log q] less the ELBO of q.

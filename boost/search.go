@@ -5,23 +5,25 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/modes"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// candidate is the normal approximation at a mode, with its own ELBO, which
-// estimates the log of the mode's mass.
+// candidate is a component on a mode, with its own ELBO, which estimates the log of the mode's mass.
 type candidate struct {
 	component family.Component
 	elbo      float64
 }
 
-// modeSearch looks for the modes that a mixture lacks.
+// modeSearch looks for the modes and shoulders that a mixture lacks.
 type modeSearch struct {
 	stepper *step.Stepper
 	region  modes.Region
@@ -29,17 +31,28 @@ type modeSearch struct {
 	family  family.Family
 	// limit is the most components that the fit may have.
 	limit int
+	// onSubsample is set if the climbs are to run on a part of the rows. Once they do, floor
+	// is the log density on those rows under which a peak is not worth a pass over them all.
+	onSubsample bool
+	floor       float64
 
 	// unexamined holds the modes that the start came across.
 	unexamined []*modes.Mode
+	// unmirrored holds the modes whose images have yet to be tried.
+	unmirrored []family.Component
 	// pending holds the modes that have mass but no component yet, heaviest first.
 	pending []candidate
-	// finished is set once a search has run to its end.
-	finished bool
+	// scanned is what lies around the modes. A seed leaves it when its turn comes.
+	scanned shoulders.Found
+	// begun is set once a search has started, and finished once one has run to its end.
+	begun, finished bool
 }
 
 func newModeSearch(p start.Problem, first start.Start, limit int) modeSearch {
-	return modeSearch{stepper: p.Stepper, region: p.Region, finder: first.Finder, family: first.Family, limit: limit, unexamined: first.Modes}
+	return modeSearch{
+		stepper: p.Stepper, region: p.Region, finder: first.Finder, family: first.Family, limit: limit, unexamined: first.Modes,
+		onSubsample: p.Stepper.Minibatched() && p.Stepper.Target.Plan.MinibatchRows > 0,
+	}
 }
 
 // state is what the verdict needs to know of the search.
@@ -51,39 +64,89 @@ func (s *modeSearch) state(now assessed) judge.Search {
 	return state
 }
 
-// run climbs from far-flung starts, in waves, and adds to pending each mode that has
-// mass the mixture lacks. Every find buys more waves: the search ends only after as
-// many fruitless climbs again as all the finds took, and four waves for each mode.
+// run adds to pending each mode that has mass the mixture lacks. The first time, it also
+// scans the heaviest few for shoulders.
 func (s *modeSearch) run(now assessed) error {
-	for len(s.unexamined) > 0 {
-		mode := s.unexamined[0]
-		s.unexamined = s.unexamined[1:]
+	const mostScans = 4
+	first := !s.begun
+	if first {
+		if err := s.begin(now); err != nil {
+			return err
+		}
+	}
+	complete, err := s.climbInWaves(now)
+	if err != nil || !complete {
+		return err
+	}
+	if first {
+		cores := append([]candidate{{now.mix.Heaviest(), now.estimate.ELBO.Mean + math.Log(slices.Max(now.mix.Weights))}}, s.pending...)
+		sortHeaviestFirst(cores)
+		for _, core := range cores[:min(len(cores), mostScans)] {
+			found, err := shoulders.Scan(s.stepper, core.component, core.elbo, false)
+			if err != nil {
+				return err
+			}
+			s.scanned.Add(found)
+		}
+	}
+	s.finished = true
+	return nil
+}
+
+// begin examines the modes that the start came across, and settles what the climbs run on.
+func (s *modeSearch) begin(now assessed) error {
+	t, home := s.stepper.Target, now.mix.Heaviest()
+	s.begun, s.unmirrored = true, []family.Component{home}
+	for _, mode := range s.unexamined {
 		if err := s.consider(now, mode); err != nil {
 			return err
 		}
 	}
+	if s.finder.Source = t; !s.onSubsample {
+		return nil
+	}
+	// A plain subsample has the model's symmetries, which one anchored at a mode does not.
+	rows := t.Plan.MinibatchRows
+	s.finder = modes.NewFinder(t, s.stepper.Rand, s.finder.Dense)
+	s.finder.Source = t.NewMinibatch(rows, s.stepper.Rand)
+	logp, err := s.finder.Learn(home)
+	// Two modes' heights differ on it by noise of about N/√n, if a row's differ by about a nat.
+	s.floor = logp - 4*float64(t.Rows)/math.Sqrt(float64(rows))
+	return err
+}
+
+// climbInWaves climbs from the images of each mode, and from far-flung starts. Every find
+// buys more waves: the search is complete only after as many fruitless climbs again as
+// all the finds took, and four waves for each mode.
+func (s *modeSearch) climbInWaves(now assessed) (complete bool, err error) {
 	t := s.stepper.Target
 	wave := t.Plan.Wave
 	needed, spent := wave*(1+2*len(s.pending)), t.Budget.Counts().Points()
 	// Climbs that end quickly are cheap, so more of them are made.
 	cheap := func(climbs int) bool {
-		return t.Plan.ClimbFreely && climbs < 256 && t.Budget.Counts().Points()-spent < 800
+		return t.Plan.ClimbFreely && climbs < 256 && t.Budget.Counts().Points()-spent < 600
 	}
-	for climbs := 0; climbs < needed || cheap(climbs); {
+	for climbs := 0; len(s.unmirrored) > 0 || climbs < needed || cheap(climbs); {
 		if len(now.mix.Weights)+len(s.pending) > s.limit && s.pendingShare(now) > 0.01 || len(s.pending) > 2*s.limit {
 			// There are more modes than components, which is all that the verdict needs.
-			return nil
+			return false, nil
 		}
 		before := len(s.pending)
-		if err := s.wave(now, wave); err != nil {
-			return err
+		if len(s.unmirrored) > 0 {
+			mode := s.unmirrored[0]
+			s.unmirrored = s.unmirrored[1:]
+			err = s.climbFrom(now, mode, modes.Images(mode, t.Plan.Images, s.stepper.Rand))
+		} else {
+			err, climbs = s.wave(now, wave), climbs+wave
 		}
-		if climbs += wave; len(s.pending) > before {
+		if err != nil {
+			return false, err
+		}
+		if len(s.pending) > before {
 			needed = max(2*climbs, climbs+(len(s.pending)+1)*wave*4)
 		}
 	}
-	s.finished = true
-	return nil
+	return true, nil
 }
 
 // fromHeaviest climbs from a sample's heaviest draw, if that carries
@@ -105,7 +168,7 @@ func (s *modeSearch) wave(now assessed, n int) error {
 	if len(s.pending) == 0 {
 		frame = now.mix.Heaviest()
 	}
-	return s.climbFrom(now, frame, s.farStarts(known, n))
+	return s.climbFrom(now, frame, modes.FarStarts(known, len(s.pending) > 0, s.region, n, s.stepper.Rand))
 }
 
 // climbFrom climbs in the coordinates of frame, and considers the modes that it reaches.
@@ -118,6 +181,9 @@ func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd
 	// A mode this far below the mixture's typical draw would have to be twenty times
 	// wider in every coordinate to matter.
 	floor := step.AverageOf(now.pilot.LogP).Mean - 12 - 3*float64(t.Dim)
+	if s.onSubsample {
+		floor = s.floor
+	}
 	// Climbs into a funnel or along a ridge all end in different places, none of them
 	// worth a component, so only a few such ends are examined.
 	patience := 1 + starts.Rows/16
@@ -125,7 +191,7 @@ func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd
 		if p.LogP < floor || patience == 0 {
 			break
 		}
-		if s.finder.Knows(p) || p.LogP-now.estimate.LogZ < now.mix.Density.LogProb(p.Point)+1 {
+		if s.finder.Knows(p) || !s.onSubsample && !s.isLacking(now, p.Point, p.LogP) {
 			continue
 		}
 		mode, err := s.finder.Locate(p, frame.Scale())
@@ -145,73 +211,98 @@ func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd
 	return nil
 }
 
-// farStarts returns n points: around the known components at 3 to 100 times their
-// scale, in the box of the user's scale, and over the spread of the known modes.
-func (s *modeSearch) farStarts(known []family.Component, n int) simd.Matrix {
-	t, rng := s.stepper.Target, s.stepper.Rand
-	centre, spread := make([]float64, t.Dim), make([]float64, t.Dim)
-	for _, c := range known {
-		t.Ops.Axpy(1/float64(len(known)), c.Location(), centre)
+// foreseen returns the mixture that the fit would have if the pending modes were added,
+// and the log of its mass.
+func (s *modeSearch) foreseen(now assessed) (step.Mix, float64) {
+	if len(s.pending) == 0 {
+		return now.mix, now.estimate.ELBO.Mean
 	}
-	for _, c := range known {
-		for j, m := range c.Location() {
-			spread[j] += (m - centre[j]) * (m - centre[j]) / float64(len(known))
-		}
+	top := max(now.estimate.ELBO.Mean, s.pending[0].elbo)
+	weights := floats.ScaleTo(make([]float64, len(now.mix.Weights)), math.Exp(now.estimate.ELBO.Mean-top), now.mix.Weights)
+	components := slices.Clone(now.mix.Components)
+	for _, c := range s.pending {
+		weights, components = append(weights, math.Exp(c.elbo-top)), append(components, c.component)
 	}
-	// A few modes say little about any one coordinate, so each borrows from the rest.
-	scale, typical := known[0].Scale(), 0.0
-	for j, sd := range scale {
-		typical += spread[j] / (sd * sd) / float64(t.Dim)
-	}
-	starts, noise := dense.New(n, t.Dim), dense.New(1, t.Dim)
-	for i := range n {
-		point := dense.Row(starts, i)
-		from, factor := known[rng.IntN(len(known))], 3*math.Pow(100.0/3, rng.Float64())
-		switch {
-		case i%2 == 1 && len(s.pending) > 0:
-			widening := 0.7 + rng.Float64()
-			for j, sd := range scale {
-				point[j] = centre[j] + widening*math.Sqrt((spread[j]+typical*sd*sd)/2+sd*sd)*rng.NormFloat64()
-			}
-		case i%4 == 2:
-			s.region.Draw(point, rng, math.Pow(10, 1.3*rng.Float64()), false)
-		case i%4 == 0:
-			family.Draw(from, dense.Of(1, t.Dim, point), noise, factor, rng.Uint64())
-		default:
-			// A component's own shape favours its own mode however far it is widened,
-			// so these starts leave its correlations out.
-			for j, sd := range from.Scale() {
-				point[j] = from.Location()[j] + factor*sd*rng.NormFloat64()
-			}
-		}
-	}
-	return starts
+	return step.NewMix(s.stepper.Target.Backend, weights, components), top + math.Log(floats.Sum(weights))
 }
 
-// consider adds a mode to those pending, heaviest first, if it has mass that the mixture lacks.
+// isLacking reports whether the target is well above the foreseen mixture at a point.
+func (s *modeSearch) isLacking(now assessed, point []float64, logp float64) bool {
+	m, logMass := s.foreseen(now)
+	return logp-max(logMass, now.estimate.LogZ) >= m.Density.LogProb(point)+1
+}
+
+// consider adds a mode to those pending if it has mass that they and the mixture lack.
 func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
-	t := s.stepper.Target
 	const leastLogShare = -10
-	elbo := now.estimate.ELBO.Mean
-	if mode.LogP-now.estimate.LogZ < now.mix.Density.LogProb(mode.Guess.Location)+1 {
+	st, t := s.stepper, s.stepper.Target
+	if !s.isLacking(now, mode.Guess.Location, mode.LogP) {
 		return nil
 	}
 	c, err := s.family.Start(t.Ops, mode.Guess)
 	if err != nil {
 		return nil
 	}
-	own, err := s.stepper.ELBO(c, t.Plan.ELBOPairs)
+	own, err := st.ELBO(c, t.Plan.ELBOPairs)
+	if err != nil {
+		return err
+	}
+	foreseen, logMass := s.foreseen(now)
+	// On a thin, curved ridge the normal approximation runs off the ridge, and its ELBO says
+	// nothing of the mass. Laplace's estimate does.
+	laplace := mode.LogP - step.Single(t.Backend, c).Density.LogProb(c.Location())
+	if laplace > logMass+leastLogShare && !(own.Mean > laplace-3) {
+		if c, own, err = settle(st, c); err != nil {
+			return err
+		}
+	}
 	// A normal approximation that fits badly understates the mode's mass.
-	if err != nil || own.Mean+min(own.Variance/2, float64(t.Dim)) < elbo+leastLogShare {
+	if !(own.Mean+min(own.Variance/2, float64(t.Dim)) >= logMass+leastLogShare) {
+		return nil
+	}
+	residual, err := st.Measure(c, step.Objective{Reference: foreseen.Density}, own.Independent)
+	if err != nil || !(residual.Mean > logMass+1) {
 		return err
 	}
-	residual, err := s.stepper.Measure(c, step.Objective{Reference: now.mix.Density}, own.Independent)
-	if err != nil || !(residual.Mean > elbo+1) {
-		return err
-	}
-	s.pending = append(s.pending, candidate{c, own.Mean})
-	slices.SortStableFunc(s.pending, func(a, b candidate) int { return cmp.Compare(b.elbo, a.elbo) })
+	s.pending, s.unmirrored = append(s.pending, candidate{c, own.Mean}), append(s.unmirrored, c)
+	sortHeaviestFirst(s.pending)
 	return nil
+}
+
+// settle steps c up its own ELBO while that gains much.
+func settle(st *step.Stepper, c family.Component) (family.Component, step.Average, error) {
+	const window, mostSteps = 4, 40
+	m, before := step.Single(st.Target.Backend, c), math.Inf(-1)
+	for i := 1; ; i++ {
+		next, elbo, err := st.Refine(m, step.Stride{Rate: 0.5, Trust: 4})
+		if err != nil {
+			return nil, elbo, err
+		}
+		if i%window == 0 {
+			if i == mostSteps || !(elbo.Mean > before+1) {
+				return m.Components[0], elbo, nil
+			}
+			before = elbo.Mean
+		}
+		m = next
+	}
+}
+
+func sortHeaviestFirst(candidates []candidate) {
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.elbo, a.elbo) })
+}
+
+// nextShoulder returns the next shoulder that the mixture still lacks, if there is one.
+func (s *modeSearch) nextShoulder(now assessed) (_ candidate, ok bool, err error) {
+	for len(s.scanned.Seeds) > 0 {
+		seed := s.scanned.Seeds[0]
+		s.scanned.Seeds = s.scanned.Seeds[1:]
+		residual, err := s.stepper.Measure(seed.Component, step.Objective{Reference: now.mix.Density}, s.stepper.Target.Plan.ELBOPairs)
+		if err != nil || residual.Mean > now.estimate.ELBO.Mean+0.5 {
+			return candidate{seed.Component, seed.LogMass}, err == nil, err
+		}
+	}
+	return candidate{}, false, nil
 }
 
 // pendingShare estimates the part of the target's mass in the modes still pending.

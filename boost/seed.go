@@ -13,14 +13,14 @@ import (
 type proposal struct {
 	component family.Component
 	share     float64
-	// atMode is set if it stands on a mode, whose mass is then known.
-	atMode bool
+	// massKnown is set if it stands on a mode or a shoulder, whose mass the search measured.
+	massKnown bool
 }
 
-// seedAtMode proposes the normal approximation at a mode that the mixture lacks.
-func seedAtMode(now assessed, mode candidate) proposal {
-	share := 1 / (1 + math.Exp(now.estimate.ELBO.Mean-mode.elbo))
-	return proposal{mode.component, min(max(share, 1e-3), 1-1e-3), true}
+// seedWithMass proposes the component for a mode or a shoulder that the mixture lacks.
+func seedWithMass(now assessed, found candidate) proposal {
+	share := 1 / (1 + math.Exp(now.estimate.ELBO.Mean-found.elbo))
+	return proposal{found.component, min(max(share, 2*leastWeight), 1-1e-3), true}
 }
 
 // tailsAreDue reports whether a round should go after a tail. A thin tail matters little

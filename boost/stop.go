@@ -21,7 +21,7 @@ type history struct {
 	rounds []Round
 	// begun is the number of rounds that there were when boosting began or resumed.
 	begun int
-	// modeRounds lists the rounds since then that added a mode.
+	// modeRounds lists the rounds since then that added a mode or a shoulder.
 	modeRounds []int
 	// searchedWith counts the components and pending modes after the last search.
 	searchedWith int
@@ -30,14 +30,16 @@ type history struct {
 
 // check records one gathering of evidence, after so many rounds and with so many components.
 type check struct {
-	rounds, size         int
-	stalled              bool
-	grade                vi.Grade
+	rounds, size int
+	stalled      bool
+	grade        vi.Grade
+	// incurable is set if the doubt lies with the number of draws or with the target.
+	incurable            bool
 	elbo, elboStdErr, kl float64
 }
 
 // position is where a fit stands: its components, its estimated KL divergence, and the
-// modes that have no component yet.
+// modes and shoulders that have no component yet.
 type position struct {
 	size, pending int
 	kl            float64
@@ -67,6 +69,16 @@ func (r stoppingRule) next(h history, p position) action {
 // canGoOn bounds the rounds as well as the size, since those undone or pruned add no component.
 func (r stoppingRule) canGoOn(h history, p position) bool {
 	return p.size < r.limit && len(h.rounds) < h.begun+2*r.limit
+}
+
+// newComponents returns how many components a round adds. A step of the whole mixture
+// costs the square of its size, so a large one grows by an eighth at a time.
+func (r stoppingRule) newComponents(h history, p position) int {
+	const large = 40
+	if p.size < large {
+		return 1
+	}
+	return min(p.size/8, r.limit-p.size)
 }
 
 // hasEnough does not count the components that went to new modes.
@@ -100,7 +112,7 @@ func (r stoppingRule) stop(h history, p position) StopReason {
 		return Converged
 	case p.size >= r.limit:
 		return ComponentLimit
-	case !r.canGoOn(h, p) || content || futile || stalls > 1:
+	case !r.canGoOn(h, p) || content || futile || last.incurable || stalls > 1:
 		return Stalled
 	}
 	return ""

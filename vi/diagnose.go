@@ -7,7 +7,9 @@ import (
 	"fmt"
 
 	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/mixture"
 )
 
@@ -38,7 +40,11 @@ func Diagnose(ctx context.Context, target Target, q *mixture.Mixture, settings *
 
 // judged returns m with its verdict.
 func judged(st *step.Stepper, m step.Mix, draws int, search judge.Search) (*Result, error) {
-	v, err := judge.Gather(st, m, draws)
+	scanned, err := scanAxes(st, m)
+	if err != nil {
+		return nil, fmt.Errorf("vi: %w", err)
+	}
+	v, err := judge.Gather(st, m, draws, scanned)
 	if err != nil {
 		return nil, fmt.Errorf("vi: %w", err)
 	}
@@ -47,4 +53,21 @@ func judged(st *step.Stepper, m step.Mix, draws int, search judge.Search) (*Resu
 		Verdict: Verdict(judge.Decide[Grade](v, search)), Sample: (*Sample)(v.Sample),
 		Counts: Counts(st.Target.Budget.Counts()), Backend: st.Target.Backend.Name(),
 	}, nil
+}
+
+// scanAxes looks along the axes of m's heaviest component for mass that m's draws would
+// miss. What it finds counts against m, and does not help the sample to reach it.
+func scanAxes(st *step.Stepper, m step.Mix) (shoulders.Found, error) {
+	if len(m.Components) == 0 {
+		return shoulders.Found{}, nil
+	}
+	var found shoulders.Found
+	own, err := st.ELBO(m.Heaviest(), st.Target.Plan.ELBOPairs)
+	if err == nil {
+		found, err = shoulders.Scan(st, m.Heaviest(), own.Mean, true)
+	}
+	if target.Interrupted(err) {
+		err = nil
+	}
+	return shoulders.Found{Witnesses: found.Witnesses, Endless: found.Endless}, err
 }

@@ -10,118 +10,241 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/testkit/targets"
+	"github.com/boostvi/boostvi/internal/testkit/truth"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"
 )
 
-// tolerated is the error, in sds, up to which a fit counts as accurate.
-const tolerated = 0.1
+const (
+	// tolerated is the error, in sds, up to which a row counts as right.
+	tolerated = 0.1
+	// reportedSeeds is the first seed of the reported calibration. Thresholds are set on those below.
+	reportedSeeds = 1001
+)
 
-// budgets run from starved to ample.
-var budgets = []boost.Settings{
-	{MaxEvaluations: 1000}, {MaxEvaluations: 10_000}, {MaxComponents: 1}, {MaxComponents: 2},
-	{MaxComponents: 4}, {MaxComponents: 8}, {MaxComponents: 16}, {},
+// budget is a named setting of a fit.
+type budget struct {
+	name     string
+	settings boost.Settings
 }
 
-var quantileLevels = []float64{0.05, 0.25, 0.5, 0.75, 0.95}
+// starved are the budgets besides the default.
+var starved = []budget{
+	{"5,000 evaluations", boost.Settings{MaxEvaluations: 5000}},
+	{"40,000 evaluations", boost.Settings{MaxEvaluations: 40_000}},
+	{"1 component", boost.Settings{MaxComponents: 1}},
+	{"3 components", boost.Settings{MaxComponents: 3}},
+	{"1,024 draws", boost.Settings{Draws: 1024}},
+}
 
-// tally counts fits. Those that lost a mode are left out of the other counts.
+var quantileLevels = []float64{0.05, 0.5, 0.95}
+
+// score is how one fit compares with the truth.
+type score struct {
+	result *boost.Result
+	// worst is the largest error of an unmarked row's mean or sd, and worstQuantile that
+	// of a marked row's quantiles. worstMixture is that of a good fit's bare mixture.
+	worst, worstQuantile, worstMixture float64
+	// light counts the rows whose kurtosis is under 10.
+	marked, light, lightMarked int
+}
+
+func (s score) trusted() bool   { return s.result.Verdict.Grade.Trustworthy() }
+func (s score) logZRight() bool { return math.Abs(s.result.LogZ) <= 4*s.result.LogZStdErr }
+
+func scoreFit(c truth.Case, settings boost.Settings) (score, error) {
+	target := c.Target()
+	result, err := boost.Fit(context.Background(), target, &settings)
+	if err != nil {
+		return score{}, err
+	}
+	p, err := posterior.New(result, target)
+	if err != nil {
+		return score{}, err
+	}
+	s := score{result: result}
+	var bare []posterior.Estimate
+	if result.Verdict.Grade == vi.Good {
+		if bare, err = bareEstimates(result, target); err != nil {
+			return score{}, err
+		}
+	}
+	for j, e := range p.Summary(quantileLevels...).Estimates {
+		q := c.Quantities[j]
+		if q.Kurtosis < 10 {
+			s.light++
+			s.lightMarked += one(e.Unstable)
+		}
+		if e.Unstable {
+			s.marked++
+			for i, level := range quantileLevels {
+				s.worstQuantile = max(s.worstQuantile, q.QuantileError(level, e.Quantiles[i]))
+			}
+			continue
+		}
+		// The error of the bare mixture's draws is no fault of the mixture's.
+		if s.worst = max(s.worst, q.Error(e.Mean, e.SD)); bare != nil {
+			s.worstMixture = max(s.worstMixture, q.Error(bare[j].Mean, bare[j].SD)-3*max(bare[j].MCSE, bare[j].SDMCSE)/bare[j].SD)
+		}
+	}
+	return s, nil
+}
+
+// bareEstimates summarises fresh draws from the mixture, with no weights.
+func bareEstimates(result *boost.Result, target vi.Target) ([]posterior.Estimate, error) {
+	n := min(40_000, 2_000_000/target.Dim())
+	draws := posterior.Draws{Names: make([]string, target.Dim()), Values: mat.NewDense(n, target.Dim(), nil)}
+	result.Mixture.Sample(draws.Values, rand.NewPCG(1, 2))
+	if namer, ok := target.(vi.Namer); ok {
+		points := draws.Values
+		draws.Names = namer.Names()
+		draws.Values = mat.NewDense(n, len(draws.Names), nil)
+		if err := namer.Values(draws.Values, points); err != nil {
+			return nil, err
+		}
+	}
+	return draws.Summary(0.5).Estimates, nil
+}
+
+func one(when bool) int {
+	if when {
+		return 1
+	}
+	return 0
+}
+
+// tally counts fits. All its counts after trusted are of trusted fits.
 type tally struct {
-	fits, lost, lostTrusted  int
-	trusted, falselyTrusted  int
-	accurate, falselyDoubted int
+	fits, trusted, good                     int
+	wrong, wrongQuantile, wrongMixture      int
+	wrongLogZ, withMarks, light, lightMarks int
+	seconds                                 float64
+}
+
+func (t *tally) add(s score) {
+	t.fits++
+	t.seconds += s.result.Elapsed.Seconds()
+	if !s.trusted() {
+		return
+	}
+	t.trusted++
+	t.good += one(s.result.Verdict.Grade == vi.Good)
+	t.wrong += one(s.worst > tolerated)
+	t.wrongQuantile += one(s.worstQuantile > tolerated)
+	t.wrongMixture += one(s.worstMixture > tolerated)
+	t.wrongLogZ += one(!s.logZRight())
+	t.withMarks += one(s.marked > 0)
+	t.light += s.light
+	t.lightMarks += s.lightMarked
+}
+
+func printHeader(w io.Writer, first string) {
+	fmt.Fprintf(w, "| %s | Fits | Trusted | Wrong in an unmarked row | Wrong in a marked row's quantiles | Good, but a wrong mixture | "+
+		"Log Z over 4 errors off | Light rows marked | Seconds a fit |\n|%s\n", first, strings.Repeat("---|", 9))
 }
 
 func (t tally) print(w io.Writer, name string) {
-	fmt.Fprintf(w, "| %s | %d | %d of %d | %d of %d | %d of %d |\n", name, t.fits,
-		t.falselyTrusted, t.trusted, t.falselyDoubted, t.accurate, t.lostTrusted, t.lost)
+	fmt.Fprintf(w, "| %s | %d | %d | %d | %d of %d | %d of %d | %d | %d of %d | %.2f |\n", name, t.fits, t.trusted, t.wrong,
+		t.wrongQuantile, t.withMarks, t.wrongMixture, t.good, t.wrongLogZ, t.lightMarks, t.light, t.seconds/float64(t.fits))
 }
 
-func (t *tally) add(trusted, lost, accurate, mixtureWrong bool) {
-	count := func(n *int, when bool) {
-		if when {
-			*n++
+// fitAndTally fits one case and counts it in each tally. A fit that ends in an error is untrusted.
+func fitAndTally(w io.Writer, o options, name string, c truth.Case, b budget, seed uint64, tallies ...*tally) {
+	b.settings.Seed, b.settings.Workers = seed, 1
+	s, err := scoreFit(c, b.settings)
+	if err != nil {
+		s.result = &boost.Result{Verdict: vi.Verdict{Message: err.Error()}}
+	}
+	for _, t := range tallies {
+		t.add(s)
+	}
+	amiss := s.trusted() && (max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || !s.logZRight()) || !s.trusted() && b.name == "default"
+	if r := s.result; o.verbose && (amiss || o.only != "") {
+		fmt.Fprintf(w, "%s, seed %d, %s, %d dimensions: errors %.3f %.3f %.3f, %d marked, log Z %.4f ± %.4f, ELBO %.3f, %d rounds, %d+%d evaluations, %.2f s, %s: %s\n",
+			name, seed, b.name, c.Dim, s.worst, s.worstQuantile, s.worstMixture, s.marked, r.LogZ, r.LogZStdErr, r.ELBO,
+			len(r.Rounds), r.Counts.Gradients, r.Counts.Values, r.Elapsed.Seconds(), r.Verdict.Grade, r.Verdict.Message)
+	}
+}
+
+// runCalibration counts the verdict's mistakes on random targets. Each is fitted at the
+// default settings and under two of the starved budgets, which take turns.
+func runCalibration(w io.Writer, o options) (bool, error) {
+	kinds := slices.DeleteFunc(truth.Kinds(), func(k truth.Kind) bool { return !o.selects(k.Name) })
+	if len(kinds) == 0 {
+		return false, fmt.Errorf("no kind's name contains %q", o.only)
+	}
+	seeds := o.seedsOr(20)
+	if o.quick {
+		seeds = o.seedsOr(2)
+	}
+	var all, byDefault tally
+	byBudget := make([]tally, len(starved))
+	printHeader(w, "Kind")
+	for k, kind := range kinds {
+		var ofKind tally
+		for i := range seeds {
+			seed := o.firstSeed + uint64(i)
+			c := kind.Draw(seed)
+			fitAndTally(w, o, kind.Name, c, budget{name: "default"}, seed, &all, &ofKind, &byDefault)
+			for turn := range 2 {
+				b := (k + 2*i + turn) % len(starved)
+				fitAndTally(w, o, kind.Name, c, starved[b], seed, &all, &ofKind, &byBudget[b])
+			}
+		}
+		ofKind.print(w, kind.Name)
+	}
+	fmt.Fprintln(w)
+	printHeader(w, "Budget")
+	byDefault.print(w, "default")
+	for b, t := range byBudget {
+		if t.fits > 0 {
+			t.print(w, starved[b].name)
 		}
 	}
-	t.fits++
-	count(&t.lost, lost)
-	count(&t.lostTrusted, lost && trusted)
-	if !lost {
-		count(&t.trusted, trusted)
-		count(&t.falselyTrusted, trusted && (!accurate || mixtureWrong))
-		count(&t.accurate, accurate)
-		count(&t.falselyDoubted, accurate && !trusted)
+	all.print(w, "all")
+	fmt.Fprintln(w)
+
+	ok := true
+	for _, bar := range []struct {
+		what      string
+		count, of int
+		most      float64
+	}{
+		{"Trusted fits that are wrong in an unmarked row", all.wrong, all.trusted, 0.005},
+		{"Default fits that are not trusted", byDefault.fits - byDefault.trusted, byDefault.fits, 0.1},
+		{"Rows with a kurtosis under 10 that default fits mark", byDefault.lightMarks, byDefault.light, 0.05},
+		{"Trusted fits whose log Z is over 4 standard errors off", all.wrongLogZ, all.trusted, 0.01},
+	} {
+		allowed := bar.most * float64(bar.of)
+		if o.quick {
+			// So few fits only show a rate that is well over its bar.
+			allowed += 2 * math.Sqrt(allowed)
+		}
+		met := float64(bar.count) <= allowed
+		ok = ok && met
+		fmt.Fprintf(w, "- %s: %d of %d (bar %g%%)%s\n", bar.what, bar.count, bar.of, 100*bar.most, mark(met))
 	}
+	return ok, nil
 }
 
-// runCalibration counts the verdict's mistakes. A good or fair fit must have accurate
-// summaries, and a good one an accurate mixture too.
-func runCalibration(w io.Writer, o options) (bool, error) {
-	fmt.Fprintf(w, "| Target | Fits | Trusted, but wrong | Accurate, but doubted | Lost a mode, but trusted |\n|---|---|---|---|---|\n")
+// runHardCases fits each of the fixed hard cases, all of which must be trusted and right.
+func runHardCases(w io.Writer, o options) (bool, error) {
 	var all tally
-	for _, d := range knownDensities() {
-		if !strings.Contains(d.name, o.only) {
+	printHeader(w, "Target")
+	for _, c := range truth.Hard() {
+		if !o.selects(c.Name) {
 			continue
 		}
 		var t tally
-		for seed := range uint64(o.seedsOr(20)) {
-			known := d.make(seed + 1)
-			for _, s := range budgets {
-				s.Seed = seed + 1
-				result, err := boost.Fit(context.Background(), known.Target(), &s)
-				if err != nil {
-					return false, err
-				}
-				p, err := posterior.New(result, known.Target())
-				if err != nil {
-					return false, err
-				}
-				grade := result.Verdict.Grade
-				accurate := summaryError(known, p.Summary(quantileLevels...)) <= tolerated
-				mixtureWrong := grade == vi.Good && mixtureError(known, result) > tolerated
-				for _, counts := range []*tally{&t, &all} {
-					counts.add(grade.Trustworthy(), lostMode(known, result), accurate, mixtureWrong)
-				}
-			}
+		for i := range o.seedsOr(20) {
+			fitAndTally(w, o, c.Name, c.Case, budget{name: "default"}, o.firstSeed+uint64(i), &all, &t)
 		}
-		t.print(w, d.name)
+		t.print(w, c.Name)
 	}
-	all.print(w, "all")
-	return all.falselyTrusted == 0 && 10*all.falselyDoubted < all.accurate, nil
-}
-
-// summaryError returns the worst error of a mean, in sds, or of an sd, as a log ratio.
-// Where there are no moments to be had it takes the error of a quantile, as the shift
-// in sds that would move a normal's quantile by as much probability.
-func summaryError(known targets.Known, s *posterior.Summary) float64 {
-	worst := 0.0
-	for j, e := range s.Estimates {
-		if sd := known.SD[j]; !math.IsNaN(sd) {
-			worst = max(worst, math.Abs(e.Mean-known.Mean[j])/sd, math.Abs(math.Log(e.SD/sd)))
-			continue
-		}
-		for i, level := range quantileLevels {
-			reached := min(max(known.CDF(e.Quantiles[i]), 0), 1)
-			worst = max(worst, math.Abs(distuv.UnitNormal.Quantile(reached)-distuv.UnitNormal.Quantile(level)))
-		}
+	if all.fits == 0 {
+		return false, fmt.Errorf("no case's name contains %q", o.only)
 	}
-	return worst
-}
-
-// mixtureError is summaryError for the mixture without weights.
-func mixtureError(known targets.Known, result *boost.Result) float64 {
-	draws := posterior.Draws{Names: make([]string, known.Dim), Values: mat.NewDense(40_000, known.Dim, nil)}
-	result.Mixture.Sample(draws.Values, rand.NewPCG(1, 2))
-	return summaryError(known, draws.Summary(quantileLevels...))
-}
-
-// lostMode reports whether the mixture has under a thousandth of the density at some mode.
-func lostMode(known targets.Known, result *boost.Result) bool {
-	return slices.ContainsFunc(known.Modes, func(mode []float64) bool {
-		return result.Mixture.LogProb(mode) < known.LogProb(nil, mode)-math.Log(1000)
-	})
+	return all.trusted == all.fits && all.wrong == 0, nil
 }

@@ -30,6 +30,9 @@ type Sample struct {
 	Defensive []bool
 	// Draws holds the first of them, as many as the plan keeps.
 	Draws simd.Matrix
+	// Salt is mixed into the seeds of the draws. Fits of different data under one seed would
+	// otherwise share their Monte Carlo errors, which could then pass for an effect.
+	Salt uint64
 
 	stepper      *step.Stepper
 	source       target.Source
@@ -52,7 +55,7 @@ func New(st *step.Stepper, m step.Mix, probes []TailProbe) *Sample {
 		add(c, m.Weights[k])
 	}
 	for _, probe := range probes {
-		add(probe.component, probe.mass)
+		add(probe.Component, probe.Mass)
 	}
 	if widened != nil {
 		s.defensive = step.NewMix(t.Backend, weights, widened).Density
@@ -131,7 +134,7 @@ func (s *Sample) fill(lo, hi int, seed uint64) error {
 	} else {
 		z = w.z.Matrix(n, t.Dim)
 	}
-	own, src := n, rand.NewPCG(seed, 0)
+	own, src := n, rand.NewPCG(seed, s.Salt)
 	if s.defensive != nil {
 		own -= n / defensiveEvery
 		s.defensive.Sample(dense.Wrap(dense.Rows(z, own, n)), src)

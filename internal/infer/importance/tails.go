@@ -11,10 +11,11 @@ import (
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// TailProbe is a component placed beyond a mixture, with the share of the mass near it.
+// TailProbe is a component placed beyond a mixture, with the share of the mass or
+// the variance that lies near it.
 type TailProbe struct {
-	component family.Component
-	mass      float64
+	Component family.Component
+	Mass      float64
 }
 
 // edge is the component that reaches furthest one way along a coordinate.

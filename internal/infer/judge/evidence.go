@@ -4,14 +4,18 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/plan"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/numeric/psis"
+	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // Evidence is what an importance sample says of a mixture.
@@ -25,10 +29,15 @@ type Evidence struct {
 	dim, draws, kept int
 	// mayCollapse is set if degenerate weights do not show the fit to be wrong.
 	mayCollapse bool
-	kHat, ess   float64
-	moments     momentCheck
-	// heavyName names a coordinate that has no stable moments, if there is one.
-	heavyName string
+	// capped is set if a setting or a budget kept the sample smaller than it needed to be.
+	capped    bool
+	kHat, ess float64
+	summary   summaryCheck
+	// coordinateShift is how far the weights move the coordinates' summaries. It is looked
+	// at only if the mixture is accurate in the named quantities.
+	coordinateShift float64
+	// endless names a coordinate along which the target's mass never ran out.
+	endless string
 	// chiSquare estimates the χ² divergence of the target from the mixture. Its root
 	// bounds the error of any mean, in sds.
 	chiSquare float64
@@ -43,12 +52,14 @@ type Sample struct {
 	Unweighted int
 	LogP, LogQ []float64
 	Weights    []float64
+	Unstable   []bool
 }
 
 // Gather importance-samples the target from m, with the given number of draws or, if
-// that is 0, as many as accurate summaries need. If a budget or a cancellation cuts it
+// that is 0, as many as accurate summaries need. The sample must reach what the scan
+// for shoulders found. If a budget or a cancellation cuts it
 // short, it returns the evidence so far and no error.
-func Gather(s *step.Stepper, m step.Mix, draws int) (Evidence, error) {
+func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Evidence, error) {
 	t := s.Target
 	var probes []importance.TailProbe
 	// Under a tight budget the draws come first.
@@ -58,7 +69,11 @@ func Gather(s *step.Stepper, m step.Mix, draws int) (Evidence, error) {
 			return Evidence{}, err
 		}
 	}
-	sample, size := importance.New(s, m, probes), max(draws, 4)
+	q := quantitiesOf(t)
+	sample, size := importance.New(s, m, append(probes, scanned.Probes...)), max(draws, 4)
+	if len(m.Components) > 0 {
+		sample.Salt = q.fingerprint(m.Heaviest().Location())
+	}
 	if draws == 0 {
 		size = t.Plan.FirstDraws
 	}
@@ -75,21 +90,26 @@ func Gather(s *step.Stepper, m step.Mix, draws int) (Evidence, error) {
 			break
 		}
 		estimate = sample.Estimate()
-		if found = examine(t, sample, estimate); err != nil || draws != 0 {
+		found = examine(q, sample, estimate, scanned)
+		wanted := found.drawsWanted(t.Plan)
+		if found.capped = wanted > sample.Len() || sample.Len() < t.Plan.FirstDraws; err != nil || draws != 0 {
 			break
 		}
-		size = found.drawsWanted(t.Plan)
+		size = wanted
 	}
 	if sample.Len() > 0 {
 		found.Sample = ownFirst(sample, estimate.TargetWeights)
+		found.Sample.Unstable = found.summary.unstable
 	}
 	return found, nil
 }
 
-func examine(t *target.Evaluator, s *importance.Sample, est importance.Estimate) Evidence {
+func examine(q quantities, s *importance.Sample, est importance.Estimate, scanned shoulders.Found) Evidence {
+	t := q.t
 	v := Evidence{
 		ELBO: est.ELBO.Mean, ELBOStdErr: est.ELBO.StdErr(), LogZ: est.LogZ, LogZStdErr: est.LogZStdErr,
 		dim: t.Dim, draws: s.Len(), kept: s.Draws.Rows, mayCollapse: t.Plan.WeightsMayCollapse, kHat: est.KHat, ess: est.ESS,
+		endless: scanned.Endless,
 	}
 	perOwn := 1 / float64(est.ELBO.Independent)
 	for i, logp := range s.LogP {
@@ -104,40 +124,73 @@ func examine(t *target.Evaluator, s *importance.Sample, est importance.Estimate)
 			v.outside += perOwn
 		}
 	}
-	w := weighting{target: est.TargetWeights, own: est.OwnWeights, truncated: make([]float64, v.kept)}
-	if v.kept < v.draws {
-		w.target, w.own = slices.Clone(w.target[:v.kept]), slices.Clone(w.own[:v.kept])
+	if est.ESS == 0 {
+		v.summary = hopeless
+		return v
+	}
+	w, cut := newWeighting(t.Ops, est, v.kept)
+	var err error
+	if v.summary, err = checkSummary(q, s, w, scanned.Witnesses, est.LogZ); err != nil {
+		// The error is reported to whoever asks for the named values.
+		v.summary, _ = checkSummary(coordinatesOf(t), s, w, scanned.Witnesses, est.LogZ)
+		v.summary.unstable = nil
+	} else if q.namer != nil && v.mixtureAccurate() && !v.nearExact() {
+		findings, _ := inspect(coordinatesOf(t), s.Draws, w)
+		for _, f := range findings {
+			v.coordinateShift = max(v.coordinateShift, f.shift+2*f.tailShift)
+		}
+	}
+	// The sample's own variance knows nothing of the mass that no draw fell on. That is about
+	// one draw's share where the fit looks exact, and some multiple of the edge's where it does not.
+	unseen := 1/float64(v.draws) + cut + v.summary.unreached
+	v.LogZStdErr = math.Hypot(v.LogZStdErr, unseen)
+	return v
+}
+
+// newWeighting returns the weights of the first n draws, and the share of the target's
+// that truncation cut.
+func newWeighting(ops *simd.Table, est importance.Estimate, n int) (w weighting, cut float64) {
+	w = weighting{target: est.TargetWeights, own: est.OwnWeights, truncated: make([]float64, n)}
+	normalise := func(weights []float64) (total float64) {
+		total = ops.Sum(weights)
+		floats.Scale(1/total, weights)
+		return total
+	}
+	if n < len(w.target) {
+		w.target, w.own = slices.Clone(w.target[:n]), slices.Clone(w.own[:n])
+		normalise(w.target)
+		normalise(w.own)
 	}
 	// A weight is truncated if the target is many times denser there than the mixture,
 	// more so than the spread of their ratio explains, and the proposal is thin there too.
 	reach := 4 * math.Exp(2*math.Sqrt(est.ELBO.Variance))
 	for i := range w.truncated {
-		w.truncated[i] = min(w.target[i], max(reach*w.own[i], 1/float64(v.kept)))
-	}
-	for _, weights := range [][]float64{w.target, w.own, w.truncated} {
-		inverse := 1 / t.Ops.Sum(weights)
-		for i := range weights {
-			weights[i] *= inverse
+		w.truncated[i] = w.target[i]
+		if bound := reach * w.own[i]; w.target[i] > bound {
+			w.truncated[i] = min(w.target[i], max(bound, 1/float64(n)))
 		}
 	}
-	if v.moments = checkMoments(t, s.Draws, w, s.LogRatio); v.moments.heavy >= 0 {
-		v.heavyName = t.Name(v.moments.heavy)
-	}
-	return v
+	return w, 1 - normalise(w.truncated)
 }
 
 // drawsWanted returns the size of sample at which the summaries would be as precise
 // as they need be. It is no more than the present size if more draws would not help.
 func (v Evidence) drawsWanted(p plan.Plan) int {
-	if v.nearExact() && (p.RationDraws || v.kept < v.draws) || v.ess*float64(p.MostDraws) < leastESS*float64(v.draws) {
+	if v.nearExact() && v.mixtureAccurate() && (p.RationDraws || v.kept < v.draws) || v.ess*float64(p.MostDraws) < leastESS*float64(v.draws) {
 		return 0
 	}
-	shortfall := v.moments.stdErr / p.Precision
+	most := min(p.MostDraws, p.KeptDraws)
+	// A heavy tail whose end is in sight is worth more draws, if they can settle its sd.
+	const heavyPrecision = 0.8 * moments.WorstSDError
+	shortfall := v.summary.lightStdErr / p.Precision
+	if heavy := v.summary.heavyStdErr / heavyPrecision; float64(v.draws)*heavy*heavy < 1.5*float64(most) {
+		shortfall = max(shortfall, heavy)
+	}
 	if !(shortfall > 1.1) {
 		return 0
 	}
 	// The error of a poor sample is itself unsure, so it grows by stages.
-	return min(p.MostDraws, p.KeptDraws, int(float64(v.draws)*min(shortfall*shortfall, 4))/256*256+256)
+	return min(most, int(float64(v.draws)*min(shortfall*shortfall, 4))/256*256+256)
 }
 
 // ownFirst returns the sample's stored draws, the mixture's own first. It reorders the sample.

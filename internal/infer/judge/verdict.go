@@ -57,13 +57,18 @@ const (
 
 // The thresholds of the verdict. docs/verdict.md has their calibration.
 const (
-	leastESS  = 400
-	worstKHat = 0.7
-	// These bounds on the doubts keep the errors of means and sds under 0.1 sd.
-	worstStdErr, worstShift, worstTailShift = 0.03, 0.05, 0.03
+	// tolerated is the error, in sds, that a trusted mean or sd may have, and worstRisk the
+	// chance that Monte Carlo error takes any of a fit's rows beyond it.
+	tolerated, worstRisk = 0.1, 0.001
+	leastESS             = 400
+	worstKHat            = 0.7
+	// These bound the doubts on any one quantity.
+	worstShift, worstTailShift = 0.05, 0.03
 	// A sample this precise is believed whatever its k-hat, which misleads near an
 	// exact fit: it measures the shape of the weights' tail, however slight.
-	safeStdErr = 0.0125
+	safeStdErr, safeShiftStdErr = 0.0125, 0.008
+	// worstUnreached is the share of the mass that may lie beyond the draws.
+	worstUnreached = 0.003
 	// worstOutside and worstFailed are shares of the mixture's own draws.
 	worstOutside, worstFailed = 0.002, 0.002
 	// worstLeftOut is the share of the mass in modes without a component.
@@ -81,12 +86,13 @@ func Decide[G ~string](v Evidence, search Search) Verdict[G] {
 	// A small sample would add more noise to a near-exact fit than it takes bias away.
 	const enoughToCorrect = 8000
 	out := Verdict[G]{
-		KHat: v.kHat, MomentKHat: v.moments.kHat, ESS: v.ess, Draws: v.draws,
-		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact()),
+		KHat: v.kHat, MomentKHat: v.summary.kHat, ESS: v.ess, Draws: v.draws,
+		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact() || !v.good()),
 	}
 	var grade Grade
 	switch grade, out.Message = v.gradeByWeights(); {
 	case !grade.Trustworthy():
+		out.WeightsReliable = false
 	case search.Share > worstLeftOut:
 		grade, out.WeightsReliable = Poor, false
 		out.Message = fmt.Sprintf("Do not trust this fit: it leaves out %d mode(s) that hold about %.2g%% of the mass, "+
@@ -102,29 +108,51 @@ func Decide[G ~string](v Evidence, search Search) Verdict[G] {
 }
 
 // nearExact reports whether the mixture is so close that weights have nothing to correct.
-func (v Evidence) nearExact() bool {
-	return v.chiSquare < 0.01 && v.ess >= leastESS && v.moments.heavy < 0
+func (v Evidence) nearExact() bool { return v.chiSquare < 0.01 && v.ess >= leastESS }
+
+// tame reports whether the weights' tail is light enough for standard errors to be believed.
+func (v Evidence) tame() bool { return max(v.kHat, v.summary.kHat) <= worstKHat || v.nearExact() }
+
+// reliable reports whether the weighted summary can be believed.
+func (v Evidence) reliable() bool {
+	s := v.summary
+	return v.ess >= leastESS && s.weightedRisk <= worstRisk && s.tailShift <= worstTailShift && (v.tame() || s.stdErr <= safeStdErr)
 }
 
-// reliable reports whether the weighted means and sds can be believed.
-func (v Evidence) reliable() bool {
-	if v.ess < leastESS || v.moments.stdErr > worstStdErr || v.moments.tailShift > worstTailShift {
+// mixtureAccurate reports whether the mixture's own means and sds are shown to be right.
+// That can take far fewer draws than a weighted summary.
+func (v Evidence) mixtureAccurate() bool {
+	if v.nearExact() && v.kept < v.draws {
+		// Too few draws are kept to check each quantity, but χ² bounds them all.
+		return true
+	}
+	s := v.summary
+	return v.ess >= leastESS && s.shift+2*s.tailShift <= worstShift && s.mixtureRisk <= worstRisk &&
+		(v.tame() || s.shiftStdErr <= safeShiftStdErr || v.reliable())
+}
+
+func (v Evidence) good() bool {
+	unweighted := v.summary.unweightedRisk <= worstRisk || v.nearExact() && v.kept < v.draws
+	return v.mixtureAccurate() && (v.reliable() && v.coordinateShift <= worstShift || !v.reliable() && unweighted)
+}
+
+// IllPosed reports whether the trouble is in the target, so that no fit could be trusted.
+func (v Evidence) IllPosed() bool {
+	return v.outside > worstOutside || v.failed > worstFailed || v.endless != ""
+}
+
+// ShortOfDraws reports whether the fit is in doubt only because a setting or a budget kept
+// its sample small. More components would not help.
+func (v Evidence) ShortOfDraws() bool {
+	if v.IllPosed() || v.good() || v.reliable() || !v.capped {
 		return false
 	}
-	return max(v.kHat, v.moments.kHat) <= worstKHat || v.moments.stdErr <= safeStdErr || v.nearExact()
+	return v.draws < 1000 || 4*v.ess >= float64(v.draws) && v.summary.tailShift <= 3*worstTailShift
 }
 
 // gradeByWeights judges the mixture where its draws went.
 func (v Evidence) gradeByWeights() (grade Grade, message string) {
-	caveat := ""
-	if v.moments.heavy >= 0 {
-		caveat = fmt.Sprintf(", but read the quantiles of %s, whose tails are too heavy for a stable mean and sd", v.heavyName)
-	}
-	weights := fmt.Sprintf("k-hat %.2f, effective sample size %.0f of %d, Monte Carlo error %.2g sd",
-		max(v.kHat, v.moments.kHat), v.ess, v.draws, v.moments.stdErr)
-	if v.ess >= leastESS && v.moments.stdErr <= worstStdErr && v.moments.tailShift > worstTailShift {
-		weights = fmt.Sprintf("draws at the edge of its reach move the summaries by %.2f sd", v.moments.tailShift)
-	}
+	s := v.summary
 	switch {
 	case v.outside > worstOutside:
 		return Poor, fmt.Sprintf("Do not trust this fit: %.2g%% of its draws lie outside the target's support, "+
@@ -132,17 +160,40 @@ func (v Evidence) gradeByWeights() (grade Grade, message string) {
 	case v.failed > worstFailed:
 		return Poor, fmt.Sprintf("Do not trust this fit: the target returned NaN at %.2g%% of its draws, "+
 			"so fix the density, or give any bounded parameters a transform (vi.Constrain).", 100*v.failed)
-	case v.nearExact() || v.reliable() && v.moments.shift+2*v.moments.tailShift <= worstShift:
-		return Good, "The mixture and the summaries can be trusted" + caveat + "."
+	case v.endless != "":
+		return Poor, fmt.Sprintf("Do not trust this fit: the target's mass does not run out along %s, "+
+			"so it looks improper; give that parameter a proper prior.", v.endless)
+	case v.ShortOfDraws():
+		return Unverified, fmt.Sprintf("This fit is unverified, because %d draws are too few to check it (Monte Carlo error %.2g sd); "+
+			"allow more draws, or a larger budget.", v.draws, s.stdErr)
+	case s.unreached > worstUnreached:
+		return Poor, fmt.Sprintf("Do not trust this fit: about %.2g%% of the mass lies further out in %s than its draws reach, "+
+			"so allow more components, or give that parameter a tighter prior.", 100*s.unreached/(1+s.unreached), s.unreachedName)
+	case v.good():
+		return Good, "The mixture and the summaries can be trusted" + s.caveat() + "."
 	case v.reliable():
 		return Fair, fmt.Sprintf("The weighted summaries can be trusted%s; the mixture alone is off by about %.2f sd, which more components would reduce.",
-			caveat, v.moments.shift+v.moments.tailShift)
-	case v.draws < 1000:
-		return Unverified, fmt.Sprintf("This fit is unverified, because %d draws are too few to check it; allow more evaluations.", v.draws)
-	case v.mayCollapse:
+			s.caveat(), max(s.shift+s.tailShift, s.shiftStdErr, v.coordinateShift))
+	}
+	weights := fmt.Sprintf("k-hat %.2f, effective sample size %.0f of %d, Monte Carlo error %.2g sd", max(v.kHat, s.kHat), v.ess, v.draws, s.stdErr)
+	if v.ess >= leastESS && s.tailShift > s.stdErr {
+		weights = fmt.Sprintf("draws at the edge of its reach move the summaries by %.2f sd", s.tailShift)
+	}
+	if v.mayCollapse {
 		return Unverified, fmt.Sprintf("This fit is unverified, because importance weights cannot judge it in %d dimensions (%s); "+
 			"check it on held-out data, or against MCMC on a smaller problem.", v.dim, weights)
 	}
 	return Poor, fmt.Sprintf("Do not trust this fit: it misses too much of the target for importance weights to correct (%s), "+
 		"so allow more components, or reparameterise.", weights)
+}
+
+// caveat names the unstable quantities, as a clause of a trusting message.
+func (c summaryCheck) caveat() string {
+	switch c.unstableCount {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf(", but read the quantiles of %s, whose tails are too heavy for a stable mean and sd", c.unstableName)
+	}
+	return fmt.Sprintf(", but read the quantiles of %s and %d more, whose tails are too heavy for a stable mean and sd", c.unstableName, c.unstableCount-1)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/testkit/stage"
 	"github.com/boostvi/boostvi/internal/testkit/targets"
@@ -16,7 +17,7 @@ import (
 func evidence(t *testing.T, mean, sd float64, draws int) judge.Evidence {
 	t.Helper()
 	st := stage.Stepper(t, targets.Normals("normal", []float64{1}, []float64{0}, []float64{1}).Target())
-	v, err := judge.Gather(st, step.Single(st.Target.Backend, stage.Component(t, family.Normal{}, sd, mean)), draws)
+	v, err := judge.Gather(st, step.Single(st.Target.Backend, stage.Component(t, family.Normal{}, sd, mean)), draws, shoulders.Found{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -208,3 +208,16 @@ func (f *Finder) onAllRows(m *Mode) (*Mode, error) {
 	moved.Frame, err = family.Widen(m.Frame, peaks[0].Point, 1)
 	return &moved, err
 }
+
+// Learn makes the finder know the source's mode above c, taking c's shape for the mode's.
+// It returns the log density there, or -Inf if there is no such mode.
+func (f *Finder) Learn(c family.Component) (float64, error) {
+	peaks, err := f.Climb(c, dense.Of(1, f.Target.Dim, c.Location()), 60, math.MaxFloat64)
+	if len(peaks) == 0 {
+		return math.Inf(-1), err
+	}
+	if frame, err := family.Widen(c, peaks[0].Point, 1); err == nil {
+		f.known = append(f.known, &Mode{LogP: peaks[0].LogP, Guess: family.Guess{Location: peaks[0].Point, Scale: c.Scale()}, Frame: frame})
+	}
+	return peaks[0].LogP, nil
+}

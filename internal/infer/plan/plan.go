@@ -70,6 +70,18 @@ type Plan struct {
 	ClimbFreely bool
 	// ClimbFromHeaviest starts a climb at a draw with a very large importance weight.
 	ClimbFromHeaviest bool
+	// Images bounds the climbs from the mirror images and relabellings of a mode.
+	Images int
+
+	// The scan for shoulders.
+
+	// ScanAxes follows every axis outward. SphereClimbs is the number of climbs on each
+	// of three spheres, which find the other directions that are worth following.
+	ScanAxes     bool
+	SphereClimbs int
+	// MostLines bounds the lines that are integrated, and MostTailProbes the components
+	// that carry the verdict's sample out along them.
+	MostLines, MostTailProbes int
 
 	// The rounds.
 
@@ -125,13 +137,19 @@ func For(s Size) Plan {
 		ClimbSteps:        min(40+2*dim, 100),
 		ClimbFreely:       dim <= small && !long,
 		ClimbFromHeaviest: dim <= small && !long,
+		Images:            choose(dim > choose(s.HasGradient, large, small), 3, choose(dim > small || long, 8, 16)),
+
+		ScanAxes:       dim <= large,
+		SphereClimbs:   choose(dim > choose(s.HasGradient, large, small), 1, 2),
+		MostLines:      choose(long || dim > large, 4, 64),
+		MostTailProbes: min(max(2048/dim, 4), 48),
 
 		MostComponents:   min(max(2048/dim, 4), 64),
 		EnoughComponents: min(max(768/dim, 2), 40),
 		Tolerance:        min(0.01*math.Sqrt(float64(dim)), 0.15),
 		PilotDraws:       choose(long || dim > large, 96, 1024),
 
-		ProbeTails:         dim <= small && !long,
+		ProbeTails:         dim <= moderate,
 		DrawsPerTask:       min(choose(long, 64, 256), max(1<<16/dim, 1)*16),
 		FirstDraws:         choose(long || dim > large, 1024, choose(dim > small, 4096, 9216)),
 		MostDraws:          choose(long, 1<<13, 1<<16),

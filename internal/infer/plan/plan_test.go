@@ -9,7 +9,7 @@ import (
 
 // changes lists the fields in which two plans differ, leaving out those that vary smoothly with the dimension.
 func changes(a, b Plan) []string {
-	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws"}
+	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws", "MostTailProbes"}
 	var names []string
 	for _, f := range reflect.VisibleFields(reflect.TypeFor[Plan]()) {
 		if !slices.Contains(smooth, f.Name) && !reflect.ValueOf(a).FieldByIndex(f.Index).Equal(reflect.ValueOf(b).FieldByIndex(f.Index)) {
@@ -24,9 +24,9 @@ func TestSteps(t *testing.T) {
 	want := map[int]string{
 		33:   "TryWider",
 		50:   "WeightsMayCollapse",
-		65:   "Wave ClimbFreely ClimbFromHeaviest ProbeTails FirstDraws",
-		257:  "FullByDefault ProbeAxes",
-		1025: "LeastStarts RandomStarts FullIfNeeded Wave PilotDraws FirstDraws RationDraws",
+		65:   "Wave ClimbFreely ClimbFromHeaviest Images FirstDraws",
+		257:  "FullByDefault ProbeAxes ProbeTails",
+		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScanAxes SphereClimbs MostLines PilotDraws FirstDraws RationDraws",
 		2001: "ProbeNames",
 		8193: "MostChunkRows",
 	}

@@ -1,0 +1,109 @@
+package judge
+
+import (
+	"math"
+
+	"github.com/boostvi/boostvi/internal/infer/importance"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
+	"github.com/boostvi/boostvi/internal/numeric/moments"
+	"github.com/boostvi/boostvi/internal/numeric/psis"
+)
+
+// summaryCheck gathers the findings on all the quantities.
+type summaryCheck struct {
+	// doubts holds the worst of each.
+	doubts
+	// lightStdErr is the worst Monte Carlo error of the quantities with light tails, and
+	// heavyStdErr that of the sds of those whose heavy tails the draws reach the end of.
+	lightStdErr, heavyStdErr float64
+	// The risks are the expected numbers of rows that are off by more than is tolerated:
+	// in the weighted summary, in the mixture, and in a summary of the mixture's draws.
+	weightedRisk, mixtureRisk, unweightedRisk float64
+	// kHat is the Pareto shape of the weights times the square of the least certain quantity.
+	kHat float64
+	// unstable marks the quantities whose mean and sd are not vouched for, or is nil if none is.
+	unstable      []bool
+	unstableCount int
+	unstableName  string
+	// unreached is the largest share of the mass that lies beyond a quantity's draws.
+	unreached     float64
+	unreachedName string
+}
+
+// hopeless is the check of a sample in which no draw has any weight.
+var hopeless = summaryCheck{doubts: doubts{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}, kHat: math.Inf(1)}
+
+func checkSummary(q quantities, s *importance.Sample, w weighting, witnesses []shoulders.Witness, logZ float64) (c summaryCheck, err error) {
+	findings, err := inspect(q, s.Draws, w)
+	if err != nil {
+		return c, err
+	}
+	if len(witnesses) > 0 {
+		missed, err := checkReach(q, s.Draws, findings, witnesses, logZ)
+		if err != nil {
+			return c, err
+		}
+		for j, m := range missed {
+			if m.mass > c.unreached {
+				c.unreached, c.unreachedName = m.mass, q.name(j)
+			}
+			if f := &findings[j]; m.variance/2 > worstTailShift {
+				f.tail = moments.Open
+			} else if !f.tail.Unstable() {
+				f.tailShift = max(f.tailShift, m.variance/2)
+			}
+		}
+	}
+	leastCertain := -1
+	for j, f := range findings {
+		c.add(f)
+		if f.tail.Unstable() {
+			if c.unstableCount++; c.unstable == nil {
+				c.unstable, c.unstableName = make([]bool, len(findings)), q.name(j)
+			}
+			c.unstable[j] = true
+		} else if f.tail != moments.Degenerate && (leastCertain < 0 || f.stdErr > findings[leastCertain].stdErr) {
+			leastCertain = j
+		}
+	}
+	if leastCertain < 0 {
+		c.kHat = psis.KHat(s.LogRatio[:s.Draws.Rows])
+		return c, nil
+	}
+	column, err := q.columns(s.Draws, []int{leastCertain})
+	f, terms := findings[leastCertain], column.Data
+	for i, v := range terms {
+		u := (v - f.Mean) / f.SD
+		terms[i] = min(1+u*u, math.MaxFloat64)
+	}
+	q.t.Ops.Log(terms, terms)
+	q.t.Ops.Axpy(1, s.LogRatio[:len(terms)], terms)
+	c.kHat = psis.KHat(terms)
+	return c, err
+}
+
+func (c *summaryCheck) add(f finding) {
+	c.doubts = c.worse(f.doubts)
+	switch f.tail {
+	case moments.Light:
+		c.lightStdErr = max(c.lightStdErr, f.stdErr)
+	case moments.Covered, moments.Sparse:
+		c.heavyStdErr = max(c.heavyStdErr, f.SDError)
+	}
+	if f.tail == moments.Sparse || f.tail == moments.Open {
+		// A quantile takes four times the draws of a mean, and is not held to its precision.
+		c.lightStdErr = max(c.lightStdErr, f.stdErr/2)
+	}
+	// unweightedStdErr is the Monte Carlo error of package posterior's draws from the mixture.
+	const unweightedStdErr = 0.016
+	bias := f.shift + 2*f.tailShift
+	c.weightedRisk += 2 * chanceBeyond(1.5*f.tailShift, f.stdErr)
+	c.mixtureRisk += chanceBeyond(bias, f.shiftStdErr)
+	c.unweightedRisk += chanceBeyond(bias, math.Hypot(f.shiftStdErr, unweightedStdErr))
+}
+
+// chanceBeyond returns the chance that an estimate with this bias and standard error is
+// further off, in the direction of its bias, than is tolerated.
+func chanceBeyond(bias, stdErr float64) float64 {
+	return math.Erfc((tolerated-bias)/(math.Sqrt2*stdErr)) / 2
+}

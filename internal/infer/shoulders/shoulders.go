@@ -1,0 +1,143 @@
+// Package shoulders finds the mass that lies far out from a mode without being a mode
+// itself: wide shoulders, plateaus and heavy tails. No climb ends there, and the draws
+// of a fitted component never reach it, yet it can hold most of a variance.
+//
+// Distances here are in sds of the component at the mode.
+package shoulders
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/importance"
+	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// Found is what scans have found. The zero value is nothing.
+type Found struct {
+	// Seeds are components for the shoulders that a mixture should have.
+	Seeds []Seed
+	// Probes let an importance sample reach them, and the tails too slight for a seed.
+	Probes []importance.TailProbe
+	// Witnesses are points out there, each with the mass that it stands for. A sample
+	// that falls short of them has missed that mass.
+	Witnesses []Witness
+	// Endless names a coordinate along which the mass never ran out, if there is one.
+	Endless string
+}
+
+// Seed is a component, with the log of the target's unnormalised mass under it.
+type Seed struct {
+	Component family.Component
+	LogMass   float64
+}
+
+// Witness is a point, with the log of the unnormalised mass around it.
+type Witness struct {
+	Point   []float64
+	LogMass float64
+}
+
+// Add takes in the findings of another scan.
+func (f *Found) Add(other Found) {
+	f.Seeds, f.Probes = append(f.Seeds, other.Seeds...), append(f.Probes, other.Probes...)
+	f.Witnesses, f.Endless = append(f.Witnesses, other.Witnesses...), cmp.Or(f.Endless, other.Endless)
+}
+
+// scanner looks outward from one component.
+type scanner struct {
+	stepper *step.Stepper
+	t       *target.Evaluator
+	// glimpse is the target or a minibatch of it. It chooses where to look, and what is
+	// found there is measured on all the rows.
+	glimpse target.Source
+	// core is the component, and normal the normal density of the same location and scale.
+	core, normal family.Component
+	// logMass is the log of the mass under the core, and logPeak the log density at its centre.
+	logMass, logPeak float64
+}
+
+// Scan looks outward from core, under which the target has the given log mass: along
+// the axes, and along the directions in which the density falls most slowly. It costs a
+// near-normal target two values for each coordinate and about a hundred gradients.
+// With axesOnly it takes no gradient. On an error it returns nothing.
+func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly bool) (Found, error) {
+	s := scanner{stepper: st, t: st.Target, core: core, logMass: logMass}
+	var err error
+	if s.normal, err = family.AsNormal(core); err != nil {
+		return Found{}, nil
+	}
+	if s.glimpse, err = st.SourceNear(core); err != nil {
+		return Found{}, err
+	}
+	peak, err := s.values(s.glimpse, dense.Of(1, s.t.Dim, core.Location()))
+	if err != nil || !dense.Finite(peak[0]+logMass) {
+		return Found{}, err
+	}
+	s.logPeak = peak[0]
+
+	var found Found
+	var directions [][]float64
+	if !axesOnly {
+		if directions, err = s.slowestDirections(); err == nil {
+			found, err = s.halos(directions)
+		}
+		if err != nil {
+			return Found{}, err
+		}
+	}
+	lines, err := s.heavyLines(directions)
+	if err != nil {
+		return Found{}, err
+	}
+	for _, l := range lines {
+		found.Add(s.describe(l, s.t.Plan.MostTailProbes-len(found.Probes)))
+	}
+	return found, nil
+}
+
+// values returns the log density at each row of z, and -Inf where it failed.
+func (s *scanner) values(source target.Source, z simd.Matrix) ([]float64, error) {
+	if err := s.t.Budget.Allow(z.Rows); err != nil {
+		return nil, err
+	}
+	logp := make([]float64, z.Rows)
+	err := source.Eval(logp, simd.Matrix{}, z)
+	for i, v := range logp {
+		if math.IsNaN(v) {
+			logp[i] = math.Inf(-1)
+		}
+	}
+	return logp, err
+}
+
+// along returns the point t·direction from the core's centre.
+func (s *scanner) along(direction []float64, t float64) []float64 {
+	point := slices.Clone(s.core.Location())
+	s.t.Ops.Axpy(t, direction, point)
+	return point
+}
+
+// distances returns how far each row of z lies from the core's centre.
+func (s *scanner) distances(z simd.Matrix) []float64 {
+	logq := make([]float64, 1+z.Rows)
+	s.normal.Density().LogDensity(logq[:1], nil, dense.Wrap(dense.Of(1, z.Cols, s.core.Location())))
+	s.normal.Density().LogDensity(logq[1:], nil, dense.Wrap(z))
+	for i := 1; i < len(logq); i++ {
+		logq[i] = math.Sqrt(2 * (logq[0] - logq[i]))
+	}
+	return logq[1:]
+}
+
+// dual returns Σ⁻¹·direction for the core's covariance Σ. Its product with an offset
+// from the centre is the distance along a direction of length 1.
+func (s *scanner) dual(direction []float64) []float64 {
+	grad := dense.New(1, s.t.Dim)
+	s.normal.Density().LogDensity(make([]float64, 1), dense.Wrap(grad), dense.Wrap(dense.Of(1, s.t.Dim, s.along(direction, -1))))
+	return grad.Data
+}
