@@ -69,5 +69,6 @@ func scanAxes(st *step.Stepper, m step.Mix) (shoulders.Found, error) {
 	if target.Interrupted(err) {
 		err = nil
 	}
-	return shoulders.Found{Witnesses: found.Witnesses, Endless: found.Endless}, err
+	found.Probes = nil
+	return found, err
 }

@@ -36,8 +36,7 @@ type Evidence struct {
 	// coordinateShift is how far the weights move the coordinates' summaries. It is looked
 	// at only if the mixture is accurate in the named quantities.
 	coordinateShift float64
-	// endless names a coordinate along which the target's mass never ran out.
-	endless string
+	scanned         shoulders.Found
 	// chiSquare estimates the χ² divergence of the target from the mixture. Its root
 	// bounds the error of any mean, in sds.
 	chiSquare float64
@@ -109,7 +108,7 @@ func examine(q quantities, s *importance.Sample, est importance.Estimate, scanne
 	v := Evidence{
 		ELBO: est.ELBO.Mean, ELBOStdErr: est.ELBO.StdErr(), LogZ: est.LogZ, LogZStdErr: est.LogZStdErr,
 		dim: t.Dim, draws: s.Len(), kept: s.Draws.Rows, mayCollapse: t.Plan.WeightsMayCollapse, kHat: est.KHat, ess: est.ESS,
-		endless: scanned.Endless,
+		scanned: scanned,
 	}
 	perOwn := 1 / float64(est.ELBO.Independent)
 	for i, logp := range s.LogP {
@@ -130,9 +129,9 @@ func examine(q quantities, s *importance.Sample, est importance.Estimate, scanne
 	}
 	w, cut := newWeighting(t.Ops, est, v.kept)
 	var err error
-	if v.summary, err = checkSummary(q, s, w, scanned.Witnesses, est.LogZ); err != nil {
+	if v.summary, err = checkSummary(q, s, w, scanned); err != nil {
 		// The error is reported to whoever asks for the named values.
-		v.summary, _ = checkSummary(coordinatesOf(t), s, w, scanned.Witnesses, est.LogZ)
+		v.summary, _ = checkSummary(coordinatesOf(t), s, w, scanned)
 		v.summary.unstable = nil
 	} else if q.namer != nil && v.mixtureAccurate() && !v.nearExact() {
 		findings, _ := inspect(coordinatesOf(t), s.Draws, w)

@@ -1,10 +1,14 @@
 package judge
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/boostvi/boostvi/internal/infer/shoulders"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -13,9 +17,50 @@ import (
 // as a share of the whole, and the variance that it holds, as a share of the draws'.
 type unreached struct{ mass, variance float64 }
 
-// checkReach compares the draws with the scan's witnesses, for each quantity.
-func checkReach(q quantities, draws simd.Matrix, findings []finding, witnesses []shoulders.Witness, logZ float64) ([]unreached, error) {
-	n := q.count()
+// unsettles reports whether the unreached variance is too much for an sd to be vouched for.
+func (u unreached) unsettles() bool { return u.variance/2 > worstTailShift }
+
+// Unreached compares other draws of the target t, equally weighted, with what the scan for
+// shoulders found. It returns the quantities that are unstable because the draws fall short
+// of their tails and, if the draws miss too much of the mass to be trusted, a message.
+func (v Evidence) Unreached(t *target.Evaluator, draws simd.Matrix) (unstable []int, message string, err error) {
+	if len(v.scanned.Witnesses) == 0 {
+		return nil, "", nil
+	}
+	q, equal := quantitiesOf(t), dense.Filled(draws.Rows, 1/float64(draws.Rows))
+	sums, err := sumPowers(q, draws, weighting{equal, equal, equal})
+	if err != nil {
+		return nil, "", err
+	}
+	findings := make([]finding, len(sums))
+	for j := range sums {
+		findings[j] = sums[j].finding()
+	}
+	missed, err := checkReach(q, draws, findings, v.scanned)
+	worst := worstUnreached
+	for j, m := range missed {
+		if m.unsettles() {
+			unstable = append(unstable, j)
+		}
+		if m.mass > worst {
+			worst, message = m.mass, unreachedMessage(m.mass, q.name(j))
+		}
+	}
+	return unstable, message, err
+}
+
+func unreachedMessage(mass float64, name string) string {
+	return fmt.Sprintf("Do not trust this fit: about %.2g%% of the mass lies further out in %s than its draws reach, "+
+		"so allow more components, or give that parameter a tighter prior.", 100*mass/(1+mass), name)
+}
+
+// checkReach compares the draws with the scan's witnesses, for each quantity. It returns nil
+// if there are none.
+func checkReach(q quantities, draws simd.Matrix, findings []finding, scanned shoulders.Found) ([]unreached, error) {
+	if len(scanned.Witnesses) == 0 {
+		return nil, nil
+	}
+	n, logZ := q.count(), floats.LogSumExp(scanned.CoreLogMasses)
 	least, greatest := dense.Filled(n, math.Inf(1)), dense.Filled(n, math.Inf(-1))
 	err := q.eachTile(draws, func(_ int, values simd.Matrix) {
 		for i := range values.Rows {
@@ -33,7 +78,7 @@ func checkReach(q quantities, draws simd.Matrix, findings []finding, witnesses [
 		return nil, err
 	}
 	missed := make([]unreached, n)
-	for group := range slices.Chunk(witnesses, max(mostHeld/draws.Cols, 1)) {
+	for group := range slices.Chunk(scanned.Witnesses, max(mostHeld/draws.Cols, 1)) {
 		points := dense.New(len(group), draws.Cols)
 		for i, w := range group {
 			copy(dense.Row(points, i), w.Point)

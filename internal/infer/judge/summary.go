@@ -33,25 +33,23 @@ type summaryCheck struct {
 // hopeless is the check of a sample in which no draw has any weight.
 var hopeless = summaryCheck{doubts: doubts{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}, kHat: math.Inf(1)}
 
-func checkSummary(q quantities, s *importance.Sample, w weighting, witnesses []shoulders.Witness, logZ float64) (c summaryCheck, err error) {
+func checkSummary(q quantities, s *importance.Sample, w weighting, scanned shoulders.Found) (c summaryCheck, err error) {
 	findings, err := inspect(q, s.Draws, w)
 	if err != nil {
 		return c, err
 	}
-	if len(witnesses) > 0 {
-		missed, err := checkReach(q, s.Draws, findings, witnesses, logZ)
-		if err != nil {
-			return c, err
+	missed, err := checkReach(q, s.Draws, findings, scanned)
+	if err != nil {
+		return c, err
+	}
+	for j, m := range missed {
+		if m.mass > c.unreached {
+			c.unreached, c.unreachedName = m.mass, q.name(j)
 		}
-		for j, m := range missed {
-			if m.mass > c.unreached {
-				c.unreached, c.unreachedName = m.mass, q.name(j)
-			}
-			if f := &findings[j]; m.variance/2 > worstTailShift {
-				f.tail = moments.Open
-			} else if !f.tail.Unstable() {
-				f.tailShift = max(f.tailShift, m.variance/2)
-			}
+		if f := &findings[j]; m.unsettles() {
+			f.tail = moments.Open
+		} else if !f.tail.Unstable() {
+			f.tailShift = max(f.tailShift, m.variance/2)
 		}
 	}
 	leastCertain := -1

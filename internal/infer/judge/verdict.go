@@ -138,7 +138,7 @@ func (v Evidence) good() bool {
 
 // IllPosed reports whether the trouble is in the target, so that no fit could be trusted.
 func (v Evidence) IllPosed() bool {
-	return v.outside > worstOutside || v.failed > worstFailed || v.endless != ""
+	return v.outside > worstOutside || v.failed > worstFailed || v.scanned.Endless != ""
 }
 
 // ShortOfDraws reports whether the fit is in doubt only because a setting or a budget kept
@@ -160,15 +160,14 @@ func (v Evidence) gradeByWeights() (grade Grade, message string) {
 	case v.failed > worstFailed:
 		return Poor, fmt.Sprintf("Do not trust this fit: the target returned NaN at %.2g%% of its draws, "+
 			"so fix the density, or give any bounded parameters a transform (vi.Constrain).", 100*v.failed)
-	case v.endless != "":
+	case v.scanned.Endless != "":
 		return Poor, fmt.Sprintf("Do not trust this fit: the target's mass does not run out along %s, "+
-			"so it looks improper; give that parameter a proper prior.", v.endless)
+			"so it looks improper; give that parameter a proper prior.", v.scanned.Endless)
 	case v.ShortOfDraws():
 		return Unverified, fmt.Sprintf("This fit is unverified, because %d draws are too few to check it (Monte Carlo error %.2g sd); "+
 			"allow more draws, or a larger budget.", v.draws, s.stdErr)
 	case s.unreached > worstUnreached:
-		return Poor, fmt.Sprintf("Do not trust this fit: about %.2g%% of the mass lies further out in %s than its draws reach, "+
-			"so allow more components, or give that parameter a tighter prior.", 100*s.unreached/(1+s.unreached), s.unreachedName)
+		return Poor, unreachedMessage(s.unreached, s.unreachedName)
 	case v.good():
 		return Good, "The mixture and the summaries can be trusted" + s.caveat() + "."
 	case v.reliable():

@@ -27,6 +27,9 @@ type Found struct {
 	// Witnesses are points out there, each with the mass that it stands for. A sample
 	// that falls short of them has missed that mass.
 	Witnesses []Witness
+	// CoreLogMasses are those of the components that were scanned from. A witness's share of
+	// the mass is best taken from their sum, which errs as its own mass does.
+	CoreLogMasses []float64
 	// Endless names a coordinate along which the mass never ran out, if there is one.
 	Endless string
 }
@@ -47,6 +50,7 @@ type Witness struct {
 func (f *Found) Add(other Found) {
 	f.Seeds, f.Probes = append(f.Seeds, other.Seeds...), append(f.Probes, other.Probes...)
 	f.Witnesses, f.Endless = append(f.Witnesses, other.Witnesses...), cmp.Or(f.Endless, other.Endless)
+	f.CoreLogMasses = append(f.CoreLogMasses, other.CoreLogMasses...)
 }
 
 // scanner looks outward from one component.
@@ -98,6 +102,7 @@ func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly boo
 	for _, l := range lines {
 		found.Add(s.describe(l, s.t.Plan.MostTailProbes-len(found.Probes)))
 	}
+	found.CoreLogMasses = []float64{logMass}
 	return found, nil
 }
 
