@@ -94,8 +94,17 @@ func itemResponse(b *model.Builder, d *fields) {
 	theta := b.Vector("theta", people, model.Normal(0, halfCauchy(b, "sigma_theta", 2)))
 	discrimination := b.Vector("a", items, model.LogNormal(0, halfCauchy(b, "sigma_a", 2)))
 	difficulty := b.Vector("b", items, model.Normal(b.Scalar("mu_b", model.Normal(0, 5)), halfCauchy(b, "sigma_b", 2)))
-	logit := discrimination.Reshape(items, 1).Mul(theta.Reshape(1, people).Sub(difficulty.Reshape(items, 1)))
-	b.Observe("y", model.Const(d.Vector("y")).Reshape(items, people), model.BernoulliLogit(logit))
+	item, person := cells(items, people)
+	logit := discrimination.Index(item).Mul(theta.Index(person).Sub(difficulty.Index(item)))
+	b.Observe("y", d.Vector("y"), model.BernoulliLogit(logit))
+}
+
+// cells returns the row and the column of each element of a table that is stored by rows.
+func cells(rows, cols int) (row, col []int) {
+	for i := range rows * cols {
+		row, col = append(row, i/cols), append(col, i%cols)
+	}
+	return row, col
 }
 
 // radonAll has independent intercepts and slopes, not centred.
@@ -112,16 +121,18 @@ func radonAll(b *model.Builder, d *fields) {
 // lsat is the Rasch model. culm counts the people up to each pattern of responses.
 func lsat(b *model.Builder, d *fields) {
 	items, patterns := int(d.Number("T")), d.Vector("response")
-	var responses [][]float64
+	var responses []float64
+	people := 0
 	for i, count := range d.Vector("culm") {
-		for len(responses) < int(count) && (i+1)*items <= len(patterns) {
-			responses = append(responses, patterns[i*items:][:items])
+		for ; people < int(count) && (i+1)*items <= len(patterns); people++ {
+			responses = append(responses, patterns[i*items:][:items]...)
 		}
 	}
 	alpha := b.Vector("alpha", items, model.Normal(0, 100))
-	theta := b.Vector("theta", len(responses), model.Normal(0, 1))
+	theta := b.Vector("theta", people, model.Normal(0, 1))
 	ability := halfNormal(b, "beta", 100).Mul(theta)
-	b.Observe("response", responses, model.BernoulliLogit(ability.Reshape(len(responses), 1).Sub(alpha.Reshape(1, items))))
+	person, item := cells(people, items)
+	b.Observe("response", responses, model.BernoulliLogit(ability.Index(person).Sub(alpha.Index(item))))
 }
 
 // bym2 mixes independent effects with an intrinsic autoregression on a map, whose
