@@ -1,5 +1,6 @@
 // Package check tests a fitted model against its data: the pointwise log
-// likelihood, leave-one-out cross-validation, and posterior predictive draws.
+// likelihood, leave-one-out cross-validation and the comparison of models by it, and
+// posterior predictive draws.
 //
 // Its functions take a model of package model, glm or factor, and the draws of
 // its fit, as from [posterior.Posterior.Draws]. They need the draws' Points, which
@@ -12,6 +13,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
@@ -74,9 +76,21 @@ func checkDraws(dim int, draws *posterior.Draws) error {
 	return nil
 }
 
-// total returns the sum of independent terms with its standard error.
-func total(terms []float64) (sum, stdErr float64) {
+// frequency returns how many times observation i counts.
+func frequency(frequencies []float64, i int) float64 {
+	if frequencies == nil {
+		return 1
+	}
+	return frequencies[i]
+}
+
+// total returns the sum of independent terms, each repeated as often as its frequency
+// says, with its standard error.
+func total(terms, frequencies []float64) (sum, stdErr float64) {
 	n := float64(len(terms))
-	mean, sd := stat.MeanStdDev(terms, nil)
+	if frequencies != nil {
+		n = floats.Sum(frequencies)
+	}
+	mean, sd := stat.MeanStdDev(terms, frequencies)
 	return n * mean, math.Sqrt(n) * sd
 }

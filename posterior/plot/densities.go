@@ -16,14 +16,24 @@ import (
 	"github.com/boostvi/boostvi/posterior"
 )
 
-// Marginals draws the density of each of up to 36 quantities, over the shares of it
-// that belong to the mixture's components.
+// Marginals draws the density of each of up to 36 quantities. A curve departs from a
+// normal one only where the draws prove that it must, which keeps out ripples.
 func Marginals(p *posterior.Posterior, names ...string) (*Figure, error) {
+	return marginals(p, names, false)
+}
+
+// Components draws each density as [Marginals] does, over the shares of it that belong
+// to the mixture's components. It shows how the fit was made, and is not smoothed as hard.
+func Components(p *posterior.Posterior, names ...string) (*Figure, error) {
+	return marginals(p, names, true)
+}
+
+func marginals(p *posterior.Posterior, names []string, showComponents bool) (*Figure, error) {
 	columns, omission, err := choose(p, names, 36)
 	if err != nil {
 		return nil, err
 	}
-	s := newSample(p)
+	s := newSample(p, showComponents)
 	across := int(math.Ceil(math.Sqrt(float64(len(columns)))))
 	if len(columns) == 3 {
 		across = 3
@@ -33,13 +43,15 @@ func Marginals(p *posterior.Posterior, names ...string) (*Figure, error) {
 		row := make([]*gonumplot.Plot, across)
 		for j, column := range chunk {
 			q := s.quantity(column)
-			row[j] = s.marginal(&q, true)
+			row[j] = s.marginal(&q, showComponents)
 			row[j].X.Label.Text = q.name
 		}
 		panels = append(panels, row)
 	}
-	explanation := "The fit has one component."
-	if len(s.groups) > 1 {
+	explanation := "The posterior density of each quantity."
+	if showComponents && len(s.groups) == 1 {
+		explanation = "The fit has one component."
+	} else if showComponents {
 		explanation = fmt.Sprintf("The black line is the posterior, the sum of the %d components in colour.", len(s.groups))
 	}
 	side := max(180, leastWidth/vg.Length(across))
@@ -61,27 +73,32 @@ func (s *sample) marginal(q *quantity, showComponents bool) *gonumplot.Plot {
 		}))
 		return panel
 	}
-	points := func(curve []float64) plotter.XYs {
-		xys := make(plotter.XYs, len(curve))
-		for i, mass := range curve {
-			xys[i] = plotter.XY{X: q.view.low + (float64(i)+0.5)/curveCells*q.view.width(), Y: mass}
-		}
-		return xys
-	}
+	points := q.view.curvePoints
 	total := make([]float64, curveCells)
 	var shares []gonumplot.Plotter
-	for k, rows := range s.groups {
-		curve := s.curve(rows, q)
-		floats.Add(total, curve)
-		if showComponents && len(s.groups) > 1 && len(rows) > 0 {
+	if showComponents && len(s.groups) > 1 {
+		for k, rows := range s.groups {
+			curve := s.curve(rows, q)
+			floats.Add(total, curve)
 			shares = append(shares, polyline(points(curve), lineStyle(0.8, palette[k%len(palette)]), nil))
 		}
+	} else {
+		total = s.histogram(q).smooth()
 	}
 	span{0, 1.04 * slices.Max(total)}.apply(&panel.Y)
 	panel.Add(polyline(points(total), draw.LineStyle{}, faint))
 	panel.Add(shares...)
 	panel.Add(polyline(points(total), lineStyle(1.3, ink), nil))
 	return panel
+}
+
+// curvePoints places the value of each cell at its centre.
+func (s span) curvePoints(curve []float64) plotter.XYs {
+	xys := make(plotter.XYs, len(curve))
+	for i, y := range curve {
+		xys[i] = plotter.XY{X: s.low + (float64(i)+0.5)/float64(len(curve))*s.width(), Y: y}
+	}
+	return xys
 }
 
 // contourMasses are the shares of the posterior inside the contours of Pairs.
@@ -94,7 +111,7 @@ func Pairs(p *posterior.Posterior, names ...string) (*Figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, n := newSample(p), len(columns)
+	s, n := newSample(p, true), len(columns)
 	shown := s.draws.Resample(min(s.draws.Len(), 2400/n), rand.NewPCG(1, 1))
 	quantities, panels := make([]quantity, n), make([][]*gonumplot.Plot, n)
 	for i, column := range columns {
@@ -150,7 +167,7 @@ func contours(s surface, x, y span) layer {
 		for k, mass := range contourMasses {
 			var path vg.Path
 			if level := s.level(mass); level > 0 {
-				s.contour(level, func(from, to [2]float64) {
+				s.withoutIslands(level).contour(level, func(from, to [2]float64) {
 					path.Move(place(from))
 					path.Line(place(to))
 				})

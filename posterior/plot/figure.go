@@ -1,6 +1,7 @@
-// Package plot draws a posterior, in PNG or SVG: the ELBO by round, marginal densities
-// with their components, pairs with contours, and intervals. It works as well from a
-// loaded fit as from a fresh one, and every figure carries the fit's verdict.
+// Package plot draws a posterior, in PDF, PNG or SVG: marginal densities, pairs with
+// contours, intervals, a predictor's effect, a predictive check, and how the fit was
+// made. It works as well from a loaded fit as from a fresh one, and every figure
+// carries the fit's verdict.
 //
 // Quantities are chosen by name. A name without an index, such as "theta", chooses all
 // of "theta[1]", "theta[2]" and so on, and no names choose everything. A figure shows
@@ -13,6 +14,7 @@ import (
 	"image/color"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	gonumplot "gonum.org/v1/plot"
@@ -60,6 +62,14 @@ func newFigure(p *posterior.Posterior, title, explanation string, panels [][]*go
 	return f
 }
 
+// WithoutTitle returns the figure without its title and explanation, for a page that
+// gives it a caption. The warning of a fit that should not be trusted stays.
+func (f *Figure) WithoutTitle() *Figure {
+	bare := *f
+	bare.title, bare.notes = "", slices.DeleteFunc(slices.Clone(f.notes), func(n note) bool { return n.colour != red })
+	return &bare
+}
+
 // addNote wraps text to the figure's width.
 func (f *Figure) addNote(text string, colour color.Color) {
 	style, line := textStyle(9, colour), ""
@@ -73,7 +83,11 @@ func (f *Figure) addNote(text string, colour color.Color) {
 }
 
 func (f *Figure) size() (width, height vg.Length) {
-	return f.width + 2*margin, f.height + 3*margin + titleHeight + vg.Length(len(f.notes))*lineHeight
+	heading := vg.Length(len(f.notes)) * lineHeight
+	if f.title != "" {
+		heading += titleHeight
+	}
+	return f.width + 2*margin, f.height + 2*margin + heading + min(heading, margin)
 }
 
 func (f *Figure) draw(canvas vg.CanvasSizer) {
@@ -86,7 +100,9 @@ func (f *Figure) draw(canvas vg.CanvasSizer) {
 		c.FillText(style, pen, text)
 		pen.Y -= advance
 	}
-	write(f.title, textStyle(13, ink), titleHeight)
+	if f.title != "" {
+		write(f.title, textStyle(13, ink), titleHeight)
+	}
 	for _, n := range f.notes {
 		write(n.text, textStyle(9, n.colour), lineHeight)
 	}
@@ -117,22 +133,24 @@ func (f *Figure) write(w io.Writer, canvas vg.CanvasWriterTo) error {
 	return nil
 }
 
-// Save writes the figure to a path that ends in .png or .svg, replacing any file there in one step.
+// Save writes the figure to a path that ends in .pdf, .png or .svg, replacing any file there in one step.
 func (f *Figure) Save(path string) error {
 	write := f.WritePNG
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".png":
+	case ".pdf":
+		write = f.WritePDF
 	case ".svg":
 		write = f.WriteSVG
 	default:
-		return fmt.Errorf("plot: the name %q must end in .png or .svg", path)
+		return fmt.Errorf("plot: the name %q must end in .pdf, .png or .svg", path)
 	}
 	var data bytes.Buffer
 	if err := write(&data); err != nil {
 		return err
 	}
 	if err := atomicfile.Write(path, data.Bytes()); err != nil {
-		return fmt.Errorf("plot: saving %s: %w", path, err)
+		return fmt.Errorf("plot: %w", err)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"image/color"
+	"slices"
+	"strings"
 
 	gonumplot "gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -12,85 +14,139 @@ import (
 	"github.com/boostvi/boostvi/posterior"
 )
 
+const (
+	// leastShare is the least of its axis that a 90% interval takes up: about four times the width of its dot.
+	leastShare = 1.0 / 20
+	rowHeight  = 14
+	// axisRows is the height of a block's axis with the gap below it, in rows.
+	axisRows = 2
+)
+
 // Intervals draws the median and the central 50% and 90% intervals of up to 250
-// quantities on one axis. The numbers stand beside them, for intervals too short to see.
-// If their sizes differ so much that many would vanish at zero, each row has its own scale.
+// quantities, in order of their medians, with the numbers beside them. The elements of a
+// variable such as "theta" stand together. Rows share an axis only if all stay visible on it.
 func Intervals(p *posterior.Posterior, names ...string) (*Figure, error) {
 	columns, omission, err := choose(p, names, 250)
 	if err != nil {
 		return nil, err
 	}
 	summary := p.Summary(0.05, 0.25, 0.5, 0.75, 0.95)
-	var rows intervalRows
-	var ticks gonumplot.ConstantTicks
-	for i, column := range columns {
+	var rows []intervalRow
+	for _, column := range columns {
 		e := summary.Estimates[column]
-		rows = append(rows, intervalRow{e.Quantiles, 1})
-		ticks = append(ticks, gonumplot.Tick{Value: -float64(i), Label: shorten(e.Name, 40) + " "})
+		rows = append(rows, intervalRow{e.Name, [5]float64(e.Quantiles)})
+	}
+	blocks := arrange(rows)
+	explanation := "Medians, with 50% intervals (thick) and 90% intervals (thin, and in brackets)."
+	if len(blocks) > 1 {
+		explanation += " Each block has its own scale."
+	}
+	var ticks gonumplot.ConstantTicks
+	depth := 0.0
+	for _, b := range blocks {
+		for _, row := range b.rows {
+			ticks, depth = append(ticks, gonumplot.Tick{Value: -depth, Label: shorten(row.name, 40) + " "}), depth+1
+		}
+		depth += axisRows
 	}
 	panel := newPanel(7)
+	hideAxis(&panel.X)
 	hideAxis(&panel.Y)
 	panel.Y.Tick.Marker, panel.Y.Tick.Length = ticks, 0
 	panel.Y.Tick.Label.Font.Size, panel.Y.Tick.Label.Color = 9, ink
-	explanation := "Medians, with 50% intervals (thick) and 90% intervals (thin, and in brackets)."
-	if rows.scaleApart() {
-		explanation += " Each row has its own scale, since their sizes differ widely."
-		panel.X.Tick.Marker = gonumplot.ConstantTicks{{Value: 0, Label: "0"}}
-	}
-	var ends []float64
-	for _, row := range rows {
-		ends = append(ends, row.at(0), row.at(4))
-	}
-	panel.Add(rows)
-	spanOf(0.04, ends...).apply(&panel.X)
-	span{0.5 - float64(len(rows)), 0.5}.apply(&panel.Y)
-	return newFigure(p, "Intervals", explanation+omission, [][]*gonumplot.Plot{{panel}}, 600, 24+15*vg.Length(max(len(rows), 3))), nil
+	panel.Add(blocks)
+	span{0, 1}.apply(&panel.X)
+	span{1 - depth, 0.5}.apply(&panel.Y)
+	return newFigure(p, "Intervals", explanation+omission, [][]*gonumplot.Plot{{panel}}, 600, rowHeight*vg.Length(depth)), nil
 }
 
-// intervalRow holds five quantiles, which are drawn in multiples of unit.
 type intervalRow struct {
-	quantiles []float64
-	unit      float64
+	name      string
+	quantiles [5]float64
 }
 
-func (r intervalRow) at(k int) float64 { return r.quantiles[k] / r.unit }
+func (r intervalRow) median() float64 { return r.quantiles[2] }
+func (r intervalRow) drawable() bool  { return drawable(r.quantiles[0]) && drawable(r.quantiles[4]) }
 
-// size returns how far the row reaches from zero, or 0 if it cannot be drawn.
-func (r intervalRow) size() float64 {
-	if size := max(-r.quantiles[0], r.quantiles[4]); drawable(size) {
-		return size
+// width is that of the 90% interval, or 0 if there is none to draw.
+func (r intervalRow) width() float64 {
+	if !r.drawable() {
+		return 0
 	}
-	return 0
+	return r.quantiles[4] - r.quantiles[0]
 }
 
-// intervalRows lists the rows from the top down.
-type intervalRows []intervalRow
-
-// scaleApart gives each row its own unit if one axis would hide a third of them under
-// their dots at zero, and reports whether it did.
-func (r intervalRows) scaleApart() bool {
-	largest, hidden := 0.0, 0
-	for _, row := range r {
-		largest = max(largest, row.size())
+// variable returns "theta" for "theta[2]", and "" for a quantity that has no index.
+func (r intervalRow) variable() string {
+	if name, _, indexed := strings.Cut(r.name, "["); indexed && strings.HasSuffix(r.name, "]") {
+		return name
 	}
-	for _, row := range r {
-		if 0 < row.size() && row.size() < largest/100 {
-			hidden++
+	return ""
+}
+
+func (r intervalRow) caption() string {
+	q, step := r.quantiles, r.width()/50
+	return fmt.Sprintf("   %s  [%s, %s]", roundedTo(q[2], step), roundedTo(q[0], step), roundedTo(q[4], step))
+}
+
+// block is some rows on one axis.
+type block struct {
+	rows []intervalRow
+	axis span
+}
+
+// axisFor returns the range of the rows and any further values, and whether every row is visible on it.
+func axisFor(rows []intervalRow, values ...float64) (axis span, visible bool) {
+	for _, r := range rows {
+		if r.drawable() {
+			values = append(values, r.quantiles[0], r.quantiles[4])
 		}
 	}
-	if 3*hidden < len(r) {
-		return false
-	}
-	for i := range r {
-		r[i].unit = cmp.Or(r[i].size(), 1)
-	}
-	return true
+	axis = spanOf(0.04, values...)
+	return axis, !slices.ContainsFunc(rows, func(r intervalRow) bool { return 0 < r.width() && r.width() < leastShare*axis.width() })
 }
 
-func (r intervalRows) caption(i int) string {
-	q := r[i].quantiles
-	step := (q[4] - q[0]) / 50
-	return fmt.Sprintf("   %s  [%s, %s]", roundedTo(q[2], step), roundedTo(q[0], step), roundedTo(q[4], step))
+// blocks are drawn from the top down.
+type blocks []block
+
+// arrange keeps the variables in their order. Within each, from the widest interval down,
+// a row joins the first block on whose axis all would be visible.
+func arrange(rows []intervalRow) (all blocks) {
+	var variables []string
+	members := map[string][]intervalRow{}
+	for _, r := range rows {
+		if members[r.variable()] == nil {
+			variables = append(variables, r.variable())
+		}
+		members[r.variable()] = append(members[r.variable()], r)
+	}
+	descending := func(key func(intervalRow) float64) func(a, b intervalRow) int {
+		return func(a, b intervalRow) int { return cmp.Compare(key(b), key(a)) }
+	}
+	for _, variable := range variables {
+		var own blocks
+		for _, r := range slices.SortedStableFunc(slices.Values(members[variable]), descending(intervalRow.width)) {
+			at := slices.IndexFunc(own, func(b block) bool {
+				_, visible := axisFor(append(slices.Clip(b.rows), r))
+				return visible
+			})
+			if at < 0 {
+				at, own = len(own), append(own, block{})
+			}
+			own[at].rows = append(own[at].rows, r)
+		}
+		for k := range own {
+			b := &own[k]
+			slices.SortStableFunc(b.rows, descending(intervalRow.median))
+			var visible bool
+			if b.axis, visible = axisFor(b.rows, 0); !visible { // zero is shown unless it is too far away
+				b.axis, _ = axisFor(b.rows)
+			}
+		}
+		slices.SortStableFunc(own, func(a, b block) int { return descending(intervalRow.median)(a.rows[0], b.rows[0]) })
+		all = append(all, own...)
+	}
+	return all
 }
 
 func captionStyle() draw.TextStyle {
@@ -99,44 +155,50 @@ func captionStyle() draw.TextStyle {
 	return style
 }
 
-// GlyphBoxes reserves room for the captions to the right of the axis.
-func (r intervalRows) GlyphBoxes(*gonumplot.Plot) []gonumplot.GlyphBox {
-	boxes := make([]gonumplot.GlyphBox, len(r))
-	for i := range r {
-		boxes[i] = gonumplot.GlyphBox{X: 1, Y: 0.5, Rectangle: captionStyle().Rectangle(r.caption(i))}
+// GlyphBoxes reserves room for the captions to the right of the axes.
+func (all blocks) GlyphBoxes(*gonumplot.Plot) (boxes []gonumplot.GlyphBox) {
+	for _, b := range all {
+		for _, r := range b.rows {
+			boxes = append(boxes, gonumplot.GlyphBox{X: 1, Y: 0.5, Rectangle: captionStyle().Rectangle(r.caption())})
+		}
 	}
 	return boxes
 }
 
-func (r intervalRows) Plot(c draw.Canvas, panel *gonumplot.Plot) {
+func (all blocks) Plot(c draw.Canvas, panel *gonumplot.Plot) {
 	toX, toY := panel.Transforms(&c)
-	for _, tick := range panel.X.Tick.Marker.Ticks(panel.X.Min, panel.X.Max) {
-		style := lineStyle(0.5, color.Gray{Y: 0xdd})
-		if tick.Value == 0 {
-			style.Color = grey
-		}
-		c.StrokeLine2(style, toX(tick.Value), c.Min.Y, toX(tick.Value), c.Max.Y)
-		// A tall figure's own axis is out of sight from its top.
-		if len(r) > 40 {
-			c.FillText(topTickStyle(panel), vg.Point{X: toX(tick.Value), Y: c.Max.Y}, tick.Label)
-		}
-	}
-	for i, row := range r {
-		q := [5]float64{row.at(0), row.at(1), row.at(2), row.at(3), row.at(4)}
-		y := toY(-float64(i))
-		c.StrokeLine2(lineStyle(0.5, faint), c.Min.X, y, c.Max.X, y)
-		c.FillText(captionStyle(), vg.Point{X: c.Max.X, Y: y + 1.5}, r.caption(i))
-		if drawable(q[0]) && drawable(q[4]) {
-			c.StrokeLine2(lineStyle(1, blue), toX(q[0]), y, toX(q[4]), y)
-			c.StrokeLine2(lineStyle(3.5, blue), toX(q[1]), y, toX(q[3]), y)
-			c.DrawGlyph(dot(2.8, ink), vg.Point{X: toX(q[2]), Y: y})
-			c.DrawGlyph(dot(1.8, color.White), vg.Point{X: toX(q[2]), Y: y})
-		}
+	first := 0.0
+	for _, b := range all {
+		b.draw(c, func(x float64) vg.Length { return toX((x - b.axis.low) / b.axis.width()) }, func(row float64) vg.Length { return toY(-first - row) })
+		first += float64(len(b.rows) + axisRows)
 	}
 }
 
-func topTickStyle(panel *gonumplot.Plot) draw.TextStyle {
-	style := panel.X.Tick.Label
-	style.YAlign = draw.YBottom
-	return style
+func (b block) draw(c draw.Canvas, toX, toY func(float64) vg.Length) {
+	top, bottom := toY(-0.5), toY(float64(len(b.rows))-0.4)
+	label := textStyle(8, grey)
+	label.XAlign, label.YAlign = draw.XCenter, draw.YTop
+	for _, tick := range (roundTicks{count: 7}).Ticks(b.axis.low, b.axis.high) {
+		x, style := toX(tick.Value), lineStyle(0.5, color.Gray{Y: 0xdd})
+		if tick.Value == 0 {
+			style.Color = grey
+		}
+		c.StrokeLine2(style, x, bottom-2, x, top)
+		c.FillText(label, vg.Point{X: x, Y: bottom - 3}, tick.Label)
+		if len(b.rows) > 40 { // a tall block's own axis is out of sight from its top
+			c.FillText(label, vg.Point{X: x, Y: top + 10}, tick.Label)
+		}
+	}
+	c.StrokeLine2(lineStyle(0.5, grey), c.Min.X, bottom, c.Max.X, bottom)
+	for i, r := range b.rows {
+		q, y := r.quantiles, toY(float64(i))
+		c.StrokeLine2(lineStyle(0.5, faint), c.Min.X, y, c.Max.X, y)
+		c.FillText(captionStyle(), vg.Point{X: c.Max.X, Y: y + 1.5}, r.caption())
+		if r.drawable() {
+			c.StrokeLine2(lineStyle(1, blue), toX(q[0]), y, toX(q[4]), y)
+			c.StrokeLine2(lineStyle(3.5, blue), toX(q[1]), y, toX(q[3]), y)
+			c.DrawGlyph(dot(2.4, ink), vg.Point{X: toX(q[2]), Y: y})
+			c.DrawGlyph(dot(1.5, color.White), vg.Point{X: toX(q[2]), Y: y})
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"image/png"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,7 +60,7 @@ func words(t *testing.T, f *Figure) (texts []string) {
 	}
 }
 
-var byName = []func(*posterior.Posterior, ...string) (*Figure, error){Marginals, Pairs, Intervals}
+var byName = []func(*posterior.Posterior, ...string) (*Figure, error){Marginals, Pairs, Intervals, Components}
 
 func TestAwkwardNamesAndValues(t *testing.T) {
 	names := []string{"<script>&\"", "$x^2$\x00", "constant", "nan", "far", "vast"}
@@ -86,7 +87,7 @@ func TestChoosingAmongManyQuantities(t *testing.T) {
 	}
 	p := loadedFit(names, func(j int, z []float64) float64 { return z[j%2] })
 	for i, draw := range byName {
-		want := fmt.Sprintf("first %d of 260", []int{36, 6, 250}[i])
+		want := fmt.Sprintf("first %d of 260", []int{36, 6, 250, 36}[i])
 		if text := fmt.Sprint(must(draw(p, "theta", "theta[2]")).notes); !strings.Contains(text, want[6:]) {
 			t.Errorf("no %q in %q", want, text)
 		}
@@ -101,7 +102,7 @@ func TestChoosingAmongManyQuantities(t *testing.T) {
 
 func TestCurvesAndContoursAreTheDensitys(t *testing.T) {
 	target := fixture.Target(twoModes)
-	s := newSample(must(posterior.New(fixture.Result(twoModes, target, 8000, 2), target)))
+	s := newSample(must(posterior.New(fixture.Result(twoModes, target, 8000, 2), target)), true)
 	x, y := s.quantity(0), s.quantity(1)
 	step := x.view.width() / curveCells
 	for k, weight := range twoModes.Weights(nil) {
@@ -160,7 +161,7 @@ func TestViewEndsAtADrawOnlyAtABound(t *testing.T) {
 		}
 		return math.Abs(math.Abs(z[0]) - 6)
 	}}
-	s := newSample(must(posterior.New(fixture.Result(twoModes, target, 1000, 1), target)))
+	s := newSample(must(posterior.New(fixture.Result(twoModes, target, 1000, 1), target)), false)
 	if q := s.quantity(0); slices.Contains(q.values, q.view.low) || slices.Contains(q.values, q.view.high) {
 		t.Errorf("a standard normal's view, %v, ends at a draw", q.view)
 	}
@@ -169,11 +170,38 @@ func TestViewEndsAtADrawOnlyAtABound(t *testing.T) {
 	}
 }
 
-func TestIntervalsOfVeryDifferentSizes(t *testing.T) {
-	for factor, apart := range map[float64]bool{3: false, 1000: true} {
-		p := loadedFit([]string{"a", "b"}, func(j int, z []float64) float64 { return z[j] * math.Pow(factor, float64(j)) })
-		if text := fmt.Sprint(words(t, must(Intervals(p)))); strings.Contains(text, "scale") != apart {
-			t.Errorf("with sizes %v times apart, the figure says %s", factor, text)
+func TestIntervalsAreSortedAndVisible(t *testing.T) {
+	row := func(name string, median, half float64) intervalRow {
+		return intervalRow{name, [5]float64{median - half, median - half/2, median, median + half/2, median + half}}
+	}
+	describe := func(all blocks) (text string) {
+		for _, b := range all {
+			for _, r := range b.rows {
+				text += r.name + " "
+			}
+			text += fmt.Sprint("(zero ", b.axis.contains(0), ") ")
 		}
+		return text
+	}
+	got := describe(arrange([]intervalRow{row("a", -1, 1), row("u[1]", 1, 1), row("tiny", 0.002, 0.001), row("b", 2, 1), row("u[2]", 3, 1), row("far", 1e6, 1)}))
+	if want := "far (zero false) b a (zero true) tiny (zero true) u[2] u[1] (zero true) "; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+
+	rng := rand.New(rand.NewPCG(1, 2))
+	var rows []intervalRow
+	for range 100 {
+		rows = append(rows, row("x", rng.NormFloat64()*math.Exp(3*rng.NormFloat64()), math.Exp(3*rng.NormFloat64())))
+	}
+	drawn := 0
+	for _, b := range arrange(rows) {
+		for i, r := range b.rows {
+			if drawn++; r.width() < leastShare*b.axis.width() || !b.axis.contains(r.quantiles[0]) || !b.axis.contains(r.quantiles[4]) || r.median() > b.rows[max(i-1, 0)].median() {
+				t.Errorf("%v is hidden on %v, or out of order", r, b.axis)
+			}
+		}
+	}
+	if drawn != len(rows) {
+		t.Errorf("%d rows are drawn", drawn)
 	}
 }

@@ -54,10 +54,14 @@ type sample struct {
 	groups [][]int
 }
 
-func newSample(p *posterior.Posterior) *sample {
+// newSample fills in the groups only if byComponent.
+func newSample(p *posterior.Posterior, byComponent bool) *sample {
 	s := &sample{draws: p.Draws(), groups: make([][]int, p.Mixture().Len())}
 	if s.weights = s.draws.Weights; s.weights == nil {
 		s.weights = slices.Repeat([]float64{1 / float64(s.draws.Len())}, s.draws.Len())
+	}
+	if !byComponent {
+		return s
 	}
 	for i, k := range p.DrawComponents() {
 		if s.weights[i] > 0 {

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// Densities are kernel estimates, made for each component's draws apart and then added.
+// Contours and components' shares are kernel estimates, made for each component's draws apart and then added.
 // A component is roughly normal, so a bandwidth in proportion to its spread suits it,
 // where one for all would blur narrow modes and curved ridges.
 
@@ -98,16 +98,25 @@ func estimate(binned []float64, blur func([]float64) []float64) []float64 {
 // curve returns the mass that the given rows put in each cell of q's view.
 func (s *sample) curve(rows []int, q *quantity) []float64 {
 	c := s.newCloud(rows, q, q, curveCells)
+	variance, _, _, count := c.spread()
+	// The floor, about 1% of the axis, keeps many slim components from looking like spikes.
+	return estimate(c.binned(), curveBlur(max(1.5*variance*math.Pow(count, -2.0/9)*math.Pow(narrowing(c.skewness(c.x)), 2), 9)))
+}
+
+// binned returns the mass in each cell along x.
+func (c cloud) binned() []float64 {
 	binned := make([]float64, curveCells)
 	for i, w := range c.weights {
 		binned[cellOf(c.x[i], curveCells)] += w
 	}
-	variance, _, _, count := c.spread()
-	// The floor, about 1% of the axis, keeps many slim components from looking like spikes.
-	variance = max(1.5*variance*math.Pow(count, -2.0/9)*math.Pow(narrowing(c.skewness(c.x)), 2), 9)
+	return binned
+}
+
+// curveBlur returns convolution with a normal kernel of the given variance.
+func curveBlur(variance float64) func([]float64) []float64 {
 	reach := min(curveCells, int(4*math.Sqrt(variance))+1)
 	kernel := normalised(2*reach+1, func(k int) float64 { return float64((k-reach)*(k-reach)) / variance })
-	return estimate(binned, func(masses []float64) []float64 {
+	return func(masses []float64) []float64 {
 		blurred := make([]float64, curveCells)
 		for cell, mass := range masses {
 			for k, share := range kernel {
@@ -115,7 +124,7 @@ func (s *sample) curve(rows []int, q *quantity) []float64 {
 			}
 		}
 		return blurred
-	})
+	}
 }
 
 // normalised returns n values in proportion to exp(-square(k)/2) that sum to 1.
@@ -149,7 +158,7 @@ func (s *sample) surface(x, y *quantity) surface {
 		a, b := width*narrowing(c.skewness(c.x)), width*narrowing(c.skewness(c.y))
 		floats.Add(smooth, estimate(binned, surfaceBlur(a*a*xx+1, a*b*xy, b*b*yy+1)))
 	}
-	return smooth
+	return estimate(smooth, surfaceBlur(2, 0, 2)) // components with few draws leave the sum rough
 }
 
 // surfaceBlur returns convolution with a normal kernel of the given covariance.
@@ -184,6 +193,33 @@ func (s surface) level(mass float64) float64 {
 		}
 	}
 	return 0
+}
+
+// withoutIslands returns the surface less each region above the level that holds under
+// 1% of the mass, as a few stray draws can make. Its contour would read as a mode.
+func (s surface) withoutIslands(level float64) surface {
+	kept, seen := slices.Clone(s), make([]bool, len(s))
+	for start := range s {
+		var region []int
+		mass := 0.0
+		visit := func(i, j int) {
+			if cell := i*surfaceCells + j; min(i, j) >= 0 && max(i, j) < surfaceCells && !seen[cell] && s[cell] > level {
+				region, seen[cell], mass = append(region, cell), true, mass+s[cell]
+			}
+		}
+		visit(start/surfaceCells, start%surfaceCells)
+		for k := 0; k < len(region); k++ {
+			for n := range 9 {
+				visit(region[k]/surfaceCells+n/3-1, region[k]%surfaceCells+n%3-1)
+			}
+		}
+		for _, cell := range region {
+			if mass < 0.01 {
+				kept[cell] = level
+			}
+		}
+	}
+	return kept
 }
 
 // contour calls segment for each piece of the level's contour, by marching squares.

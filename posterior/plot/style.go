@@ -111,15 +111,19 @@ func (t roundTicks) Ticks(low, high float64) []gonumplot.Tick {
 	return ticks
 }
 
-func (t roundTicks) spaced(low, high, count float64) (ticks []gonumplot.Tick) {
-	rough := max((high-low)/count, t.leastStep)
+// roundStep returns the least multiple of 1, 2 or 5 times a power of ten that reaches rough.
+func roundStep(rough float64) float64 {
 	unit := math.Pow(10, math.Floor(math.Log10(rough)))
-	step := 10 * unit
-	for _, multiple := range []float64{5, 2, 1} {
+	for _, multiple := range []float64{1, 2, 5} {
 		if multiple*unit >= rough {
-			step = multiple * unit
+			return multiple * unit
 		}
 	}
+	return 10 * unit
+}
+
+func (t roundTicks) spaced(low, high, count float64) (ticks []gonumplot.Tick) {
+	step := roundStep(max((high-low)/count, t.leastStep))
 	for i := range int(count) + 1 {
 		if v := (math.Ceil(low/step) + float64(i)) * step; v <= high {
 			ticks = append(ticks, gonumplot.Tick{Value: v, Label: roundedTo(v, step)})
