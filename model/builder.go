@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 
 	"github.com/boostvi/boostvi/internal/numeric/graph"
 )
@@ -20,7 +21,9 @@ type Builder struct {
 	variables    []variable
 	terms        []node // of the log density, other than the observations
 	observations []observation
-	empty        []string // the names of Observe statements with no data
+	empty        []string    // the names of Observe statements with no data
+	handWritten  atomic.Bool // whether a derivative is the user's, from Map or Op
+	addedTerms   bool
 	improper     bool
 	mistakes     []error
 }
@@ -154,7 +157,7 @@ func (b *Builder) AddLogDensity(term any) {
 		b.fail("AddLogDensity", err)
 		return
 	}
-	b.terms = append(b.terms, graph.Sum(x.node))
+	b.terms, b.addedTerms = append(b.terms, graph.Sum(x.node)), true
 }
 
 // Build returns the model so far, or the mistakes in it, each under its variable's name.

@@ -124,7 +124,6 @@ func softmax(logs []float64) []float64 {
 }
 
 func TestPriorsIntegrateToOne(t *testing.T) {
-	type builder = *model.Builder
 	one := func(prior model.Dist, c ...model.Constraint) func(builder) {
 		return func(b builder) { b.Scalar("x", prior, c...) }
 	}

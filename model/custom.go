@@ -15,6 +15,7 @@ func (x Expr) Map(f func(x float64) (y, derivative float64)) Expr {
 	}
 	value := func(x float64) float64 { y, _ := f(x); return y }
 	slope := func(x float64) float64 { _, d := f(x); return d }
+	x.markHandWritten()
 	return x.unary("Map", func(x node) node { return graph.Unary(x, value, slope) })
 }
 
@@ -39,12 +40,22 @@ func (op Op) Apply(args ...any) Expr {
 		if op.Forward == nil || op.Backward == nil || op.Len < 0 || len(args) == 0 {
 			return nil, scalar, errors.New("an Op needs Forward, Backward, a Len of 0 or more, and an argument")
 		}
+		for _, arg := range args {
+			arg.markHandWritten()
+		}
 		s := scalar
 		if op.Len > 0 {
 			s = vector(op.Len)
 		}
 		return (&graph.Custom{Forward: op.Forward, Backward: op.Backward}).Apply(s.len(), nodes(args)...), s, nil
 	})
+}
+
+// markHandWritten tells the builder of x's parameters that a fit must check their gradient.
+func (x Expr) markHandWritten() {
+	if x.owner != nil {
+		x.owner.handWritten.Store(true)
+	}
 }
 
 func nodes(exprs []Expr) []node {

@@ -11,7 +11,6 @@ import (
 )
 
 func TestMistakes(t *testing.T) {
-	type builder = *model.Builder
 	unit, nan := model.Normal(0, 1), math.NaN()
 	foreign := model.New().Scalar("x", unit)
 	for want, write := range map[string]func(b builder, v expr){

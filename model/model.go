@@ -2,11 +2,13 @@ package model
 
 import (
 	"math"
+	"reflect"
 	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/graph"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
@@ -35,6 +37,7 @@ var _ interface {
 // compiled is what a model shares with its minibatches and its copies on other
 // backends. Each program is made when it is first needed.
 type compiled struct {
+	*description
 	dim, rows       int
 	improper        bool
 	reported        []variable
@@ -44,12 +47,24 @@ type compiled struct {
 	values          func() *graph.Program
 }
 
+// description tells a fit what it cannot learn from the methods of a target.
+type description = target.Description
+
+func describe(b *Builder) *description {
+	variables := slices.Clone(b.variables)
+	return &description{
+		CoordinateName: func(i int) string { return coordinateName(variables, i) },
+		ExactGradient:  !b.handWritten.Load(), ProperPrior: !b.improper && !b.addedTerms, Of: reflect.TypeFor[*Model](),
+	}
+}
+
 // density is the programs of one log density.
 type density struct{ alone, withGradient func() *graph.Program }
 
 func compile(b *Builder) *compiled {
 	c := &compiled{dim: b.dim, improper: b.improper, observations: slices.Clone(b.observations), empty: slices.Clone(b.empty)}
 	c.reported = slices.DeleteFunc(slices.Clone(b.variables), variable.hidden)
+	c.description = describe(b)
 	for _, o := range c.observations {
 		if n := o.points.Len(); n > 1 {
 			c.rows = max(c.rows, n)

@@ -34,6 +34,28 @@ func (v variable) elementName(i int) string {
 	return v.name + "[" + strings.Join(words, ",") + "]"
 }
 
+// coordinateName returns the name of the element that place i of z chiefly governs.
+func coordinateName(variables []variable, i int) string {
+	for _, v := range variables {
+		if i >= v.unknowns {
+			i -= v.unknowns
+			continue
+		}
+		switch n := v.shape.cols; v.form {
+		case simplex:
+			i += i / (n - 1)
+		case corrCholesky:
+			row := 1
+			for ; i >= row; row++ {
+				i -= row
+			}
+			i += row * n
+		}
+		return v.elementName(i)
+	}
+	return ""
+}
+
 // Label gives the indices of a variable that is already declared labels in place of
 // their numbers, as in "effect[Ohio]". A vector takes one list, and a matrix one for its
 // rows and one for its columns; a nil list keeps the numbers.

@@ -93,6 +93,7 @@ type span struct {
 // of R^Dim. It is a [Namer], and has whichever other abilities the density has.
 type Constrained struct {
 	*gradientScale
+	*description
 
 	density Target
 	spans   []span
@@ -148,7 +149,7 @@ func Constrain(density Target, parameters ...Parameter) (*Constrained, error) {
 		}
 	}
 	c.compile()
-	c.setGradientScale()
+	c.describe()
 	return c, nil
 }
 
@@ -298,6 +299,6 @@ func (c *Constrained) around(density Target) *Constrained {
 	if _, ok := density.(Namer); !ok {
 		other.names, other.derived = c.names[:len(c.names)-len(c.derived)], nil
 	}
-	other.setGradientScale()
+	other.describe()
 	return &other
 }

@@ -51,6 +51,52 @@ func TestCheckGradientAtAnyScale(t *testing.T) {
 	}
 }
 
+// TestCheckGradientKnowsItsRounding has values whose rounding is far above that of their size.
+func TestCheckGradientKnowsItsRounding(t *testing.T) {
+	type density func(u float64) (logp, slope float64)
+	count := func(y float64) density {
+		constant, _ := math.Lgamma(y + 1)
+		return func(u float64) (float64, float64) {
+			eta := math.Log(y) + u/math.Sqrt(y)
+			return y*eta - math.Exp(eta) - constant, (y - math.Exp(eta)) / math.Sqrt(y)
+		}
+	}
+	times := func(rows int) density {
+		return func(u float64) (logp, slope float64) {
+			for i := range rows {
+				x := (1 + math.Sin(float64(i))) / math.Sqrt(float64(rows))
+				r := (1.7e12 + math.Round(17*math.Cos(float64(3*i))) - (1.7e12 + 17*u*x)) / 17
+				logp, slope = logp-r*r/2, slope+r*x
+			}
+			return logp - u*u/2, slope - u
+		}
+	}
+	rng := rand.New(rand.NewPCG(1, 1))
+	for name, c := range map[string]struct {
+		density
+		visible bool // whether a wrong sign shows above the rounding
+	}{"1e10": {count(1e10), true}, "1e12": {count(1e12), true}, "5e15": {count(5e15), false}, "times": {times(20), true}, "many times": {times(300), true}} {
+		for range 20 {
+			u := 2 + rng.Float64()
+			check := func(factor float64) error {
+				return vi.CheckGradient(vi.Func(1, func(grad, z []float64) float64 {
+					logp, slope := c.density(z[0])
+					if grad != nil {
+						grad[0] = factor * slope
+					}
+					return logp
+				}), []float64{u})
+			}
+			if err := check(1); err != nil {
+				t.Errorf("%s at %v: %v", name, u, err)
+			}
+			if c.visible && check(-1) == nil {
+				t.Errorf("%s at %v: a wrong sign passes", name, u)
+			}
+		}
+	}
+}
+
 func TestCheckGradientNamesTheParameter(t *testing.T) {
 	c := mustConstrain(t, vi.Func(4, func(grad, x []float64) float64 {
 		if grad != nil {

@@ -3,44 +3,97 @@ package target
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
-
-	"github.com/boostvi/boostvi/internal/infer/plan"
 )
+
+// Description is what the library knows about a target that it built. A target tells
+// it by embedding one, which adds nothing to the target's public methods.
+type Description struct {
+	// CoordinateName returns the name of the parameter behind coordinate i.
+	CoordinateName func(i int) string
+	// ExactGradient means that the gradient comes from automatic differentiation alone,
+	// and ProperPrior that the prior has a finite integral.
+	ExactGradient, ProperPrior bool
+	// Of is the type of the target that those two hold for. A user's type that embeds
+	// the target may have a density of its own.
+	Of reflect.Type
+}
+
+func (d *Description) described() *Description { return d }
+
+func describe(t Target) Description {
+	if able, ok := t.(interface{ described() *Description }); ok && able.described() != nil {
+		return *able.described()
+	}
+	return Description{}
+}
+
+// HasExactGradient reports whether no part of t's gradient was written by hand.
+func HasExactGradient(t Target) bool {
+	d := describe(t)
+	return d.ExactGradient && d.Of == reflect.TypeOf(t)
+}
+
+// HasProperPrior reports whether t's prior is known to have a finite integral.
+func HasProperPrior(t Target) bool {
+	d := describe(t)
+	return d.ProperPrior && d.Of == reflect.TypeOf(t)
+}
 
 // Name names coordinate i for a message: by the user's name for it, if it has one.
 func (e *Evaluator) Name(i int) string {
-	if namer, ok := e.Target.(Namer); ok {
-		// Quantities line up with coordinates only when there are as many of each.
-		if names := namer.Names(); len(names) == e.Dim {
-			return names[i]
-		}
+	if name := NameAt(e.Target, make([]float64, e.Dim), i); name != "" {
+		return name
 	}
 	return fmt.Sprintf("coordinate %d", i)
 }
 
-// CoordinateNames names each coordinate by the next quantity in order that moves with it.
-func CoordinateNames(namer Namer, z []float64) []string {
-	all := namer.Names()
-	if len(all) == 0 || !plan.For(plan.Size{Dim: len(z)}).ProbeNames {
-		return nil
+// NameAt returns the user's name for coordinate i, or "". Unless the target is described,
+// that is a quantity which moves with the coordinate at z: the one in the same place,
+// or else the first.
+func NameAt(t Target, z []float64, i int) string {
+	if name := describe(t).CoordinateName; name != nil {
+		return name(i)
 	}
-	points, values := mat.NewDense(2, len(z), slices.Concat(z, z)), mat.NewDense(2, len(all), nil)
-	names, next := make([]string, len(z)), 0
-	for j, v := range z {
-		points.Set(1, j, v+1e-3*(1+math.Abs(v)))
-		if namer.Values(values, points) != nil {
-			return nil
-		}
-		points.Set(1, j, v)
-		for k := range all {
-			if i := (next + k) % len(all); values.At(0, i) != values.At(1, i) {
-				names[j], next = all[i], i+1
-				break
-			}
+	moved := slices.Clone(z)
+	moved[i] += 1e-3 * (1 + math.Abs(z[i]))
+	names, before, after := quantitiesAt(t, z, moved)
+	moves := func(k int) bool { return math.Abs(before[k]-after[k]) > 0 }
+	if i < len(names) && moves(i) {
+		return names[i]
+	}
+	for k, name := range names {
+		if moves(k) {
+			return name
 		}
 	}
-	return names
+	return ""
+}
+
+// ValueAt returns the named quantity at z, or NaN if there is none.
+func ValueAt(t Target, z []float64, name string) float64 {
+	names, values, _ := quantitiesAt(t, z, z)
+	if k := slices.Index(names, name); k >= 0 {
+		return values[k]
+	}
+	return math.NaN()
+}
+
+// quantitiesAt returns the target's named quantities at two points, or nothing.
+func quantitiesAt(t Target, first, second []float64) (names []string, atFirst, atSecond []float64) {
+	namer, ok := t.(Namer)
+	if !ok {
+		return nil, nil, nil
+	}
+	if names = namer.Names(); len(names) == 0 {
+		return nil, nil, nil
+	}
+	values := mat.NewDense(2, len(names), nil)
+	if namer.Values(values, mat.NewDense(2, len(first), slices.Concat(first, second))) != nil {
+		return nil, nil, nil
+	}
+	return names, values.RawRowView(0), values.RawRowView(1)
 }

@@ -13,23 +13,14 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
-	"github.com/boostvi/boostvi/internal/simd"
 )
-
-// ImproperError says that the target has no finite integral, as far as can be told.
-type ImproperError struct{ Coordinate string }
-
-func (e ImproperError) Error() string {
-	return fmt.Sprintf("the density does not fall away along %s, so the target looks flat or improper; "+
-		"give that parameter a proper prior, or set Scale if it really is that large", e.Coordinate)
-}
 
 // Gradient returns an error if the gradient disagrees with the values at draws
 // from c. GradientAt names the coordinate but is slow, so it runs only at
 // draws where the slope along one line is off by enough to matter.
 func Gradient(t *target.Evaluator, source target.Source, rng *rand.Rand, c family.Component) error {
 	const points, reach = 4, 1e-4
-	if !t.HasGradient {
+	if !t.HasGradient || target.HasExactGradient(t.Target) {
 		return nil
 	}
 	if err := t.Budget.Allow(3 * points); err != nil {
@@ -68,46 +59,56 @@ func Gradient(t *target.Evaluator, source target.Source, rng *rand.Rand, c famil
 	return errors.New(strings.TrimPrefix(wrong.Error(), "vi: "))
 }
 
-// FallsAway looks very far from c: the way that it has come and, in modest
-// dimensions, along every axis. A proper density is far lower there.
-func FallsAway(t *target.Evaluator, c family.Component) error {
-	const far, leastFall = 1e8, 5
-	location, scale := c.Location(), c.Scale()
-	axes := t.Dim
-	if !t.Plan.ProbeAxes {
-		axes = 0
-	}
-	z := dense.Of(2+2*axes, t.Dim, slices.Repeat(location, 2+2*axes))
-	if err := t.Budget.Allow(z.Rows); err != nil {
+// Fitted returns an error if the first component of a fit shows that the target has no
+// finite integral, or none that float64 can resolve. A component that seems to be exact
+// leaves less to look for.
+func Fitted(t *target.Evaluator, c family.Component, exact bool) error {
+	centre, err := evaluate(t, c.Scale(), c.Location())
+	if err != nil {
 		return err
 	}
-	furthest := 0
-	for j, m := range location {
-		if math.Abs(m/scale[j]) > math.Abs(location[furthest]/scale[furthest]) {
-			furthest = j
-		}
-	}
-	if sds := math.Abs(location[furthest] / scale[furthest]); sds > 1e-100 {
-		t.Ops.Axpy(far/sds, location, dense.Row(z, 1))
-	} else {
-		dense.Row(z, 1)[0] += far * scale[0]
-	}
-	for j := range axes {
-		dense.Row(z, 2+2*j)[j] += far * scale[j]
-		dense.Row(z, 3+2*j)[j] -= far * scale[j]
-	}
-	logp := make([]float64, z.Rows)
-	if err := t.Eval(logp, simd.Matrix{}, z); err != nil {
+	if err := resolves(t, c, centre[0]); err != nil || exact {
 		return err
 	}
-	for i, v := range logp {
-		if i == 0 || !(v > logp[0]-leastFall && dense.Finite(logp[0])) {
-			continue
+	return FallsAway(t, c)
+}
+
+// point is the log density and its gradient somewhere.
+type point struct {
+	logp    float64
+	z, grad []float64
+}
+
+func evaluate(t *target.Evaluator, scale []float64, at ...[]float64) ([]point, error) {
+	logp, z, grad := make([]float64, len(at)), dense.Of(len(at), t.Dim, slices.Concat(at...)), dense.New(len(at), t.Dim)
+	err := t.Slopes(t, logp, grad, z, scale)
+	points := make([]point, len(at))
+	for i := range points {
+		points[i] = point{logp[i], dense.Row(z, i), dense.Row(grad, i)}
+	}
+	return points, err
+}
+
+// resolves returns an error if rounding would make c look better than it is: because it has
+// stalled far from the mass, where log p is so large that all its draws get one value, or
+// because it sits on a mode so narrow that they are all one point.
+func resolves(t *target.Evaluator, c family.Component, centre point) error {
+	const roundsToANat, farOut = 0x1p52, 1e3 // sds
+	narrow, onMode := -1, true
+	for j, s := range c.Scale() {
+		sds := math.Abs(centre.grad[j] * s)
+		if math.Abs(centre.logp) > roundsToANat && sds > farOut {
+			return fmt.Errorf("the fit has stalled far from the target's mass along %s, where the log density is %.3g and rounding hides its changes; "+
+				"centre or rescale that parameter, or set Starts", t.Name(j), centre.logp)
 		}
-		if i > 1 {
-			furthest = (i - 2) / 2
+		if s < spacingAt(centre.z[j]) {
+			narrow = j
+		} else if !(sds < 0.1) {
+			onMode = false
 		}
-		return ImproperError{t.Name(furthest)}
+	}
+	if narrow >= 0 && onMode {
+		return ImproperError{Coordinate: t.Name(narrow), cause: unresolved}
 	}
 	return nil
 }
