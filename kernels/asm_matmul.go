@@ -27,13 +27,15 @@ const (
 	blockDepth = 256
 	blockRows  = 72
 	// blockCols is how many columns are packed at once: whole panels for every set.
-	blockCols = 480
+	blockCols = 960
 	// wideCols is how many columns of c repay a copy of a.
 	wideCols = 96
 	// packRows is how many rows of c repay a copy of b.
 	packRows = 24
 	// cachedValues is the span of memory that the L1 cache holds with room to spare.
 	cachedValues = 3072
+	// cachedInL2 is the same for the L2 cache.
+	cachedInL2 = 1 << 16
 )
 
 func (asm assembly) matMul(transA, transB bool, alpha float64, a, b simd.Matrix, beta float64, c simd.Matrix) {
@@ -164,22 +166,24 @@ func (p *product) byPanels() {
 	if depth < blockDepth/2 {
 		height = 2 * blockRows
 	}
-	for j := 0; j < cols; {
+	for j, fetched := 0, false; j < cols; {
 		end := j + blockCols
 		if end+panelWidth >= cols {
 			end = cols
 		}
 		for k := 0; k < p.inner; k += depth {
 			block := productBlock{firstCol: j, endCol: end, firstInner: k, endInner: min(k+depth, p.inner)}
-			if !p.transB && !p.streamsB() {
+			if !p.transB && !p.streamsB() && !fetched {
 				p.asm.prefetchBlock(p.b, k, j, block.endInner-k, end-j)
 			}
 			for i := 0; i < rows; i += height {
-				if p.transA {
+				if p.transA && !fetched {
 					p.asm.prefetchBlock(p.a, k, i, block.endInner-k, min(height, rows-i))
 				}
+				block.upcoming = p.upcoming(&block, i, height)
 				p.multiplyBlock(&block, i, min(height, rows-i), aStore, bStore)
 			}
+			fetched = block.upcoming[1] != nil
 		}
 		j = end
 	}
@@ -195,7 +199,7 @@ func (p *product) streamsB() bool {
 func (p *product) depthLimit() int {
 	switch {
 	case p.streamsB():
-		return 8
+		return 16
 	case p.c.Rows < packRows && !p.transB && p.c.Cols > wideCols/2:
 		return 32 // b is read in place, so a panel's rows must not evict each other
 	case p.transA && p.c.Cols < wideCols:
@@ -211,13 +215,55 @@ func paddedStride(n int) int { return (n+cacheLine-1)&^(cacheLine-1) | cacheLine
 // prefetchBlock streams in a block of a matrix that is too big for the L2 cache. The
 // panels walk down its columns, a pattern that the processor fetches slowly.
 func (asm assembly) prefetchBlock(a *simd.Matrix, i, j, rows, cols int) {
-	if a.Rows*a.Cols > 1<<16 && a.Cols > asm.PanelWidth {
+	if a.Rows*a.Cols > cachedInL2 && a.Cols > asm.PanelWidth {
 		asm.Touch(&a.Data[i*a.Stride+j], a.Stride, rows, cols)
 	}
 }
 
 // A productBlock is a range of the columns and of the inner dimension.
-type productBlock struct{ firstCol, endCol, firstInner, endInner int }
+type productBlock struct {
+	firstCol, endCol, firstInner, endInner int
+	// upcoming holds up to two stretches of memory for the panels to fetch as they work.
+	upcoming [2][]float64
+}
+
+// upcoming returns what the block after the one at row i reads, where that is large and
+// in one piece: the next rows of a tall b in a·bᵀ, of a tall a or, in aᵀ·b, of both.
+func (p *product) upcoming(block *productBlock, i, height int) (stretches [2][]float64) {
+	rowsOf := func(a *simd.Matrix, first, count int) []float64 {
+		if first >= a.Rows || a.Rows*a.Cols <= cachedInL2 || a.Stride > 2*a.Cols {
+			return nil
+		}
+		return a.Data[first*a.Stride:][:(min(count, a.Rows-first)-1)*a.Stride+a.Cols]
+	}
+	switch depth := block.endInner - block.firstInner; {
+	case p.transB && p.c.Rows <= height && p.inner*blockCols <= cachedInL2/2:
+		stretches[0] = rowsOf(p.b, block.endCol, blockCols)
+	case !p.transA && depth == p.inner:
+		stretches[0] = rowsOf(p.a, i+height, height)
+	case p.transA && !p.transB && p.c.Rows <= height && p.c.Cols < wideCols:
+		if stretches[0] = rowsOf(p.a, block.endInner, depth); p.c.Cols >= 2*p.asm.PanelWidth && stretches[0] != nil {
+			stretches[1] = rowsOf(p.b, block.endInner, depth)
+		}
+	}
+	return stretches
+}
+
+// share returns the part of the upcoming memory that the given one of some panels
+// fetches, in so many steps. If there is none, the panel goes nowhere from idle.
+func (b *productBlock) share(panel, panels, steps int, idle *float64) (ahead *float64, step int) {
+	stretch := b.upcoming[0]
+	if half := panels / 2; b.upcoming[1] != nil && panel >= half {
+		stretch, panel, panels = b.upcoming[1], panel-half, panels-half
+	} else if b.upcoming[1] != nil {
+		panels = half
+	}
+	step = min(cacheLine, (len(stretch)+panels*steps-1)/(panels*steps))
+	if first := panel * steps * step; first < len(stretch) {
+		return &stretch[first], step
+	}
+	return idle, 0
+}
 
 // multiplyBlock adds a block's part to rows i to i+rows of c. A store that is not
 // nil receives a copy of its operand; b's is made for the first rows and then reused.
@@ -235,7 +281,11 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 		a, aRowStride, aColStride = aStore, paddedStride(depth), 1
 		p.asm.transpose(simd.Matrix{Rows: rows, Cols: depth, Stride: aRowStride, Data: a}, blockOf(p.a, k, i, depth, rows))
 	}
-	for j, width := block.firstCol, 0; j < block.endCol; j += width {
+	cAhead := 0
+	if p.c.Cols > blockCols {
+		cAhead = p.asm.PanelWidth // such rows are too far apart for the processor to follow
+	}
+	for j, width, panel := block.firstCol, 0, 0; j < block.endCol; j, panel = j+width, panel+1 {
 		width = p.asm.nextPanel(block.endCol - j)
 		from, to, start := k, block.endInner, 0
 		switch p.part {
@@ -262,8 +312,13 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 				p.packPanel(b, bStride, from, j, to-from, width)
 			}
 		}
+		ahead, step := &b[0], 0
+		if block.upcoming[0] != nil {
+			panels := (block.endCol - block.firstCol + p.asm.PanelWidth - 1) / p.asm.PanelWidth
+			ahead, step = block.share(panel, panels, (to-from)*max(1, rows/p.asm.PanelHeight), ahead)
+		}
 		p.asm.Panel[width](&p.c.Data[i*p.c.Stride+j], p.c.Stride, &a[(from-k)*aColStride], aRowStride, aColStride,
-			&b[0], bStride, rows, width, to-from, p.alpha, beta)
+			&b[0], bStride, rows, width, to-from, p.alpha, beta, ahead, step, cAhead)
 	}
 }
 

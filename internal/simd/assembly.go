@@ -49,9 +49,11 @@ type Assembly struct {
 	// The source of TransposeTall is at least 4×2, that of TransposeWide 2×4, and that of CopyPanel 1×4.
 	TransposeTall, TransposeWide, CopyPanel func(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
 
-	// Panel sets c to alpha·a·b + beta·c, and is indexed by cols, up to PanelWidth.
-	Panel      [33]func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
-	PanelWidth int
+	// Panel sets c to alpha·a·b + beta·c, and is indexed by cols, up to PanelWidth. It takes
+	// depth steps for each strip of PanelHeight rows, and at each step it may prefetch
+	// from ahead, which moves on by aheadStep values. It prefetches c from column cAhead.
+	Panel                   [33]func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
+	PanelHeight, PanelWidth int
 	// RowDots sets c, a multiple of 4 wide, to alpha·a·bᵀ + beta·c. It is indexed by c's rows.
 	RowDots [4]func(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)
 

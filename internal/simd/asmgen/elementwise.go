@@ -49,14 +49,23 @@ func operands(list string) func(n int, i vec.R) []vec.V {
 		return mask.Sub(1)
 	})
 	return func(n int, i vec.R) []vec.V {
-		return each(len(names), func(k int) vec.V { return vec.At(starts[k].At(i.Copy().And(masks[k])), n) })
+		return each(len(names), func(k int) (v vec.V) {
+			for first := 0; first < n; first += laneBlock {
+				wrapped := i.Copy()
+				if first > 0 {
+					wrapped.Add(first)
+				}
+				v = append(v, vec.At(starts[k].At(wrapped.And(masks[k])), min(n, laneBlock))...)
+			}
+			return v
+		})
 	}
 }
 
 func elementwise(field, names string, f formula) {
 	vec.Routine("Lanes."+field, "func(dst, "+names+" []float64)", func() {
 		dst, at := vec.Base("dst"), operands(names)
-		across(vec.Length("dst"), sizesUpTo(laneBlock), func(n int, i vec.R) { f(at(n, i)...).Store(dst.At(i)) })
+		across(vec.Length("dst"), sizesUpTo(widestBlock()), func(n int, i vec.R) { f(at(n, i)...).Store(dst.At(i)) })
 	})
 }
 
@@ -69,7 +78,7 @@ func specialRoutines() {
 	partial("Erfc", "a", inFlight(), ofOne(vec.Erfc))
 	partial("Lgamma", "a", inFlight(), ofOne(vec.Lgamma))
 	partial("Digamma", "a", inFlight(), ofOne(vec.Digamma))
-	partial("Pow", "a, b", min(logsInFlight(), laneBlock), func(v ...vec.V) vec.V { return vec.Pow(v[0], v[1]) })
+	partial("Pow", "a, b", logsInFlight(), func(v ...vec.V) vec.V { return vec.Pow(v[0], v[1]) })
 }
 
 // partial emits a simd.Partial for a formula that gives NaN where it does not apply.

@@ -18,7 +18,8 @@ func panelShape() (height, width int) {
 }
 
 func products() {
-	_, widest := panelShape()
+	height, widest := panelShape()
+	vec.Register("PanelHeight", height)
 	vec.Register("PanelWidth", widest)
 	vec.Register("VectorWidth", vec.Lanes())
 	names := map[panel]string{}
@@ -29,7 +30,7 @@ func products() {
 			vec.Register(field, name)
 			continue
 		}
-		names[p] = vec.Routine(field, "func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)", p.emit)
+		names[p] = vec.Routine(field, "func(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)", p.emit)
 	}
 	for rows := 1; rows <= 3; rows++ {
 		vec.Routine(fmt.Sprintf("RowDots[%d]", rows),
@@ -91,7 +92,9 @@ func (p panel) emit() {
 	height, _ := panelShape()
 	c, a, aRows := vec.Int("c"), vec.Int("a"), newStride(vec.Int("aRowStride"), height)
 	aColStride, bStride, last := vec.Int("aColStride"), vec.Int("bStride"), vec.Int("cols").Sub(p.lanes)
+	ahead, aheadStep := vec.Int("ahead"), vec.Int("aheadStep")
 	overStrips(vec.Int("rows"), height, func(rows int) {
+		p.prefetchRows(c, rows)
 		sums := each(rows, func(int) vec.V { return slices.Concat(zeros(p.registers, p.lanes)...) })
 		aCol, b := a.Copy(), panelRow{p, vec.Int("b"), last}
 		vec.Repeat(vec.Int("depth"), func() {
@@ -99,10 +102,31 @@ func (p panel) emit() {
 			addOuter(sums, func(i int) vec.Mem { return aRows.row(aCol, i) }, func(first, registers int) vec.V { return bs[first:][:registers] })
 			aCol.Advance(aColStride)
 			b.start.Advance(bStride)
+			if p.isWide() {
+				vec.PrefetchFar(ahead.At(0))
+				ahead.Advance(aheadStep)
+			}
 		})
 		update(sums, panelRow{p, c, last})
 		aRows.skip(a, rows)
 	})
+}
+
+// isWide reports whether the panel has enough arithmetic to hide a prefetch behind.
+func (p panel) isWide() bool { return p.registers > 1 && p.lanes == vec.Lanes() }
+
+// prefetchRows fetches a strip of c, or of the panel beside it, while sums are worked out.
+func (p panel) prefetchRows(c vec.R, rows int) {
+	if !p.isWide() {
+		return
+	}
+	row, cStride := c.At(vec.Int("cAhead")).Pointer(), vec.Int("cStride")
+	for range rows {
+		for j := 0; j < p.registers*p.lanes; j += cacheLine {
+			vec.Prefetch(row.At(j + cacheLine/2))
+		}
+		row.Advance(cStride)
+	}
 }
 
 // update sets rows of c to alpha·sums + beta·c, and moves c past them. Each row is
@@ -112,11 +136,6 @@ func update(sums []vec.V, c panelRow) {
 	write := func(addOld func(row vec.V) vec.V) {
 		for _, row := range sums {
 			c.store(addOld(row.Mul(alpha)))
-			if _, widest := panelShape(); row.Len() == widest { // the next panel's part of this row
-				for j := 0; j < widest; j += cacheLine {
-					vec.Prefetch(c.start.At(widest + cacheLine/2 + j))
-				}
-			}
 			c.start.Advance(cStride)
 		}
 	}

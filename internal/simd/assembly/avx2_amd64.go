@@ -22,6 +22,7 @@ func init() {
 	a.TransposeWide = avx2TransposeWide
 	a.CopyPanel = avx2CopyPanel
 	a.Touch = avx2Touch
+	a.PanelHeight = 4
 	a.PanelWidth = 12
 	a.VectorWidth = 4
 	a.Panel[12] = avx2Panel12
@@ -113,22 +114,22 @@ func avx2CopyPanel(dst *float64, dstStride int, src *float64, srcStride, rows, c
 func avx2Touch(a *float64, stride, rows, cols int)
 
 //go:noescape
-func avx2Panel12(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func avx2Panel12(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func avx2Panel8(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func avx2Panel8(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func avx2Panel4(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func avx2Panel4(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func avx2Panel3(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func avx2Panel3(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func avx2Panel2(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func avx2Panel2(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func avx2Panel1(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func avx2Panel1(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
 func avx2RowDots1(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)

@@ -37,6 +37,7 @@ func init() {
 	a.TransposeWide = neonTransposeWide
 	a.CopyPanel = neonCopyPanel
 	a.Touch = neonTouch
+	a.PanelHeight = 6
 	a.PanelWidth = 8
 	a.VectorWidth = 2
 	a.Panel[8] = neonPanel8
@@ -169,19 +170,19 @@ func neonCopyPanel(dst *float64, dstStride int, src *float64, srcStride, rows, c
 func neonTouch(a *float64, stride, rows, cols int)
 
 //go:noescape
-func neonPanel8(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func neonPanel8(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func neonPanel6(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func neonPanel6(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func neonPanel4(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func neonPanel4(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func neonPanel2(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func neonPanel2(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
-func neonPanel1(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
+func neonPanel1(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
 
 //go:noescape
 func neonRowDots1(c *float64, cStride int, a *float64, aStride int, b *float64, bStride, cols, depth int, alpha, beta float64)

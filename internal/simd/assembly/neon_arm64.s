@@ -7814,8 +7814,8 @@ done2:
 	BNE loop1
 	RET
 
-// func neonPanel8(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
-TEXT ·neonPanel8(SB), NOSPLIT, $0-96
+// func neonPanel8(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
+TEXT ·neonPanel8(SB), NOSPLIT, $0-120
 	MOVD c+0(FP), R0
 	MOVD a+16(FP), R1
 	MOVD aRowStride+24(FP), R2
@@ -7831,12 +7831,29 @@ TEXT ·neonPanel8(SB), NOSPLIT, $0-96
 	MOVD bStride+48(FP), R8
 	MOVD cols+64(FP), R9
 	SUBS $2, R9
-	MOVD rows+56(FP), R10
-	CMP $6, R10
+	MOVD ahead+96(FP), R10
+	MOVD aheadStep+104(FP), R11
+	MOVD rows+56(FP), R12
+	CMP $6, R12
 	BLT rest1
 loop2:
-	CMP $7, R10
+	CMP $7, R12
 	BEQ rest1
+	MOVD cAhead+112(FP), R13
+	ADD R13<<3, R0, R13
+	MOVD cStride+8(FP), R14
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -7861,53 +7878,55 @@ loop2:
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	MOVD R1, R11
-	MOVD b+40(FP), R12
-	MOVD depth+72(FP), R13
+	MOVD R1, R13
+	MOVD b+40(FP), R14
+	MOVD depth+72(FP), R15
 loop3:
-	FLDPQ 0(R12), (F24, F25)
-	FMOVQ 32(R12), F26
-	ADD R9<<3, R12, R14
-	FMOVQ 0(R14), F27
-	FMOVD 0(R11), F28
+	FLDPQ 0(R14), (F24, F25)
+	FMOVQ 32(R14), F26
+	ADD R9<<3, R14, R16
+	FMOVQ 0(R16), F27
+	FMOVD 0(R13), F28
 	WORD $0x4fdc1300 // fmla v0.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1321 // fmla v1.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1342 // fmla v2.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1363 // fmla v3.2d, v27.2d, v28.d[0]
-	FMOVD (R11)(R2<<3), F28
+	FMOVD (R13)(R2<<3), F28
 	WORD $0x4fdc1304 // fmla v4.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1325 // fmla v5.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1346 // fmla v6.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1367 // fmla v7.2d, v27.2d, v28.d[0]
-	FMOVD (R11)(R3<<3), F28
+	FMOVD (R13)(R3<<3), F28
 	WORD $0x4fdc1308 // fmla v8.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1329 // fmla v9.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc134a // fmla v10.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc136b // fmla v11.2d, v27.2d, v28.d[0]
-	FMOVD (R11)(R4<<3), F28
+	FMOVD (R13)(R4<<3), F28
 	WORD $0x4fdc130c // fmla v12.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc132d // fmla v13.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc134e // fmla v14.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc136f // fmla v15.2d, v27.2d, v28.d[0]
-	FMOVD (R11)(R5<<3), F28
+	FMOVD (R13)(R5<<3), F28
 	WORD $0x4fdc1310 // fmla v16.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1331 // fmla v17.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1352 // fmla v18.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1373 // fmla v19.2d, v27.2d, v28.d[0]
-	FMOVD (R11)(R6<<3), F28
+	FMOVD (R13)(R6<<3), F28
 	WORD $0x4fdc1314 // fmla v20.2d, v24.2d, v28.d[0]
 	WORD $0x4fdc1335 // fmla v21.2d, v25.2d, v28.d[0]
 	WORD $0x4fdc1356 // fmla v22.2d, v26.2d, v28.d[0]
 	WORD $0x4fdc1377 // fmla v23.2d, v27.2d, v28.d[0]
-	ADD R7<<3, R11, R11
-	ADD R8<<3, R12, R12
-	SUBS $1, R13
+	ADD R7<<3, R13, R13
+	ADD R8<<3, R14, R14
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R15
 	BNE loop3
 	FMOVD alpha+80(FP), F24
-	MOVD cStride+8(FP), R11
-	MOVD beta+88(FP), R12
-	LSL $1, R12
-	CMP $0, R12
+	MOVD cStride+8(FP), R13
+	MOVD beta+88(FP), R14
+	LSL $1, R14
+	CMP $0, R14
 	BNE skip5
 	WORD $0x4fd89000 // fmul v0.2d, v0.2d, v24.d[0]
 	WORD $0x4fd89021 // fmul v1.2d, v1.2d, v24.d[0]
@@ -7915,60 +7934,54 @@ loop3:
 	WORD $0x4fd89063 // fmul v3.2d, v3.2d, v24.d[0]
 	FSTPQ (F0, F1), 0(R0)
 	FMOVQ F2, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89084 // fmul v4.2d, v4.2d, v24.d[0]
 	WORD $0x4fd890a5 // fmul v5.2d, v5.2d, v24.d[0]
 	WORD $0x4fd890c6 // fmul v6.2d, v6.2d, v24.d[0]
 	WORD $0x4fd890e7 // fmul v7.2d, v7.2d, v24.d[0]
 	FSTPQ (F4, F5), 0(R0)
 	FMOVQ F6, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89108 // fmul v8.2d, v8.2d, v24.d[0]
 	WORD $0x4fd89129 // fmul v9.2d, v9.2d, v24.d[0]
 	WORD $0x4fd8914a // fmul v10.2d, v10.2d, v24.d[0]
 	WORD $0x4fd8916b // fmul v11.2d, v11.2d, v24.d[0]
 	FSTPQ (F8, F9), 0(R0)
 	FMOVQ F10, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd8918c // fmul v12.2d, v12.2d, v24.d[0]
 	WORD $0x4fd891ad // fmul v13.2d, v13.2d, v24.d[0]
 	WORD $0x4fd891ce // fmul v14.2d, v14.2d, v24.d[0]
 	WORD $0x4fd891ef // fmul v15.2d, v15.2d, v24.d[0]
 	FSTPQ (F12, F13), 0(R0)
 	FMOVQ F14, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F15, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F15, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89210 // fmul v16.2d, v16.2d, v24.d[0]
 	WORD $0x4fd89231 // fmul v17.2d, v17.2d, v24.d[0]
 	WORD $0x4fd89252 // fmul v18.2d, v18.2d, v24.d[0]
 	WORD $0x4fd89273 // fmul v19.2d, v19.2d, v24.d[0]
 	FSTPQ (F16, F17), 0(R0)
 	FMOVQ F18, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F19, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F19, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89294 // fmul v20.2d, v20.2d, v24.d[0]
 	WORD $0x4fd892b5 // fmul v21.2d, v21.2d, v24.d[0]
 	WORD $0x4fd892d6 // fmul v22.2d, v22.2d, v24.d[0]
 	WORD $0x4fd892f7 // fmul v23.2d, v23.2d, v24.d[0]
 	FSTPQ (F20, F21), 0(R0)
 	FMOVQ F22, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F23, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F23, 0(R14)
+	ADD R13<<3, R0, R0
 	B end4
 skip5:
 	FMOVD beta+88(FP), F25
@@ -7978,118 +7991,125 @@ skip5:
 	WORD $0x4fd89063 // fmul v3.2d, v3.2d, v24.d[0]
 	FLDPQ 0(R0), (F26, F27)
 	FMOVQ 32(R0), F28
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F29
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F29
 	WORD $0x4fd91340 // fmla v0.2d, v26.2d, v25.d[0]
 	WORD $0x4fd91361 // fmla v1.2d, v27.2d, v25.d[0]
 	WORD $0x4fd91382 // fmla v2.2d, v28.2d, v25.d[0]
 	WORD $0x4fd913a3 // fmla v3.2d, v29.2d, v25.d[0]
 	FSTPQ (F0, F1), 0(R0)
 	FMOVQ F2, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89084 // fmul v4.2d, v4.2d, v24.d[0]
 	WORD $0x4fd890a5 // fmul v5.2d, v5.2d, v24.d[0]
 	WORD $0x4fd890c6 // fmul v6.2d, v6.2d, v24.d[0]
 	WORD $0x4fd890e7 // fmul v7.2d, v7.2d, v24.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd91004 // fmla v4.2d, v0.2d, v25.d[0]
 	WORD $0x4fd91025 // fmla v5.2d, v1.2d, v25.d[0]
 	WORD $0x4fd91046 // fmla v6.2d, v2.2d, v25.d[0]
 	WORD $0x4fd91067 // fmla v7.2d, v3.2d, v25.d[0]
 	FSTPQ (F4, F5), 0(R0)
 	FMOVQ F6, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89108 // fmul v8.2d, v8.2d, v24.d[0]
 	WORD $0x4fd89129 // fmul v9.2d, v9.2d, v24.d[0]
 	WORD $0x4fd8914a // fmul v10.2d, v10.2d, v24.d[0]
 	WORD $0x4fd8916b // fmul v11.2d, v11.2d, v24.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd91008 // fmla v8.2d, v0.2d, v25.d[0]
 	WORD $0x4fd91029 // fmla v9.2d, v1.2d, v25.d[0]
 	WORD $0x4fd9104a // fmla v10.2d, v2.2d, v25.d[0]
 	WORD $0x4fd9106b // fmla v11.2d, v3.2d, v25.d[0]
 	FSTPQ (F8, F9), 0(R0)
 	FMOVQ F10, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd8918c // fmul v12.2d, v12.2d, v24.d[0]
 	WORD $0x4fd891ad // fmul v13.2d, v13.2d, v24.d[0]
 	WORD $0x4fd891ce // fmul v14.2d, v14.2d, v24.d[0]
 	WORD $0x4fd891ef // fmul v15.2d, v15.2d, v24.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd9100c // fmla v12.2d, v0.2d, v25.d[0]
 	WORD $0x4fd9102d // fmla v13.2d, v1.2d, v25.d[0]
 	WORD $0x4fd9104e // fmla v14.2d, v2.2d, v25.d[0]
 	WORD $0x4fd9106f // fmla v15.2d, v3.2d, v25.d[0]
 	FSTPQ (F12, F13), 0(R0)
 	FMOVQ F14, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F15, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F15, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89210 // fmul v16.2d, v16.2d, v24.d[0]
 	WORD $0x4fd89231 // fmul v17.2d, v17.2d, v24.d[0]
 	WORD $0x4fd89252 // fmul v18.2d, v18.2d, v24.d[0]
 	WORD $0x4fd89273 // fmul v19.2d, v19.2d, v24.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd91010 // fmla v16.2d, v0.2d, v25.d[0]
 	WORD $0x4fd91031 // fmla v17.2d, v1.2d, v25.d[0]
 	WORD $0x4fd91052 // fmla v18.2d, v2.2d, v25.d[0]
 	WORD $0x4fd91073 // fmla v19.2d, v3.2d, v25.d[0]
 	FSTPQ (F16, F17), 0(R0)
 	FMOVQ F18, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F19, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F19, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd89294 // fmul v20.2d, v20.2d, v24.d[0]
 	WORD $0x4fd892b5 // fmul v21.2d, v21.2d, v24.d[0]
 	WORD $0x4fd892d6 // fmul v22.2d, v22.2d, v24.d[0]
 	WORD $0x4fd892f7 // fmul v23.2d, v23.2d, v24.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd91014 // fmla v20.2d, v0.2d, v25.d[0]
 	WORD $0x4fd91035 // fmla v21.2d, v1.2d, v25.d[0]
 	WORD $0x4fd91056 // fmla v22.2d, v2.2d, v25.d[0]
 	WORD $0x4fd91077 // fmla v23.2d, v3.2d, v25.d[0]
 	FSTPQ (F20, F21), 0(R0)
 	FMOVQ F22, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F23, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F23, 0(R14)
+	ADD R13<<3, R0, R0
 end4:
 	ADD R6<<3, R1, R1
 	ADD R2<<3, R1, R1
-	SUBS $6, R10
-	CMP $6, R10
+	SUBS $6, R12
+	CMP $6, R12
 	BGE loop2
 rest1:
-	SUBS $5, R10
+	SUBS $5, R12
 	BLT done6
 loop7:
+	MOVD cAhead+112(FP), R13
+	ADD R13<<3, R0, R13
+	MOVD cStride+8(FP), R14
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8110,48 +8130,50 @@ loop7:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	WORD $0x6f00e412 // movi v18.2d, #0
 	WORD $0x6f00e413 // movi v19.2d, #0
-	MOVD R1, R11
-	MOVD b+40(FP), R12
-	MOVD depth+72(FP), R13
+	MOVD R1, R13
+	MOVD b+40(FP), R14
+	MOVD depth+72(FP), R15
 loop8:
-	FLDPQ 0(R12), (F20, F21)
-	FMOVQ 32(R12), F22
-	ADD R9<<3, R12, R14
-	FMOVQ 0(R14), F23
-	FMOVD 0(R11), F24
+	FLDPQ 0(R14), (F20, F21)
+	FMOVQ 32(R14), F22
+	ADD R9<<3, R14, R16
+	FMOVQ 0(R16), F23
+	FMOVD 0(R13), F24
 	WORD $0x4fd81280 // fmla v0.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812a1 // fmla v1.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812c2 // fmla v2.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812e3 // fmla v3.2d, v23.2d, v24.d[0]
-	FMOVD (R11)(R2<<3), F24
+	FMOVD (R13)(R2<<3), F24
 	WORD $0x4fd81284 // fmla v4.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812a5 // fmla v5.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812c6 // fmla v6.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812e7 // fmla v7.2d, v23.2d, v24.d[0]
-	FMOVD (R11)(R3<<3), F24
+	FMOVD (R13)(R3<<3), F24
 	WORD $0x4fd81288 // fmla v8.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812a9 // fmla v9.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812ca // fmla v10.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812eb // fmla v11.2d, v23.2d, v24.d[0]
-	FMOVD (R11)(R4<<3), F24
+	FMOVD (R13)(R4<<3), F24
 	WORD $0x4fd8128c // fmla v12.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812ad // fmla v13.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812ce // fmla v14.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812ef // fmla v15.2d, v23.2d, v24.d[0]
-	FMOVD (R11)(R5<<3), F24
+	FMOVD (R13)(R5<<3), F24
 	WORD $0x4fd81290 // fmla v16.2d, v20.2d, v24.d[0]
 	WORD $0x4fd812b1 // fmla v17.2d, v21.2d, v24.d[0]
 	WORD $0x4fd812d2 // fmla v18.2d, v22.2d, v24.d[0]
 	WORD $0x4fd812f3 // fmla v19.2d, v23.2d, v24.d[0]
-	ADD R7<<3, R11, R11
-	ADD R8<<3, R12, R12
-	SUBS $1, R13
+	ADD R7<<3, R13, R13
+	ADD R8<<3, R14, R14
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R15
 	BNE loop8
 	FMOVD alpha+80(FP), F20
-	MOVD cStride+8(FP), R11
-	MOVD beta+88(FP), R12
-	LSL $1, R12
-	CMP $0, R12
+	MOVD cStride+8(FP), R13
+	MOVD beta+88(FP), R14
+	LSL $1, R14
+	CMP $0, R14
 	BNE skip10
 	WORD $0x4fd49000 // fmul v0.2d, v0.2d, v20.d[0]
 	WORD $0x4fd49021 // fmul v1.2d, v1.2d, v20.d[0]
@@ -8159,50 +8181,45 @@ loop8:
 	WORD $0x4fd49063 // fmul v3.2d, v3.2d, v20.d[0]
 	FSTPQ (F0, F1), 0(R0)
 	FMOVQ F2, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd49084 // fmul v4.2d, v4.2d, v20.d[0]
 	WORD $0x4fd490a5 // fmul v5.2d, v5.2d, v20.d[0]
 	WORD $0x4fd490c6 // fmul v6.2d, v6.2d, v20.d[0]
 	WORD $0x4fd490e7 // fmul v7.2d, v7.2d, v20.d[0]
 	FSTPQ (F4, F5), 0(R0)
 	FMOVQ F6, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd49108 // fmul v8.2d, v8.2d, v20.d[0]
 	WORD $0x4fd49129 // fmul v9.2d, v9.2d, v20.d[0]
 	WORD $0x4fd4914a // fmul v10.2d, v10.2d, v20.d[0]
 	WORD $0x4fd4916b // fmul v11.2d, v11.2d, v20.d[0]
 	FSTPQ (F8, F9), 0(R0)
 	FMOVQ F10, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd4918c // fmul v12.2d, v12.2d, v20.d[0]
 	WORD $0x4fd491ad // fmul v13.2d, v13.2d, v20.d[0]
 	WORD $0x4fd491ce // fmul v14.2d, v14.2d, v20.d[0]
 	WORD $0x4fd491ef // fmul v15.2d, v15.2d, v20.d[0]
 	FSTPQ (F12, F13), 0(R0)
 	FMOVQ F14, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F15, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F15, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd49210 // fmul v16.2d, v16.2d, v20.d[0]
 	WORD $0x4fd49231 // fmul v17.2d, v17.2d, v20.d[0]
 	WORD $0x4fd49252 // fmul v18.2d, v18.2d, v20.d[0]
 	WORD $0x4fd49273 // fmul v19.2d, v19.2d, v20.d[0]
 	FSTPQ (F16, F17), 0(R0)
 	FMOVQ F18, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F19, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F19, 0(R14)
+	ADD R13<<3, R0, R0
 	B end9
 skip10:
 	FMOVD beta+88(FP), F21
@@ -8212,99 +8229,105 @@ skip10:
 	WORD $0x4fd49063 // fmul v3.2d, v3.2d, v20.d[0]
 	FLDPQ 0(R0), (F22, F23)
 	FMOVQ 32(R0), F24
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F25
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F25
 	WORD $0x4fd512c0 // fmla v0.2d, v22.2d, v21.d[0]
 	WORD $0x4fd512e1 // fmla v1.2d, v23.2d, v21.d[0]
 	WORD $0x4fd51302 // fmla v2.2d, v24.2d, v21.d[0]
 	WORD $0x4fd51323 // fmla v3.2d, v25.2d, v21.d[0]
 	FSTPQ (F0, F1), 0(R0)
 	FMOVQ F2, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd49084 // fmul v4.2d, v4.2d, v20.d[0]
 	WORD $0x4fd490a5 // fmul v5.2d, v5.2d, v20.d[0]
 	WORD $0x4fd490c6 // fmul v6.2d, v6.2d, v20.d[0]
 	WORD $0x4fd490e7 // fmul v7.2d, v7.2d, v20.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd51004 // fmla v4.2d, v0.2d, v21.d[0]
 	WORD $0x4fd51025 // fmla v5.2d, v1.2d, v21.d[0]
 	WORD $0x4fd51046 // fmla v6.2d, v2.2d, v21.d[0]
 	WORD $0x4fd51067 // fmla v7.2d, v3.2d, v21.d[0]
 	FSTPQ (F4, F5), 0(R0)
 	FMOVQ F6, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd49108 // fmul v8.2d, v8.2d, v20.d[0]
 	WORD $0x4fd49129 // fmul v9.2d, v9.2d, v20.d[0]
 	WORD $0x4fd4914a // fmul v10.2d, v10.2d, v20.d[0]
 	WORD $0x4fd4916b // fmul v11.2d, v11.2d, v20.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd51008 // fmla v8.2d, v0.2d, v21.d[0]
 	WORD $0x4fd51029 // fmla v9.2d, v1.2d, v21.d[0]
 	WORD $0x4fd5104a // fmla v10.2d, v2.2d, v21.d[0]
 	WORD $0x4fd5106b // fmla v11.2d, v3.2d, v21.d[0]
 	FSTPQ (F8, F9), 0(R0)
 	FMOVQ F10, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd4918c // fmul v12.2d, v12.2d, v20.d[0]
 	WORD $0x4fd491ad // fmul v13.2d, v13.2d, v20.d[0]
 	WORD $0x4fd491ce // fmul v14.2d, v14.2d, v20.d[0]
 	WORD $0x4fd491ef // fmul v15.2d, v15.2d, v20.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd5100c // fmla v12.2d, v0.2d, v21.d[0]
 	WORD $0x4fd5102d // fmla v13.2d, v1.2d, v21.d[0]
 	WORD $0x4fd5104e // fmla v14.2d, v2.2d, v21.d[0]
 	WORD $0x4fd5106f // fmla v15.2d, v3.2d, v21.d[0]
 	FSTPQ (F12, F13), 0(R0)
 	FMOVQ F14, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F15, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F15, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd49210 // fmul v16.2d, v16.2d, v20.d[0]
 	WORD $0x4fd49231 // fmul v17.2d, v17.2d, v20.d[0]
 	WORD $0x4fd49252 // fmul v18.2d, v18.2d, v20.d[0]
 	WORD $0x4fd49273 // fmul v19.2d, v19.2d, v20.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F3
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F3
 	WORD $0x4fd51010 // fmla v16.2d, v0.2d, v21.d[0]
 	WORD $0x4fd51031 // fmla v17.2d, v1.2d, v21.d[0]
 	WORD $0x4fd51052 // fmla v18.2d, v2.2d, v21.d[0]
 	WORD $0x4fd51073 // fmla v19.2d, v3.2d, v21.d[0]
 	FSTPQ (F16, F17), 0(R0)
 	FMOVQ F18, 32(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F19, 0(R12)
-	PRFM 96(R0), PLDL1KEEP
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F19, 0(R14)
+	ADD R13<<3, R0, R0
 end9:
 	ADD R6<<3, R1, R1
-	SUBS $5, R10
+	SUBS $5, R12
 	BGE loop7
 done6:
-	ADD $5, R10
-	SUBS $4, R10
+	ADD $5, R12
+	SUBS $4, R12
 	BLT done11
 loop12:
+	MOVD cAhead+112(FP), R6
+	ADD R6<<3, R0, R6
+	MOVD cStride+8(FP), R13
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8322,13 +8345,13 @@ loop12:
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
 	MOVD R1, R6
-	MOVD b+40(FP), R11
-	MOVD depth+72(FP), R12
+	MOVD b+40(FP), R13
+	MOVD depth+72(FP), R14
 loop13:
-	FLDPQ 0(R11), (F16, F17)
-	FMOVQ 32(R11), F18
-	ADD R9<<3, R11, R13
-	FMOVQ 0(R13), F19
+	FLDPQ 0(R13), (F16, F17)
+	FMOVQ 32(R13), F18
+	ADD R9<<3, R13, R15
+	FMOVQ 0(R15), F19
 	FMOVD 0(R6), F20
 	WORD $0x4fd41200 // fmla v0.2d, v16.2d, v20.d[0]
 	WORD $0x4fd41221 // fmla v1.2d, v17.2d, v20.d[0]
@@ -8350,14 +8373,16 @@ loop13:
 	WORD $0x4fd4124e // fmla v14.2d, v18.2d, v20.d[0]
 	WORD $0x4fd4126f // fmla v15.2d, v19.2d, v20.d[0]
 	ADD R7<<3, R6, R6
-	ADD R8<<3, R11, R11
-	SUBS $1, R12
+	ADD R8<<3, R13, R13
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R14
 	BNE loop13
 	FMOVD alpha+80(FP), F16
 	MOVD cStride+8(FP), R6
-	MOVD beta+88(FP), R11
-	LSL $1, R11
-	CMP $0, R11
+	MOVD beta+88(FP), R13
+	LSL $1, R13
+	CMP $0, R13
 	BNE skip15
 	WORD $0x4fd09000 // fmul v0.2d, v0.2d, v16.d[0]
 	WORD $0x4fd09021 // fmul v1.2d, v1.2d, v16.d[0]
@@ -8365,9 +8390,8 @@ loop13:
 	WORD $0x4fd09063 // fmul v3.2d, v3.2d, v16.d[0]
 	FSTPQ (F0, F1), 0(R0)
 	FMOVQ F2, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F3, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F3, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fd09084 // fmul v4.2d, v4.2d, v16.d[0]
 	WORD $0x4fd090a5 // fmul v5.2d, v5.2d, v16.d[0]
@@ -8375,9 +8399,8 @@ loop13:
 	WORD $0x4fd090e7 // fmul v7.2d, v7.2d, v16.d[0]
 	FSTPQ (F4, F5), 0(R0)
 	FMOVQ F6, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F7, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F7, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fd09108 // fmul v8.2d, v8.2d, v16.d[0]
 	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
@@ -8385,9 +8408,8 @@ loop13:
 	WORD $0x4fd0916b // fmul v11.2d, v11.2d, v16.d[0]
 	FSTPQ (F8, F9), 0(R0)
 	FMOVQ F10, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F11, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F11, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fd0918c // fmul v12.2d, v12.2d, v16.d[0]
 	WORD $0x4fd091ad // fmul v13.2d, v13.2d, v16.d[0]
@@ -8395,9 +8417,8 @@ loop13:
 	WORD $0x4fd091ef // fmul v15.2d, v15.2d, v16.d[0]
 	FSTPQ (F12, F13), 0(R0)
 	FMOVQ F14, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F15, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F15, 0(R13)
 	ADD R6<<3, R0, R0
 	B end14
 skip15:
@@ -8408,17 +8429,16 @@ skip15:
 	WORD $0x4fd09063 // fmul v3.2d, v3.2d, v16.d[0]
 	FLDPQ 0(R0), (F18, F19)
 	FMOVQ 32(R0), F20
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F21
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F21
 	WORD $0x4fd11240 // fmla v0.2d, v18.2d, v17.d[0]
 	WORD $0x4fd11261 // fmla v1.2d, v19.2d, v17.d[0]
 	WORD $0x4fd11282 // fmla v2.2d, v20.2d, v17.d[0]
 	WORD $0x4fd112a3 // fmla v3.2d, v21.2d, v17.d[0]
 	FSTPQ (F0, F1), 0(R0)
 	FMOVQ F2, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F3, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F3, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fd09084 // fmul v4.2d, v4.2d, v16.d[0]
 	WORD $0x4fd090a5 // fmul v5.2d, v5.2d, v16.d[0]
@@ -8426,17 +8446,16 @@ skip15:
 	WORD $0x4fd090e7 // fmul v7.2d, v7.2d, v16.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F3
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F3
 	WORD $0x4fd11004 // fmla v4.2d, v0.2d, v17.d[0]
 	WORD $0x4fd11025 // fmla v5.2d, v1.2d, v17.d[0]
 	WORD $0x4fd11046 // fmla v6.2d, v2.2d, v17.d[0]
 	WORD $0x4fd11067 // fmla v7.2d, v3.2d, v17.d[0]
 	FSTPQ (F4, F5), 0(R0)
 	FMOVQ F6, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F7, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F7, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fd09108 // fmul v8.2d, v8.2d, v16.d[0]
 	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
@@ -8444,17 +8463,16 @@ skip15:
 	WORD $0x4fd0916b // fmul v11.2d, v11.2d, v16.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F3
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F3
 	WORD $0x4fd11008 // fmla v8.2d, v0.2d, v17.d[0]
 	WORD $0x4fd11029 // fmla v9.2d, v1.2d, v17.d[0]
 	WORD $0x4fd1104a // fmla v10.2d, v2.2d, v17.d[0]
 	WORD $0x4fd1106b // fmla v11.2d, v3.2d, v17.d[0]
 	FSTPQ (F8, F9), 0(R0)
 	FMOVQ F10, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F11, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F11, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fd0918c // fmul v12.2d, v12.2d, v16.d[0]
 	WORD $0x4fd091ad // fmul v13.2d, v13.2d, v16.d[0]
@@ -8462,27 +8480,35 @@ skip15:
 	WORD $0x4fd091ef // fmul v15.2d, v15.2d, v16.d[0]
 	FLDPQ 0(R0), (F0, F1)
 	FMOVQ 32(R0), F2
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F3
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F3
 	WORD $0x4fd1100c // fmla v12.2d, v0.2d, v17.d[0]
 	WORD $0x4fd1102d // fmla v13.2d, v1.2d, v17.d[0]
 	WORD $0x4fd1104e // fmla v14.2d, v2.2d, v17.d[0]
 	WORD $0x4fd1106f // fmla v15.2d, v3.2d, v17.d[0]
 	FSTPQ (F12, F13), 0(R0)
 	FMOVQ F14, 32(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F15, 0(R11)
-	PRFM 96(R0), PLDL1KEEP
+	ADD R9<<3, R0, R13
+	FMOVQ F15, 0(R13)
 	ADD R6<<3, R0, R0
 end14:
 	ADD R5<<3, R1, R1
-	SUBS $4, R10
+	SUBS $4, R12
 	BGE loop12
 done11:
-	ADD $4, R10
-	SUBS $3, R10
+	ADD $4, R12
+	SUBS $3, R12
 	BLT done16
 loop17:
+	MOVD cAhead+112(FP), R5
+	ADD R5<<3, R0, R5
+	MOVD cStride+8(FP), R6
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8497,12 +8523,12 @@ loop17:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	MOVD R1, R5
 	MOVD b+40(FP), R6
-	MOVD depth+72(FP), R11
+	MOVD depth+72(FP), R13
 loop18:
 	FLDPQ 0(R6), (F12, F13)
 	FMOVQ 32(R6), F14
-	ADD R9<<3, R6, R12
-	FMOVQ 0(R12), F15
+	ADD R9<<3, R6, R14
+	FMOVQ 0(R14), F15
 	FMOVD 0(R5), F16
 	FMOVD (R5)(R2<<3), F17
 	FMOVD (R5)(R3<<3), F18
@@ -8520,7 +8546,9 @@ loop18:
 	WORD $0x4fd211eb // fmla v11.2d, v15.2d, v18.d[0]
 	ADD R7<<3, R5, R5
 	ADD R8<<3, R6, R6
-	SUBS $1, R11
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R13
 	BNE loop18
 	FMOVD alpha+80(FP), F12
 	MOVD cStride+8(FP), R5
@@ -8536,7 +8564,6 @@ loop18:
 	FMOVQ F2, 32(R0)
 	ADD R9<<3, R0, R6
 	FMOVQ F3, 0(R6)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R5<<3, R0, R0
 	WORD $0x4fcc9084 // fmul v4.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc90a5 // fmul v5.2d, v5.2d, v12.d[0]
@@ -8546,7 +8573,6 @@ loop18:
 	FMOVQ F6, 32(R0)
 	ADD R9<<3, R0, R6
 	FMOVQ F7, 0(R6)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R5<<3, R0, R0
 	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc9129 // fmul v9.2d, v9.2d, v12.d[0]
@@ -8556,7 +8582,6 @@ loop18:
 	FMOVQ F10, 32(R0)
 	ADD R9<<3, R0, R6
 	FMOVQ F11, 0(R6)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R5<<3, R0, R0
 	B end19
 skip20:
@@ -8577,7 +8602,6 @@ skip20:
 	FMOVQ F2, 32(R0)
 	ADD R9<<3, R0, R6
 	FMOVQ F3, 0(R6)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R5<<3, R0, R0
 	WORD $0x4fcc9084 // fmul v4.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc90a5 // fmul v5.2d, v5.2d, v12.d[0]
@@ -8595,7 +8619,6 @@ skip20:
 	FMOVQ F6, 32(R0)
 	ADD R9<<3, R0, R6
 	FMOVQ F7, 0(R6)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R5<<3, R0, R0
 	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc9129 // fmul v9.2d, v9.2d, v12.d[0]
@@ -8613,17 +8636,23 @@ skip20:
 	FMOVQ F10, 32(R0)
 	ADD R9<<3, R0, R6
 	FMOVQ F11, 0(R6)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R5<<3, R0, R0
 end19:
 	ADD R4<<3, R1, R1
-	SUBS $3, R10
+	SUBS $3, R12
 	BGE loop17
 done16:
-	ADD $3, R10
-	SUBS $2, R10
+	ADD $3, R12
+	SUBS $2, R12
 	BLT done21
 loop22:
+	MOVD cAhead+112(FP), R4
+	ADD R4<<3, R0, R4
+	MOVD cStride+8(FP), R5
+	PRFM 32(R4), PLDL1KEEP
+	ADD R5<<3, R4, R4
+	PRFM 32(R4), PLDL1KEEP
+	ADD R5<<3, R4, R4
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8638,8 +8667,8 @@ loop22:
 loop23:
 	FLDPQ 0(R5), (F8, F9)
 	FMOVQ 32(R5), F10
-	ADD R9<<3, R5, R11
-	FMOVQ 0(R11), F11
+	ADD R9<<3, R5, R13
+	FMOVQ 0(R13), F11
 	FMOVD 0(R4), F12
 	FMOVD (R4)(R2<<3), F13
 	WORD $0x4fcc1100 // fmla v0.2d, v8.2d, v12.d[0]
@@ -8652,6 +8681,8 @@ loop23:
 	WORD $0x4fcd1167 // fmla v7.2d, v11.2d, v13.d[0]
 	ADD R7<<3, R4, R4
 	ADD R8<<3, R5, R5
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
 	SUBS $1, R6
 	BNE loop23
 	FMOVD alpha+80(FP), F8
@@ -8668,7 +8699,6 @@ loop23:
 	FMOVQ F2, 32(R0)
 	ADD R9<<3, R0, R5
 	FMOVQ F3, 0(R5)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R4<<3, R0, R0
 	WORD $0x4fc89084 // fmul v4.2d, v4.2d, v8.d[0]
 	WORD $0x4fc890a5 // fmul v5.2d, v5.2d, v8.d[0]
@@ -8678,7 +8708,6 @@ loop23:
 	FMOVQ F6, 32(R0)
 	ADD R9<<3, R0, R5
 	FMOVQ F7, 0(R5)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R4<<3, R0, R0
 	B end24
 skip25:
@@ -8699,7 +8728,6 @@ skip25:
 	FMOVQ F2, 32(R0)
 	ADD R9<<3, R0, R5
 	FMOVQ F3, 0(R5)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R4<<3, R0, R0
 	WORD $0x4fc89084 // fmul v4.2d, v4.2d, v8.d[0]
 	WORD $0x4fc890a5 // fmul v5.2d, v5.2d, v8.d[0]
@@ -8717,17 +8745,21 @@ skip25:
 	FMOVQ F6, 32(R0)
 	ADD R9<<3, R0, R5
 	FMOVQ F7, 0(R5)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R4<<3, R0, R0
 end24:
 	ADD R3<<3, R1, R1
-	SUBS $2, R10
+	SUBS $2, R12
 	BGE loop22
 done21:
-	ADD $2, R10
-	SUBS $1, R10
+	ADD $2, R12
+	SUBS $1, R12
 	BLT done26
 loop27:
+	MOVD cAhead+112(FP), R3
+	ADD R3<<3, R0, R3
+	MOVD cStride+8(FP), R4
+	PRFM 32(R3), PLDL1KEEP
+	ADD R4<<3, R3, R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8747,6 +8779,8 @@ loop28:
 	WORD $0x4fc810e3 // fmla v3.2d, v7.2d, v8.d[0]
 	ADD R7<<3, R3, R3
 	ADD R8<<3, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
 	SUBS $1, R5
 	BNE loop28
 	FMOVD alpha+80(FP), F4
@@ -8763,7 +8797,6 @@ loop28:
 	FMOVQ F2, 32(R0)
 	ADD R9<<3, R0, R4
 	FMOVQ F3, 0(R4)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R3<<3, R0, R0
 	B end29
 skip30:
@@ -8784,18 +8817,17 @@ skip30:
 	FMOVQ F2, 32(R0)
 	ADD R9<<3, R0, R4
 	FMOVQ F3, 0(R4)
-	PRFM 96(R0), PLDL1KEEP
 	ADD R3<<3, R0, R0
 end29:
 	ADD R2<<3, R1, R1
-	SUBS $1, R10
+	SUBS $1, R12
 	BGE loop27
 done26:
-	ADD $1, R10
+	ADD $1, R12
 	RET
 
-// func neonPanel6(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
-TEXT ·neonPanel6(SB), NOSPLIT, $0-96
+// func neonPanel6(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
+TEXT ·neonPanel6(SB), NOSPLIT, $0-120
 	MOVD c+0(FP), R0
 	MOVD a+16(FP), R1
 	MOVD aRowStride+24(FP), R2
@@ -8811,12 +8843,29 @@ TEXT ·neonPanel6(SB), NOSPLIT, $0-96
 	MOVD bStride+48(FP), R8
 	MOVD cols+64(FP), R9
 	SUBS $2, R9
-	MOVD rows+56(FP), R10
-	CMP $6, R10
+	MOVD ahead+96(FP), R10
+	MOVD aheadStep+104(FP), R11
+	MOVD rows+56(FP), R12
+	CMP $6, R12
 	BLT rest1
 loop2:
-	CMP $7, R10
+	CMP $7, R12
 	BEQ rest1
+	MOVD cAhead+112(FP), R13
+	ADD R13<<3, R0, R13
+	MOVD cStride+8(FP), R14
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -8835,89 +8884,91 @@ loop2:
 	WORD $0x6f00e40f // movi v15.2d, #0
 	WORD $0x6f00e410 // movi v16.2d, #0
 	WORD $0x6f00e411 // movi v17.2d, #0
-	MOVD R1, R11
-	MOVD b+40(FP), R12
-	MOVD depth+72(FP), R13
+	MOVD R1, R13
+	MOVD b+40(FP), R14
+	MOVD depth+72(FP), R15
 loop3:
-	FLDPQ 0(R12), (F18, F19)
-	ADD R9<<3, R12, R14
-	FMOVQ 0(R14), F20
-	FMOVD 0(R11), F21
+	FLDPQ 0(R14), (F18, F19)
+	ADD R9<<3, R14, R16
+	FMOVQ 0(R16), F20
+	FMOVD 0(R13), F21
 	WORD $0x4fd51240 // fmla v0.2d, v18.2d, v21.d[0]
 	WORD $0x4fd51261 // fmla v1.2d, v19.2d, v21.d[0]
 	WORD $0x4fd51282 // fmla v2.2d, v20.2d, v21.d[0]
-	FMOVD (R11)(R2<<3), F21
+	FMOVD (R13)(R2<<3), F21
 	WORD $0x4fd51243 // fmla v3.2d, v18.2d, v21.d[0]
 	WORD $0x4fd51264 // fmla v4.2d, v19.2d, v21.d[0]
 	WORD $0x4fd51285 // fmla v5.2d, v20.2d, v21.d[0]
-	FMOVD (R11)(R3<<3), F21
+	FMOVD (R13)(R3<<3), F21
 	WORD $0x4fd51246 // fmla v6.2d, v18.2d, v21.d[0]
 	WORD $0x4fd51267 // fmla v7.2d, v19.2d, v21.d[0]
 	WORD $0x4fd51288 // fmla v8.2d, v20.2d, v21.d[0]
-	FMOVD (R11)(R4<<3), F21
+	FMOVD (R13)(R4<<3), F21
 	WORD $0x4fd51249 // fmla v9.2d, v18.2d, v21.d[0]
 	WORD $0x4fd5126a // fmla v10.2d, v19.2d, v21.d[0]
 	WORD $0x4fd5128b // fmla v11.2d, v20.2d, v21.d[0]
-	FMOVD (R11)(R5<<3), F21
+	FMOVD (R13)(R5<<3), F21
 	WORD $0x4fd5124c // fmla v12.2d, v18.2d, v21.d[0]
 	WORD $0x4fd5126d // fmla v13.2d, v19.2d, v21.d[0]
 	WORD $0x4fd5128e // fmla v14.2d, v20.2d, v21.d[0]
-	FMOVD (R11)(R6<<3), F21
+	FMOVD (R13)(R6<<3), F21
 	WORD $0x4fd5124f // fmla v15.2d, v18.2d, v21.d[0]
 	WORD $0x4fd51270 // fmla v16.2d, v19.2d, v21.d[0]
 	WORD $0x4fd51291 // fmla v17.2d, v20.2d, v21.d[0]
-	ADD R7<<3, R11, R11
-	ADD R8<<3, R12, R12
-	SUBS $1, R13
+	ADD R7<<3, R13, R13
+	ADD R8<<3, R14, R14
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R15
 	BNE loop3
 	FMOVD alpha+80(FP), F18
-	MOVD cStride+8(FP), R11
-	MOVD beta+88(FP), R12
-	LSL $1, R12
-	CMP $0, R12
+	MOVD cStride+8(FP), R13
+	MOVD beta+88(FP), R14
+	LSL $1, R14
+	CMP $0, R14
 	BNE skip5
 	WORD $0x4fd29000 // fmul v0.2d, v0.2d, v18.d[0]
 	WORD $0x4fd29021 // fmul v1.2d, v1.2d, v18.d[0]
 	WORD $0x4fd29042 // fmul v2.2d, v2.2d, v18.d[0]
 	FSTPQ (F0, F1), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F2, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F2, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd29063 // fmul v3.2d, v3.2d, v18.d[0]
 	WORD $0x4fd29084 // fmul v4.2d, v4.2d, v18.d[0]
 	WORD $0x4fd290a5 // fmul v5.2d, v5.2d, v18.d[0]
 	FSTPQ (F3, F4), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd290c6 // fmul v6.2d, v6.2d, v18.d[0]
 	WORD $0x4fd290e7 // fmul v7.2d, v7.2d, v18.d[0]
 	WORD $0x4fd29108 // fmul v8.2d, v8.2d, v18.d[0]
 	FSTPQ (F6, F7), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F8, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F8, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd29129 // fmul v9.2d, v9.2d, v18.d[0]
 	WORD $0x4fd2914a // fmul v10.2d, v10.2d, v18.d[0]
 	WORD $0x4fd2916b // fmul v11.2d, v11.2d, v18.d[0]
 	FSTPQ (F9, F10), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd2918c // fmul v12.2d, v12.2d, v18.d[0]
 	WORD $0x4fd291ad // fmul v13.2d, v13.2d, v18.d[0]
 	WORD $0x4fd291ce // fmul v14.2d, v14.2d, v18.d[0]
 	FSTPQ (F12, F13), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F14, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F14, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd291ef // fmul v15.2d, v15.2d, v18.d[0]
 	WORD $0x4fd29210 // fmul v16.2d, v16.2d, v18.d[0]
 	WORD $0x4fd29231 // fmul v17.2d, v17.2d, v18.d[0]
 	FSTPQ (F15, F16), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F17, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F17, 0(R14)
+	ADD R13<<3, R0, R0
 	B end4
 skip5:
 	FMOVD beta+88(FP), F19
@@ -8925,90 +8976,103 @@ skip5:
 	WORD $0x4fd29021 // fmul v1.2d, v1.2d, v18.d[0]
 	WORD $0x4fd29042 // fmul v2.2d, v2.2d, v18.d[0]
 	FLDPQ 0(R0), (F20, F21)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F22
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F22
 	WORD $0x4fd31280 // fmla v0.2d, v20.2d, v19.d[0]
 	WORD $0x4fd312a1 // fmla v1.2d, v21.2d, v19.d[0]
 	WORD $0x4fd312c2 // fmla v2.2d, v22.2d, v19.d[0]
 	FSTPQ (F0, F1), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F2, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F2, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd29063 // fmul v3.2d, v3.2d, v18.d[0]
 	WORD $0x4fd29084 // fmul v4.2d, v4.2d, v18.d[0]
 	WORD $0x4fd290a5 // fmul v5.2d, v5.2d, v18.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd31003 // fmla v3.2d, v0.2d, v19.d[0]
 	WORD $0x4fd31024 // fmla v4.2d, v1.2d, v19.d[0]
 	WORD $0x4fd31045 // fmla v5.2d, v2.2d, v19.d[0]
 	FSTPQ (F3, F4), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd290c6 // fmul v6.2d, v6.2d, v18.d[0]
 	WORD $0x4fd290e7 // fmul v7.2d, v7.2d, v18.d[0]
 	WORD $0x4fd29108 // fmul v8.2d, v8.2d, v18.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd31006 // fmla v6.2d, v0.2d, v19.d[0]
 	WORD $0x4fd31027 // fmla v7.2d, v1.2d, v19.d[0]
 	WORD $0x4fd31048 // fmla v8.2d, v2.2d, v19.d[0]
 	FSTPQ (F6, F7), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F8, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F8, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd29129 // fmul v9.2d, v9.2d, v18.d[0]
 	WORD $0x4fd2914a // fmul v10.2d, v10.2d, v18.d[0]
 	WORD $0x4fd2916b // fmul v11.2d, v11.2d, v18.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd31009 // fmla v9.2d, v0.2d, v19.d[0]
 	WORD $0x4fd3102a // fmla v10.2d, v1.2d, v19.d[0]
 	WORD $0x4fd3104b // fmla v11.2d, v2.2d, v19.d[0]
 	FSTPQ (F9, F10), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd2918c // fmul v12.2d, v12.2d, v18.d[0]
 	WORD $0x4fd291ad // fmul v13.2d, v13.2d, v18.d[0]
 	WORD $0x4fd291ce // fmul v14.2d, v14.2d, v18.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd3100c // fmla v12.2d, v0.2d, v19.d[0]
 	WORD $0x4fd3102d // fmla v13.2d, v1.2d, v19.d[0]
 	WORD $0x4fd3104e // fmla v14.2d, v2.2d, v19.d[0]
 	FSTPQ (F12, F13), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F14, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F14, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fd291ef // fmul v15.2d, v15.2d, v18.d[0]
 	WORD $0x4fd29210 // fmul v16.2d, v16.2d, v18.d[0]
 	WORD $0x4fd29231 // fmul v17.2d, v17.2d, v18.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd3100f // fmla v15.2d, v0.2d, v19.d[0]
 	WORD $0x4fd31030 // fmla v16.2d, v1.2d, v19.d[0]
 	WORD $0x4fd31051 // fmla v17.2d, v2.2d, v19.d[0]
 	FSTPQ (F15, F16), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F17, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F17, 0(R14)
+	ADD R13<<3, R0, R0
 end4:
 	ADD R6<<3, R1, R1
 	ADD R2<<3, R1, R1
-	SUBS $6, R10
-	CMP $6, R10
+	SUBS $6, R12
+	CMP $6, R12
 	BGE loop2
 rest1:
-	SUBS $5, R10
+	SUBS $5, R12
 	BLT done6
 loop7:
+	MOVD cAhead+112(FP), R13
+	ADD R13<<3, R0, R13
+	MOVD cStride+8(FP), R14
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9024,78 +9088,80 @@ loop7:
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
-	MOVD R1, R11
-	MOVD b+40(FP), R12
-	MOVD depth+72(FP), R13
+	MOVD R1, R13
+	MOVD b+40(FP), R14
+	MOVD depth+72(FP), R15
 loop8:
-	FLDPQ 0(R12), (F15, F16)
-	ADD R9<<3, R12, R14
-	FMOVQ 0(R14), F17
-	FMOVD 0(R11), F18
+	FLDPQ 0(R14), (F15, F16)
+	ADD R9<<3, R14, R16
+	FMOVQ 0(R16), F17
+	FMOVD 0(R13), F18
 	WORD $0x4fd211e0 // fmla v0.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21201 // fmla v1.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21222 // fmla v2.2d, v17.2d, v18.d[0]
-	FMOVD (R11)(R2<<3), F18
+	FMOVD (R13)(R2<<3), F18
 	WORD $0x4fd211e3 // fmla v3.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21204 // fmla v4.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21225 // fmla v5.2d, v17.2d, v18.d[0]
-	FMOVD (R11)(R3<<3), F18
+	FMOVD (R13)(R3<<3), F18
 	WORD $0x4fd211e6 // fmla v6.2d, v15.2d, v18.d[0]
 	WORD $0x4fd21207 // fmla v7.2d, v16.2d, v18.d[0]
 	WORD $0x4fd21228 // fmla v8.2d, v17.2d, v18.d[0]
-	FMOVD (R11)(R4<<3), F18
+	FMOVD (R13)(R4<<3), F18
 	WORD $0x4fd211e9 // fmla v9.2d, v15.2d, v18.d[0]
 	WORD $0x4fd2120a // fmla v10.2d, v16.2d, v18.d[0]
 	WORD $0x4fd2122b // fmla v11.2d, v17.2d, v18.d[0]
-	FMOVD (R11)(R5<<3), F18
+	FMOVD (R13)(R5<<3), F18
 	WORD $0x4fd211ec // fmla v12.2d, v15.2d, v18.d[0]
 	WORD $0x4fd2120d // fmla v13.2d, v16.2d, v18.d[0]
 	WORD $0x4fd2122e // fmla v14.2d, v17.2d, v18.d[0]
-	ADD R7<<3, R11, R11
-	ADD R8<<3, R12, R12
-	SUBS $1, R13
+	ADD R7<<3, R13, R13
+	ADD R8<<3, R14, R14
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R15
 	BNE loop8
 	FMOVD alpha+80(FP), F15
-	MOVD cStride+8(FP), R11
-	MOVD beta+88(FP), R12
-	LSL $1, R12
-	CMP $0, R12
+	MOVD cStride+8(FP), R13
+	MOVD beta+88(FP), R14
+	LSL $1, R14
+	CMP $0, R14
 	BNE skip10
 	WORD $0x4fcf9000 // fmul v0.2d, v0.2d, v15.d[0]
 	WORD $0x4fcf9021 // fmul v1.2d, v1.2d, v15.d[0]
 	WORD $0x4fcf9042 // fmul v2.2d, v2.2d, v15.d[0]
 	FSTPQ (F0, F1), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F2, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F2, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf9063 // fmul v3.2d, v3.2d, v15.d[0]
 	WORD $0x4fcf9084 // fmul v4.2d, v4.2d, v15.d[0]
 	WORD $0x4fcf90a5 // fmul v5.2d, v5.2d, v15.d[0]
 	FSTPQ (F3, F4), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf90c6 // fmul v6.2d, v6.2d, v15.d[0]
 	WORD $0x4fcf90e7 // fmul v7.2d, v7.2d, v15.d[0]
 	WORD $0x4fcf9108 // fmul v8.2d, v8.2d, v15.d[0]
 	FSTPQ (F6, F7), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F8, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F8, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf9129 // fmul v9.2d, v9.2d, v15.d[0]
 	WORD $0x4fcf914a // fmul v10.2d, v10.2d, v15.d[0]
 	WORD $0x4fcf916b // fmul v11.2d, v11.2d, v15.d[0]
 	FSTPQ (F9, F10), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf918c // fmul v12.2d, v12.2d, v15.d[0]
 	WORD $0x4fcf91ad // fmul v13.2d, v13.2d, v15.d[0]
 	WORD $0x4fcf91ce // fmul v14.2d, v14.2d, v15.d[0]
 	FSTPQ (F12, F13), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F14, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F14, 0(R14)
+	ADD R13<<3, R0, R0
 	B end9
 skip10:
 	FMOVD beta+88(FP), F16
@@ -9103,76 +9169,87 @@ skip10:
 	WORD $0x4fcf9021 // fmul v1.2d, v1.2d, v15.d[0]
 	WORD $0x4fcf9042 // fmul v2.2d, v2.2d, v15.d[0]
 	FLDPQ 0(R0), (F17, F18)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F19
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F19
 	WORD $0x4fd01220 // fmla v0.2d, v17.2d, v16.d[0]
 	WORD $0x4fd01241 // fmla v1.2d, v18.2d, v16.d[0]
 	WORD $0x4fd01262 // fmla v2.2d, v19.2d, v16.d[0]
 	FSTPQ (F0, F1), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F2, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F2, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf9063 // fmul v3.2d, v3.2d, v15.d[0]
 	WORD $0x4fcf9084 // fmul v4.2d, v4.2d, v15.d[0]
 	WORD $0x4fcf90a5 // fmul v5.2d, v5.2d, v15.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd01003 // fmla v3.2d, v0.2d, v16.d[0]
 	WORD $0x4fd01024 // fmla v4.2d, v1.2d, v16.d[0]
 	WORD $0x4fd01045 // fmla v5.2d, v2.2d, v16.d[0]
 	FSTPQ (F3, F4), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf90c6 // fmul v6.2d, v6.2d, v15.d[0]
 	WORD $0x4fcf90e7 // fmul v7.2d, v7.2d, v15.d[0]
 	WORD $0x4fcf9108 // fmul v8.2d, v8.2d, v15.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd01006 // fmla v6.2d, v0.2d, v16.d[0]
 	WORD $0x4fd01027 // fmla v7.2d, v1.2d, v16.d[0]
 	WORD $0x4fd01048 // fmla v8.2d, v2.2d, v16.d[0]
 	FSTPQ (F6, F7), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F8, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F8, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf9129 // fmul v9.2d, v9.2d, v15.d[0]
 	WORD $0x4fcf914a // fmul v10.2d, v10.2d, v15.d[0]
 	WORD $0x4fcf916b // fmul v11.2d, v11.2d, v15.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd01009 // fmla v9.2d, v0.2d, v16.d[0]
 	WORD $0x4fd0102a // fmla v10.2d, v1.2d, v16.d[0]
 	WORD $0x4fd0104b // fmla v11.2d, v2.2d, v16.d[0]
 	FSTPQ (F9, F10), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcf918c // fmul v12.2d, v12.2d, v15.d[0]
 	WORD $0x4fcf91ad // fmul v13.2d, v13.2d, v15.d[0]
 	WORD $0x4fcf91ce // fmul v14.2d, v14.2d, v15.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F2
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F2
 	WORD $0x4fd0100c // fmla v12.2d, v0.2d, v16.d[0]
 	WORD $0x4fd0102d // fmla v13.2d, v1.2d, v16.d[0]
 	WORD $0x4fd0104e // fmla v14.2d, v2.2d, v16.d[0]
 	FSTPQ (F12, F13), 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F14, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F14, 0(R14)
+	ADD R13<<3, R0, R0
 end9:
 	ADD R6<<3, R1, R1
-	SUBS $5, R10
+	SUBS $5, R12
 	BGE loop7
 done6:
-	ADD $5, R10
-	SUBS $4, R10
+	ADD $5, R12
+	SUBS $4, R12
 	BLT done11
 loop12:
+	MOVD cAhead+112(FP), R6
+	ADD R6<<3, R0, R6
+	MOVD cStride+8(FP), R13
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9186,12 +9263,12 @@ loop12:
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
 	MOVD R1, R6
-	MOVD b+40(FP), R11
-	MOVD depth+72(FP), R12
+	MOVD b+40(FP), R13
+	MOVD depth+72(FP), R14
 loop13:
-	FLDPQ 0(R11), (F12, F13)
-	ADD R9<<3, R11, R13
-	FMOVQ 0(R13), F14
+	FLDPQ 0(R13), (F12, F13)
+	ADD R9<<3, R13, R15
+	FMOVQ 0(R15), F14
 	FMOVD 0(R6), F15
 	WORD $0x4fcf1180 // fmla v0.2d, v12.2d, v15.d[0]
 	WORD $0x4fcf11a1 // fmla v1.2d, v13.2d, v15.d[0]
@@ -9209,42 +9286,44 @@ loop13:
 	WORD $0x4fcf11aa // fmla v10.2d, v13.2d, v15.d[0]
 	WORD $0x4fcf11cb // fmla v11.2d, v14.2d, v15.d[0]
 	ADD R7<<3, R6, R6
-	ADD R8<<3, R11, R11
-	SUBS $1, R12
+	ADD R8<<3, R13, R13
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R14
 	BNE loop13
 	FMOVD alpha+80(FP), F12
 	MOVD cStride+8(FP), R6
-	MOVD beta+88(FP), R11
-	LSL $1, R11
-	CMP $0, R11
+	MOVD beta+88(FP), R13
+	LSL $1, R13
+	CMP $0, R13
 	BNE skip15
 	WORD $0x4fcc9000 // fmul v0.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc9021 // fmul v1.2d, v1.2d, v12.d[0]
 	WORD $0x4fcc9042 // fmul v2.2d, v2.2d, v12.d[0]
 	FSTPQ (F0, F1), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F2, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F2, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fcc9063 // fmul v3.2d, v3.2d, v12.d[0]
 	WORD $0x4fcc9084 // fmul v4.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc90a5 // fmul v5.2d, v5.2d, v12.d[0]
 	FSTPQ (F3, F4), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F5, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F5, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fcc90c6 // fmul v6.2d, v6.2d, v12.d[0]
 	WORD $0x4fcc90e7 // fmul v7.2d, v7.2d, v12.d[0]
 	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
 	FSTPQ (F6, F7), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F8, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F8, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fcc9129 // fmul v9.2d, v9.2d, v12.d[0]
 	WORD $0x4fcc914a // fmul v10.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc916b // fmul v11.2d, v11.2d, v12.d[0]
 	FSTPQ (F9, F10), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F11, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F11, 0(R13)
 	ADD R6<<3, R0, R0
 	B end14
 skip15:
@@ -9253,63 +9332,72 @@ skip15:
 	WORD $0x4fcc9021 // fmul v1.2d, v1.2d, v12.d[0]
 	WORD $0x4fcc9042 // fmul v2.2d, v2.2d, v12.d[0]
 	FLDPQ 0(R0), (F14, F15)
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F16
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F16
 	WORD $0x4fcd11c0 // fmla v0.2d, v14.2d, v13.d[0]
 	WORD $0x4fcd11e1 // fmla v1.2d, v15.2d, v13.d[0]
 	WORD $0x4fcd1202 // fmla v2.2d, v16.2d, v13.d[0]
 	FSTPQ (F0, F1), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F2, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F2, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fcc9063 // fmul v3.2d, v3.2d, v12.d[0]
 	WORD $0x4fcc9084 // fmul v4.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc90a5 // fmul v5.2d, v5.2d, v12.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F2
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F2
 	WORD $0x4fcd1003 // fmla v3.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd1024 // fmla v4.2d, v1.2d, v13.d[0]
 	WORD $0x4fcd1045 // fmla v5.2d, v2.2d, v13.d[0]
 	FSTPQ (F3, F4), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F5, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F5, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fcc90c6 // fmul v6.2d, v6.2d, v12.d[0]
 	WORD $0x4fcc90e7 // fmul v7.2d, v7.2d, v12.d[0]
 	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F2
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F2
 	WORD $0x4fcd1006 // fmla v6.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd1027 // fmla v7.2d, v1.2d, v13.d[0]
 	WORD $0x4fcd1048 // fmla v8.2d, v2.2d, v13.d[0]
 	FSTPQ (F6, F7), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F8, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F8, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fcc9129 // fmul v9.2d, v9.2d, v12.d[0]
 	WORD $0x4fcc914a // fmul v10.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc916b // fmul v11.2d, v11.2d, v12.d[0]
 	FLDPQ 0(R0), (F0, F1)
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F2
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F2
 	WORD $0x4fcd1009 // fmla v9.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd102a // fmla v10.2d, v1.2d, v13.d[0]
 	WORD $0x4fcd104b // fmla v11.2d, v2.2d, v13.d[0]
 	FSTPQ (F9, F10), 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F11, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F11, 0(R13)
 	ADD R6<<3, R0, R0
 end14:
 	ADD R5<<3, R1, R1
-	SUBS $4, R10
+	SUBS $4, R12
 	BGE loop12
 done11:
-	ADD $4, R10
-	SUBS $3, R10
+	ADD $4, R12
+	SUBS $3, R12
 	BLT done16
 loop17:
+	MOVD cAhead+112(FP), R5
+	ADD R5<<3, R0, R5
+	MOVD cStride+8(FP), R6
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9321,11 +9409,11 @@ loop17:
 	WORD $0x6f00e408 // movi v8.2d, #0
 	MOVD R1, R5
 	MOVD b+40(FP), R6
-	MOVD depth+72(FP), R11
+	MOVD depth+72(FP), R13
 loop18:
 	FLDPQ 0(R6), (F9, F10)
-	ADD R9<<3, R6, R12
-	FMOVQ 0(R12), F11
+	ADD R9<<3, R6, R14
+	FMOVQ 0(R14), F11
 	FMOVD 0(R5), F12
 	WORD $0x4fcc1120 // fmla v0.2d, v9.2d, v12.d[0]
 	WORD $0x4fcc1141 // fmla v1.2d, v10.2d, v12.d[0]
@@ -9340,7 +9428,9 @@ loop18:
 	WORD $0x4fcc1168 // fmla v8.2d, v11.2d, v12.d[0]
 	ADD R7<<3, R5, R5
 	ADD R8<<3, R6, R6
-	SUBS $1, R11
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R13
 	BNE loop18
 	FMOVD alpha+80(FP), F9
 	MOVD cStride+8(FP), R5
@@ -9413,13 +9503,20 @@ skip20:
 	ADD R5<<3, R0, R0
 end19:
 	ADD R4<<3, R1, R1
-	SUBS $3, R10
+	SUBS $3, R12
 	BGE loop17
 done16:
-	ADD $3, R10
-	SUBS $2, R10
+	ADD $3, R12
+	SUBS $2, R12
 	BLT done21
 loop22:
+	MOVD cAhead+112(FP), R4
+	ADD R4<<3, R0, R4
+	MOVD cStride+8(FP), R5
+	PRFM 32(R4), PLDL1KEEP
+	ADD R5<<3, R4, R4
+	PRFM 32(R4), PLDL1KEEP
+	ADD R5<<3, R4, R4
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9431,8 +9528,8 @@ loop22:
 	MOVD depth+72(FP), R6
 loop23:
 	FLDPQ 0(R5), (F6, F7)
-	ADD R9<<3, R5, R11
-	FMOVQ 0(R11), F8
+	ADD R9<<3, R5, R13
+	FMOVQ 0(R13), F8
 	FMOVD 0(R4), F9
 	FMOVD (R4)(R2<<3), F10
 	WORD $0x4fc910c0 // fmla v0.2d, v6.2d, v9.d[0]
@@ -9443,6 +9540,8 @@ loop23:
 	WORD $0x4fca1105 // fmla v5.2d, v8.2d, v10.d[0]
 	ADD R7<<3, R4, R4
 	ADD R8<<3, R5, R5
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
 	SUBS $1, R6
 	BNE loop23
 	FMOVD alpha+80(FP), F6
@@ -9496,13 +9595,18 @@ skip25:
 	ADD R4<<3, R0, R0
 end24:
 	ADD R3<<3, R1, R1
-	SUBS $2, R10
+	SUBS $2, R12
 	BGE loop22
 done21:
-	ADD $2, R10
-	SUBS $1, R10
+	ADD $2, R12
+	SUBS $1, R12
 	BLT done26
 loop27:
+	MOVD cAhead+112(FP), R3
+	ADD R3<<3, R0, R3
+	MOVD cStride+8(FP), R4
+	PRFM 32(R3), PLDL1KEEP
+	ADD R4<<3, R3, R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9519,6 +9623,8 @@ loop28:
 	WORD $0x4fc610a2 // fmla v2.2d, v5.2d, v6.d[0]
 	ADD R7<<3, R3, R3
 	ADD R8<<3, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
 	SUBS $1, R5
 	BNE loop28
 	FMOVD alpha+80(FP), F3
@@ -9552,14 +9658,14 @@ skip30:
 	ADD R3<<3, R0, R0
 end29:
 	ADD R2<<3, R1, R1
-	SUBS $1, R10
+	SUBS $1, R12
 	BGE loop27
 done26:
-	ADD $1, R10
+	ADD $1, R12
 	RET
 
-// func neonPanel4(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
-TEXT ·neonPanel4(SB), NOSPLIT, $0-96
+// func neonPanel4(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
+TEXT ·neonPanel4(SB), NOSPLIT, $0-120
 	MOVD c+0(FP), R0
 	MOVD a+16(FP), R1
 	MOVD aRowStride+24(FP), R2
@@ -9575,12 +9681,29 @@ TEXT ·neonPanel4(SB), NOSPLIT, $0-96
 	MOVD bStride+48(FP), R8
 	MOVD cols+64(FP), R9
 	SUBS $2, R9
-	MOVD rows+56(FP), R10
-	CMP $6, R10
+	MOVD ahead+96(FP), R10
+	MOVD aheadStep+104(FP), R11
+	MOVD rows+56(FP), R12
+	CMP $6, R12
 	BLT rest1
 loop2:
-	CMP $7, R10
+	CMP $7, R12
 	BEQ rest1
+	MOVD cAhead+112(FP), R13
+	ADD R13<<3, R0, R13
+	MOVD cStride+8(FP), R14
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9593,156 +9716,171 @@ loop2:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	MOVD R1, R11
-	MOVD b+40(FP), R12
-	MOVD depth+72(FP), R13
+	MOVD R1, R13
+	MOVD b+40(FP), R14
+	MOVD depth+72(FP), R15
 loop3:
-	FMOVQ 0(R12), F12
-	ADD R9<<3, R12, R14
-	FMOVQ 0(R14), F13
-	FMOVD 0(R11), F14
+	FMOVQ 0(R14), F12
+	ADD R9<<3, R14, R16
+	FMOVQ 0(R16), F13
+	FMOVD 0(R13), F14
 	WORD $0x4fce1180 // fmla v0.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a1 // fmla v1.2d, v13.2d, v14.d[0]
-	FMOVD (R11)(R2<<3), F14
+	FMOVD (R13)(R2<<3), F14
 	WORD $0x4fce1182 // fmla v2.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a3 // fmla v3.2d, v13.2d, v14.d[0]
-	FMOVD (R11)(R3<<3), F14
+	FMOVD (R13)(R3<<3), F14
 	WORD $0x4fce1184 // fmla v4.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a5 // fmla v5.2d, v13.2d, v14.d[0]
-	FMOVD (R11)(R4<<3), F14
+	FMOVD (R13)(R4<<3), F14
 	WORD $0x4fce1186 // fmla v6.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a7 // fmla v7.2d, v13.2d, v14.d[0]
-	FMOVD (R11)(R5<<3), F14
+	FMOVD (R13)(R5<<3), F14
 	WORD $0x4fce1188 // fmla v8.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
-	FMOVD (R11)(R6<<3), F14
+	FMOVD (R13)(R6<<3), F14
 	WORD $0x4fce118a // fmla v10.2d, v12.2d, v14.d[0]
 	WORD $0x4fce11ab // fmla v11.2d, v13.2d, v14.d[0]
-	ADD R7<<3, R11, R11
-	ADD R8<<3, R12, R12
-	SUBS $1, R13
+	ADD R7<<3, R13, R13
+	ADD R8<<3, R14, R14
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R15
 	BNE loop3
 	FMOVD alpha+80(FP), F12
-	MOVD cStride+8(FP), R11
-	MOVD beta+88(FP), R12
-	LSL $1, R12
-	CMP $0, R12
+	MOVD cStride+8(FP), R13
+	MOVD beta+88(FP), R14
+	LSL $1, R14
+	CMP $0, R14
 	BNE skip5
 	WORD $0x4fcc9000 // fmul v0.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc9021 // fmul v1.2d, v1.2d, v12.d[0]
 	FMOVQ F0, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F1, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F1, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc9042 // fmul v2.2d, v2.2d, v12.d[0]
 	WORD $0x4fcc9063 // fmul v3.2d, v3.2d, v12.d[0]
 	FMOVQ F2, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc9084 // fmul v4.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc90a5 // fmul v5.2d, v5.2d, v12.d[0]
 	FMOVQ F4, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc90c6 // fmul v6.2d, v6.2d, v12.d[0]
 	WORD $0x4fcc90e7 // fmul v7.2d, v7.2d, v12.d[0]
 	FMOVQ F6, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc9129 // fmul v9.2d, v9.2d, v12.d[0]
 	FMOVQ F8, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F9, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F9, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc914a // fmul v10.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc916b // fmul v11.2d, v11.2d, v12.d[0]
 	FMOVQ F10, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 	B end4
 skip5:
 	FMOVD beta+88(FP), F13
 	WORD $0x4fcc9000 // fmul v0.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc9021 // fmul v1.2d, v1.2d, v12.d[0]
 	FMOVQ 0(R0), F14
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F15
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F15
 	WORD $0x4fcd11c0 // fmla v0.2d, v14.2d, v13.d[0]
 	WORD $0x4fcd11e1 // fmla v1.2d, v15.2d, v13.d[0]
 	FMOVQ F0, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F1, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F1, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc9042 // fmul v2.2d, v2.2d, v12.d[0]
 	WORD $0x4fcc9063 // fmul v3.2d, v3.2d, v12.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcd1002 // fmla v2.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd1023 // fmla v3.2d, v1.2d, v13.d[0]
 	FMOVQ F2, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc9084 // fmul v4.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc90a5 // fmul v5.2d, v5.2d, v12.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcd1004 // fmla v4.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd1025 // fmla v5.2d, v1.2d, v13.d[0]
 	FMOVQ F4, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc90c6 // fmul v6.2d, v6.2d, v12.d[0]
 	WORD $0x4fcc90e7 // fmul v7.2d, v7.2d, v12.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcd1006 // fmla v6.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd1027 // fmla v7.2d, v1.2d, v13.d[0]
 	FMOVQ F6, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc9129 // fmul v9.2d, v9.2d, v12.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcd1008 // fmla v8.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd1029 // fmla v9.2d, v1.2d, v13.d[0]
 	FMOVQ F8, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F9, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F9, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fcc914a // fmul v10.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc916b // fmul v11.2d, v11.2d, v12.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcd100a // fmla v10.2d, v0.2d, v13.d[0]
 	WORD $0x4fcd102b // fmla v11.2d, v1.2d, v13.d[0]
 	FMOVQ F10, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F11, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F11, 0(R14)
+	ADD R13<<3, R0, R0
 end4:
 	ADD R6<<3, R1, R1
 	ADD R2<<3, R1, R1
-	SUBS $6, R10
-	CMP $6, R10
+	SUBS $6, R12
+	CMP $6, R12
 	BGE loop2
 rest1:
-	SUBS $5, R10
+	SUBS $5, R12
 	BLT done6
 loop7:
+	MOVD cAhead+112(FP), R13
+	ADD R13<<3, R0, R13
+	MOVD cStride+8(FP), R14
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
+	PRFM 32(R13), PLDL1KEEP
+	ADD R14<<3, R13, R13
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9753,135 +9891,148 @@ loop7:
 	WORD $0x6f00e407 // movi v7.2d, #0
 	WORD $0x6f00e408 // movi v8.2d, #0
 	WORD $0x6f00e409 // movi v9.2d, #0
-	MOVD R1, R11
-	MOVD b+40(FP), R12
-	MOVD depth+72(FP), R13
+	MOVD R1, R13
+	MOVD b+40(FP), R14
+	MOVD depth+72(FP), R15
 loop8:
-	FMOVQ 0(R12), F10
-	ADD R9<<3, R12, R14
-	FMOVQ 0(R14), F11
-	FMOVD 0(R11), F12
+	FMOVQ 0(R14), F10
+	ADD R9<<3, R14, R16
+	FMOVQ 0(R16), F11
+	FMOVD 0(R13), F12
 	WORD $0x4fcc1140 // fmla v0.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc1161 // fmla v1.2d, v11.2d, v12.d[0]
-	FMOVD (R11)(R2<<3), F12
+	FMOVD (R13)(R2<<3), F12
 	WORD $0x4fcc1142 // fmla v2.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc1163 // fmla v3.2d, v11.2d, v12.d[0]
-	FMOVD (R11)(R3<<3), F12
+	FMOVD (R13)(R3<<3), F12
 	WORD $0x4fcc1144 // fmla v4.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc1165 // fmla v5.2d, v11.2d, v12.d[0]
-	FMOVD (R11)(R4<<3), F12
+	FMOVD (R13)(R4<<3), F12
 	WORD $0x4fcc1146 // fmla v6.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc1167 // fmla v7.2d, v11.2d, v12.d[0]
-	FMOVD (R11)(R5<<3), F12
+	FMOVD (R13)(R5<<3), F12
 	WORD $0x4fcc1148 // fmla v8.2d, v10.2d, v12.d[0]
 	WORD $0x4fcc1169 // fmla v9.2d, v11.2d, v12.d[0]
-	ADD R7<<3, R11, R11
-	ADD R8<<3, R12, R12
-	SUBS $1, R13
+	ADD R7<<3, R13, R13
+	ADD R8<<3, R14, R14
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R15
 	BNE loop8
 	FMOVD alpha+80(FP), F10
-	MOVD cStride+8(FP), R11
-	MOVD beta+88(FP), R12
-	LSL $1, R12
-	CMP $0, R12
+	MOVD cStride+8(FP), R13
+	MOVD beta+88(FP), R14
+	LSL $1, R14
+	CMP $0, R14
 	BNE skip10
 	WORD $0x4fca9000 // fmul v0.2d, v0.2d, v10.d[0]
 	WORD $0x4fca9021 // fmul v1.2d, v1.2d, v10.d[0]
 	FMOVQ F0, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F1, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F1, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca9042 // fmul v2.2d, v2.2d, v10.d[0]
 	WORD $0x4fca9063 // fmul v3.2d, v3.2d, v10.d[0]
 	FMOVQ F2, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca9084 // fmul v4.2d, v4.2d, v10.d[0]
 	WORD $0x4fca90a5 // fmul v5.2d, v5.2d, v10.d[0]
 	FMOVQ F4, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca90c6 // fmul v6.2d, v6.2d, v10.d[0]
 	WORD $0x4fca90e7 // fmul v7.2d, v7.2d, v10.d[0]
 	FMOVQ F6, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca9108 // fmul v8.2d, v8.2d, v10.d[0]
 	WORD $0x4fca9129 // fmul v9.2d, v9.2d, v10.d[0]
 	FMOVQ F8, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F9, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F9, 0(R14)
+	ADD R13<<3, R0, R0
 	B end9
 skip10:
 	FMOVD beta+88(FP), F11
 	WORD $0x4fca9000 // fmul v0.2d, v0.2d, v10.d[0]
 	WORD $0x4fca9021 // fmul v1.2d, v1.2d, v10.d[0]
 	FMOVQ 0(R0), F12
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F13
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F13
 	WORD $0x4fcb1180 // fmla v0.2d, v12.2d, v11.d[0]
 	WORD $0x4fcb11a1 // fmla v1.2d, v13.2d, v11.d[0]
 	FMOVQ F0, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F1, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F1, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca9042 // fmul v2.2d, v2.2d, v10.d[0]
 	WORD $0x4fca9063 // fmul v3.2d, v3.2d, v10.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcb1002 // fmla v2.2d, v0.2d, v11.d[0]
 	WORD $0x4fcb1023 // fmla v3.2d, v1.2d, v11.d[0]
 	FMOVQ F2, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F3, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F3, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca9084 // fmul v4.2d, v4.2d, v10.d[0]
 	WORD $0x4fca90a5 // fmul v5.2d, v5.2d, v10.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcb1004 // fmla v4.2d, v0.2d, v11.d[0]
 	WORD $0x4fcb1025 // fmla v5.2d, v1.2d, v11.d[0]
 	FMOVQ F4, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F5, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F5, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca90c6 // fmul v6.2d, v6.2d, v10.d[0]
 	WORD $0x4fca90e7 // fmul v7.2d, v7.2d, v10.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcb1006 // fmla v6.2d, v0.2d, v11.d[0]
 	WORD $0x4fcb1027 // fmla v7.2d, v1.2d, v11.d[0]
 	FMOVQ F6, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F7, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F7, 0(R14)
+	ADD R13<<3, R0, R0
 	WORD $0x4fca9108 // fmul v8.2d, v8.2d, v10.d[0]
 	WORD $0x4fca9129 // fmul v9.2d, v9.2d, v10.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R12
-	FMOVQ 0(R12), F1
+	ADD R9<<3, R0, R14
+	FMOVQ 0(R14), F1
 	WORD $0x4fcb1008 // fmla v8.2d, v0.2d, v11.d[0]
 	WORD $0x4fcb1029 // fmla v9.2d, v1.2d, v11.d[0]
 	FMOVQ F8, 0(R0)
-	ADD R9<<3, R0, R12
-	FMOVQ F9, 0(R12)
-	ADD R11<<3, R0, R0
+	ADD R9<<3, R0, R14
+	FMOVQ F9, 0(R14)
+	ADD R13<<3, R0, R0
 end9:
 	ADD R6<<3, R1, R1
-	SUBS $5, R10
+	SUBS $5, R12
 	BGE loop7
 done6:
-	ADD $5, R10
-	SUBS $4, R10
+	ADD $5, R12
+	SUBS $4, R12
 	BLT done11
 loop12:
+	MOVD cAhead+112(FP), R6
+	ADD R6<<3, R0, R6
+	MOVD cStride+8(FP), R13
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
+	PRFM 32(R6), PLDL1KEEP
+	ADD R13<<3, R6, R6
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9891,12 +10042,12 @@ loop12:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	MOVD R1, R6
-	MOVD b+40(FP), R11
-	MOVD depth+72(FP), R12
+	MOVD b+40(FP), R13
+	MOVD depth+72(FP), R14
 loop13:
-	FMOVQ 0(R11), F8
-	ADD R9<<3, R11, R13
-	FMOVQ 0(R13), F9
+	FMOVQ 0(R13), F8
+	ADD R9<<3, R13, R15
+	FMOVQ 0(R15), F9
 	FMOVD 0(R6), F10
 	WORD $0x4fca1100 // fmla v0.2d, v8.2d, v10.d[0]
 	WORD $0x4fca1121 // fmla v1.2d, v9.2d, v10.d[0]
@@ -9910,38 +10061,40 @@ loop13:
 	WORD $0x4fca1106 // fmla v6.2d, v8.2d, v10.d[0]
 	WORD $0x4fca1127 // fmla v7.2d, v9.2d, v10.d[0]
 	ADD R7<<3, R6, R6
-	ADD R8<<3, R11, R11
-	SUBS $1, R12
+	ADD R8<<3, R13, R13
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R14
 	BNE loop13
 	FMOVD alpha+80(FP), F8
 	MOVD cStride+8(FP), R6
-	MOVD beta+88(FP), R11
-	LSL $1, R11
-	CMP $0, R11
+	MOVD beta+88(FP), R13
+	LSL $1, R13
+	CMP $0, R13
 	BNE skip15
 	WORD $0x4fc89000 // fmul v0.2d, v0.2d, v8.d[0]
 	WORD $0x4fc89021 // fmul v1.2d, v1.2d, v8.d[0]
 	FMOVQ F0, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F1, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F1, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fc89042 // fmul v2.2d, v2.2d, v8.d[0]
 	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
 	FMOVQ F2, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F3, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F3, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fc89084 // fmul v4.2d, v4.2d, v8.d[0]
 	WORD $0x4fc890a5 // fmul v5.2d, v5.2d, v8.d[0]
 	FMOVQ F4, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F5, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F5, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fc890c6 // fmul v6.2d, v6.2d, v8.d[0]
 	WORD $0x4fc890e7 // fmul v7.2d, v7.2d, v8.d[0]
 	FMOVQ F6, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F7, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F7, 0(R13)
 	ADD R6<<3, R0, R0
 	B end14
 skip15:
@@ -9949,56 +10102,65 @@ skip15:
 	WORD $0x4fc89000 // fmul v0.2d, v0.2d, v8.d[0]
 	WORD $0x4fc89021 // fmul v1.2d, v1.2d, v8.d[0]
 	FMOVQ 0(R0), F10
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F11
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F11
 	WORD $0x4fc91140 // fmla v0.2d, v10.2d, v9.d[0]
 	WORD $0x4fc91161 // fmla v1.2d, v11.2d, v9.d[0]
 	FMOVQ F0, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F1, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F1, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fc89042 // fmul v2.2d, v2.2d, v8.d[0]
 	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F1
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F1
 	WORD $0x4fc91002 // fmla v2.2d, v0.2d, v9.d[0]
 	WORD $0x4fc91023 // fmla v3.2d, v1.2d, v9.d[0]
 	FMOVQ F2, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F3, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F3, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fc89084 // fmul v4.2d, v4.2d, v8.d[0]
 	WORD $0x4fc890a5 // fmul v5.2d, v5.2d, v8.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F1
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F1
 	WORD $0x4fc91004 // fmla v4.2d, v0.2d, v9.d[0]
 	WORD $0x4fc91025 // fmla v5.2d, v1.2d, v9.d[0]
 	FMOVQ F4, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F5, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F5, 0(R13)
 	ADD R6<<3, R0, R0
 	WORD $0x4fc890c6 // fmul v6.2d, v6.2d, v8.d[0]
 	WORD $0x4fc890e7 // fmul v7.2d, v7.2d, v8.d[0]
 	FMOVQ 0(R0), F0
-	ADD R9<<3, R0, R11
-	FMOVQ 0(R11), F1
+	ADD R9<<3, R0, R13
+	FMOVQ 0(R13), F1
 	WORD $0x4fc91006 // fmla v6.2d, v0.2d, v9.d[0]
 	WORD $0x4fc91027 // fmla v7.2d, v1.2d, v9.d[0]
 	FMOVQ F6, 0(R0)
-	ADD R9<<3, R0, R11
-	FMOVQ F7, 0(R11)
+	ADD R9<<3, R0, R13
+	FMOVQ F7, 0(R13)
 	ADD R6<<3, R0, R0
 end14:
 	ADD R5<<3, R1, R1
-	SUBS $4, R10
+	SUBS $4, R12
 	BGE loop12
 done11:
-	ADD $4, R10
-	SUBS $3, R10
+	ADD $4, R12
+	SUBS $3, R12
 	BLT done16
 loop17:
+	MOVD cAhead+112(FP), R5
+	ADD R5<<3, R0, R5
+	MOVD cStride+8(FP), R6
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
+	PRFM 32(R5), PLDL1KEEP
+	ADD R6<<3, R5, R5
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -10007,11 +10169,11 @@ loop17:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	MOVD R1, R5
 	MOVD b+40(FP), R6
-	MOVD depth+72(FP), R11
+	MOVD depth+72(FP), R13
 loop18:
 	FMOVQ 0(R6), F6
-	ADD R9<<3, R6, R12
-	FMOVQ 0(R12), F7
+	ADD R9<<3, R6, R14
+	FMOVQ 0(R14), F7
 	FMOVD 0(R5), F8
 	WORD $0x4fc810c0 // fmla v0.2d, v6.2d, v8.d[0]
 	WORD $0x4fc810e1 // fmla v1.2d, v7.2d, v8.d[0]
@@ -10023,7 +10185,9 @@ loop18:
 	WORD $0x4fc810e5 // fmla v5.2d, v7.2d, v8.d[0]
 	ADD R7<<3, R5, R5
 	ADD R8<<3, R6, R6
-	SUBS $1, R11
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
+	SUBS $1, R13
 	BNE loop18
 	FMOVD alpha+80(FP), F6
 	MOVD cStride+8(FP), R5
@@ -10087,13 +10251,20 @@ skip20:
 	ADD R5<<3, R0, R0
 end19:
 	ADD R4<<3, R1, R1
-	SUBS $3, R10
+	SUBS $3, R12
 	BGE loop17
 done16:
-	ADD $3, R10
-	SUBS $2, R10
+	ADD $3, R12
+	SUBS $2, R12
 	BLT done21
 loop22:
+	MOVD cAhead+112(FP), R4
+	ADD R4<<3, R0, R4
+	MOVD cStride+8(FP), R5
+	PRFM 32(R4), PLDL1KEEP
+	ADD R5<<3, R4, R4
+	PRFM 32(R4), PLDL1KEEP
+	ADD R5<<3, R4, R4
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -10103,8 +10274,8 @@ loop22:
 	MOVD depth+72(FP), R6
 loop23:
 	FMOVQ 0(R5), F4
-	ADD R9<<3, R5, R11
-	FMOVQ 0(R11), F5
+	ADD R9<<3, R5, R13
+	FMOVQ 0(R13), F5
 	FMOVD 0(R4), F6
 	WORD $0x4fc61080 // fmla v0.2d, v4.2d, v6.d[0]
 	WORD $0x4fc610a1 // fmla v1.2d, v5.2d, v6.d[0]
@@ -10113,6 +10284,8 @@ loop23:
 	WORD $0x4fc610a3 // fmla v3.2d, v5.2d, v6.d[0]
 	ADD R7<<3, R4, R4
 	ADD R8<<3, R5, R5
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
 	SUBS $1, R6
 	BNE loop23
 	FMOVD alpha+80(FP), F4
@@ -10160,13 +10333,18 @@ skip25:
 	ADD R4<<3, R0, R0
 end24:
 	ADD R3<<3, R1, R1
-	SUBS $2, R10
+	SUBS $2, R12
 	BGE loop22
 done21:
-	ADD $2, R10
-	SUBS $1, R10
+	ADD $2, R12
+	SUBS $1, R12
 	BLT done26
 loop27:
+	MOVD cAhead+112(FP), R3
+	ADD R3<<3, R0, R3
+	MOVD cStride+8(FP), R4
+	PRFM 32(R3), PLDL1KEEP
+	ADD R4<<3, R3, R3
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD R1, R3
@@ -10181,6 +10359,8 @@ loop28:
 	WORD $0x4fc41061 // fmla v1.2d, v3.2d, v4.d[0]
 	ADD R7<<3, R3, R3
 	ADD R8<<3, R4, R4
+	PRFM 0(R10), PLDL2KEEP
+	ADD R11<<3, R10, R10
 	SUBS $1, R5
 	BNE loop28
 	FMOVD alpha+80(FP), F2
@@ -10211,14 +10391,14 @@ skip30:
 	ADD R3<<3, R0, R0
 end29:
 	ADD R2<<3, R1, R1
-	SUBS $1, R10
+	SUBS $1, R12
 	BGE loop27
 done26:
-	ADD $1, R10
+	ADD $1, R12
 	RET
 
-// func neonPanel2(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
-TEXT ·neonPanel2(SB), NOSPLIT, $0-96
+// func neonPanel2(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
+TEXT ·neonPanel2(SB), NOSPLIT, $0-120
 	MOVD c+0(FP), R0
 	MOVD a+16(FP), R1
 	MOVD aRowStride+24(FP), R2
@@ -10234,6 +10414,8 @@ TEXT ·neonPanel2(SB), NOSPLIT, $0-96
 	MOVD bStride+48(FP), R8
 	MOVD cols+64(FP), R9
 	SUBS $2, R9
+	MOVD ahead+96(FP), R9
+	MOVD aheadStep+104(FP), R9
 	MOVD rows+56(FP), R9
 	CMP $6, R9
 	BLT rest1
@@ -10633,8 +10815,8 @@ done26:
 	ADD $1, R9
 	RET
 
-// func neonPanel1(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64)
-TEXT ·neonPanel1(SB), NOSPLIT, $0-96
+// func neonPanel1(c *float64, cStride int, a *float64, aRowStride, aColStride int, b *float64, bStride, rows, cols, depth int, alpha, beta float64, ahead *float64, aheadStep, cAhead int)
+TEXT ·neonPanel1(SB), NOSPLIT, $0-120
 	MOVD c+0(FP), R0
 	MOVD a+16(FP), R1
 	MOVD aRowStride+24(FP), R2
@@ -10650,6 +10832,8 @@ TEXT ·neonPanel1(SB), NOSPLIT, $0-96
 	MOVD bStride+48(FP), R8
 	MOVD cols+64(FP), R9
 	SUBS $1, R9
+	MOVD ahead+96(FP), R9
+	MOVD aheadStep+104(FP), R9
 	MOVD rows+56(FP), R9
 	CMP $6, R9
 	BLT rest1

@@ -33,7 +33,7 @@ type integerMachine interface {
 	loadInt32(dst, base, index R)
 	compareInts(a R, b any)
 	jump(when relation, to Label) *instruction
-	prefetch(m Mem)
+	prefetch(m Mem, level int)
 }
 
 func newR() R { return R{&register{class: generalClass}} }
@@ -121,7 +121,10 @@ func LoadInt32(base, index R) R {
 func (r R) Store(m Mem) { current.set.save(m, r.register) }
 
 // Prefetch asks for the cache line at m, which need not be readable.
-func Prefetch(m Mem) { current.set.prefetch(m) }
+func Prefetch(m Mem) { current.set.prefetch(m, 1) }
+
+// PrefetchFar is like [Prefetch], but brings the line only as far as the L2 cache.
+func PrefetchFar(m Mem) { current.set.prefetch(m, 2) }
 
 // A relation between signed integers is negated by flipping its lowest bit.
 type relation int

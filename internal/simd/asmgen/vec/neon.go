@@ -166,7 +166,7 @@ func (neon) jump(when relation, to Label) *instruction {
 	return read([]string{less: "BLT", notLess: "BGE", equal: "BEQ", notEqual: "BNE", always: "B"}[when], string(to))
 }
 
-func (n neon) prefetch(m Mem) { read("PRFM", n.plain(m), "PLDL1KEEP") }
+func (n neon) prefetch(m Mem, level int) { read("PRFM", n.plain(m), fmt.Sprintf("PLDL%dKEEP", level)) }
 
 // at loads at once, two registers at a time, since arithmetic cannot read memory.
 func (n neon) at(m Mem, count, lanes int) V {

@@ -95,7 +95,7 @@ func (x86) jump(when relation, to Label) *instruction {
 	return read([]string{less: "JLT", notLess: "JGE", equal: "JEQ", notEqual: "JNE", always: "JMP"}[when], string(to))
 }
 
-func (x86) prefetch(m Mem) { read("PREFETCHT0", m) }
+func (x86) prefetch(m Mem, level int) { read(fmt.Sprint("PREFETCHT", level-1), m) }
 
 func (x86) at(m Mem, count, lanes int) (v V) {
 	for i := range count {
