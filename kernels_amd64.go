@@ -13,6 +13,7 @@ func init() {
 	a.LogSumExpColumns = avx2LogSumExpColumns
 	a.LogSumExpTile = avx2LogSumExpTile
 	a.ShareTile = avx2ShareTile
+	a.TileGroup = 2
 	a.Diagonal[simd.DiagNormal].Tile = avx2DiagonalNormalTile
 	a.Diagonal[simd.DiagNormal].GradientTile = avx2DiagonalNormalGradientTile
 	a.Diagonal[simd.DiagNormal].Row = avx2DiagonalNormalRow
@@ -32,6 +33,7 @@ func init() {
 	a.LogSumExpColumns = avx512LogSumExpColumns
 	a.LogSumExpTile = avx512LogSumExpTile
 	a.ShareTile = avx512ShareTile
+	a.TileGroup = 4
 	a.Diagonal[simd.DiagNormal].Tile = avx512DiagonalNormalTile
 	a.Diagonal[simd.DiagNormal].GradientTile = avx512DiagonalNormalGradientTile
 	a.Diagonal[simd.DiagNormal].Row = avx512DiagonalNormalRow
@@ -60,7 +62,7 @@ func avx2LogSumExpTile(dst, terms *float64, rows int)
 func avx2ShareTile(dst, terms *float64, rows int, lanes *int, least float64)
 
 //go:noescape
-func avx2DiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+func avx2DiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 
 //go:noescape
 func avx2DiagonalNormalGradientTile(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)
@@ -72,7 +74,7 @@ func avx2DiagonalNormalRow(x []float64, mean, whiten *float64) (sum float64)
 func avx2DiagonalNormalGradientRow(grad []float64, x, mean, whiten *float64, share float64)
 
 //go:noescape
-func avx2DiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+func avx2DiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 
 //go:noescape
 func avx2DiagonalLaplaceGradientTile(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)
@@ -105,7 +107,7 @@ func avx512LogSumExpTile(dst, terms *float64, rows int)
 func avx512ShareTile(dst, terms *float64, rows int, lanes *int, least float64)
 
 //go:noescape
-func avx512DiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+func avx512DiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 
 //go:noescape
 func avx512DiagonalNormalGradientTile(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)
@@ -117,7 +119,7 @@ func avx512DiagonalNormalRow(x []float64, mean, whiten *float64) (sum float64)
 func avx512DiagonalNormalGradientRow(grad []float64, x, mean, whiten *float64, share float64)
 
 //go:noescape
-func avx512DiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+func avx512DiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 
 //go:noescape
 func avx512DiagonalLaplaceGradientTile(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)

@@ -71,6 +71,8 @@ type tileScratch struct {
 	// lanes has a bit for each draw to which a component contributes, and active
 	// lists the components that have any.
 	lanes, active []int
+	// aheadStep spreads the fetching of the next tile over the work on this one.
+	aheadStep int
 }
 
 // byTiles evaluates the first n draws. If the components overflow the L2 cache, each
@@ -81,6 +83,8 @@ func (c *mixtureCall) byTiles(w *workspace, n int) {
 	s, group, step := tileScratch{logp: w.take(tile)}, tile, componentsPerCall(c.m)
 	if c.m.Shape == simd.FullNormal {
 		s.centred = w.take(dim * tile)
+	} else if groups := components / c.asm.TileGroup; groups > 0 && step == components && c.x.Stride == dim {
+		s.aheadStep = min((tile+groups-1)/groups, cacheLine)
 	}
 	if c.grad.Data != nil {
 		indices := w.takeIndices(2 * components)
@@ -101,7 +105,7 @@ func (c *mixtureCall) byTiles(w *workspace, n int) {
 				if k == 0 {
 					c.loadTile(s.x, i, draws)
 				}
-				c.tileTerms(&s, k, min(k+step, components))
+				c.tileTerms(&s, i, k, min(k+step, components))
 				if k+step >= components {
 					c.finishTile(&s, i, draws)
 				}
@@ -125,13 +129,19 @@ func (c *mixtureCall) loadTile(x []float64, i, draws int) {
 	c.asm.transposeBlock(x, tile, c.x.Data[i*c.x.Stride:], c.x.Stride, draws, c.m.Dim)
 }
 
-// tileTerms sets the rows of s.terms from k up to end.
-func (c *mixtureCall) tileTerms(s *tileScratch, k, end int) {
-	if m := c.m; m.Shape == simd.FullNormal {
+// tileTerms sets the rows of s.terms from k up to end, for the draws from i on.
+func (c *mixtureCall) tileTerms(s *tileScratch, i, k, end int) {
+	m := c.m
+	if m.Shape == simd.FullNormal {
 		c.asm.FullTile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k], &s.centred[0], addressIn(s.whitened, k*len(s.x)))
-	} else {
-		c.asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k])
+		return
 	}
+	// The next tile's draws are fetched meanwhile, as transposing them would wait on each line.
+	ahead := &s.x[0]
+	if i+tile < c.x.Rows && s.aheadStep > 0 {
+		ahead = &c.x.Data[(i+tile)*c.x.Stride]
+	}
+	c.asm.Diagonal[m.Shape].Tile(&s.terms[k*tile], &s.x[0], m.Dim, m.Offset[k:end], &m.Mean[k], &m.Whiten[k], ahead, s.aheadStep)
 }
 
 // finishTile turns s.terms into the results for the draws from i on.

@@ -47,7 +47,7 @@ var kernelCases = []kernelCase{
 	{workLogSumExp, 0, 0, []aim{{10, methodGonum}, {5, methodJAX}}},
 	{workDiagonal, 2, 8, []aim{{10, methodLoop}, {2.5, methodJAX}}},
 	{workDiagonal, 16, 16, []aim{{10, methodLoop}, {1.8, methodJAX}}},
-	{workDiagonal, 128, 32, []aim{{10, methodLoop}, {1.2, methodJAX}}},
+	{workDiagonal, 128, 32, []aim{{10, methodLoop}, {1.5, methodJAX}}},
 	{workGradient, 2, 8, []aim{{1.5, methodJAX}}},
 	{workGradient, 16, 16, []aim{{1.5, methodJAX}}},
 	{workGradient, 128, 32, []aim{{1.5, methodJAX}}},

@@ -66,7 +66,8 @@ type Assembly struct {
 	ShareTile func(dst, terms *float64, rows int, lanes *int, least float64)
 
 	// Diagonal is indexed by DiagNormal and DiagLaplace.
-	Diagonal [2]DiagonalAssembly
+	Diagonal  [2]DiagonalAssembly
+	TileGroup int
 	// FullTile is like [DiagonalAssembly.Tile]. It leaves the tiles whiten·(mean - x) in
 	// whitened, unless that is nil, and uses centred as scratch.
 	FullTile         func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, centred, whitened *float64)
@@ -98,8 +99,10 @@ type Partial func(dst, a, b []float64, from int) (start, end int, skipped uint64
 // DiagonalAssembly holds the routines of one diagonal shape. The tile forms put
 // draws across the lanes, and the row forms dimensions.
 type DiagonalAssembly struct {
-	// Tile sets a row of terms to each component's weighted log density at the tile x.
-	Tile func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+	// Tile sets a row of terms to each component's weighted log density at the tile x. For
+	// each dimension of each [Assembly.TileGroup] components, it prefetches from ahead and
+	// moves that on by aheadStep values.
+	Tile func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 	// GradientTile adds to the tile grad each active component's gradient times its row
 	// of shares, in the dimensions from first up to dim. grad and x point at row first.
 	GradientTile func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)

@@ -39,9 +39,10 @@ var diagonals = []diagonal{{
 }}
 
 func diagonalRoutines() {
+	vec.Register("TileGroup", groupSizes()[0])
 	for _, d := range diagonals {
 		field := "Diagonal[simd." + d.shape + "]."
-		vec.Routine(field+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)", d.tile)
+		vec.Routine(field+"Tile", "func(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)", d.tile)
 		vec.Routine(field+"GradientTile", "func(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)", d.gradientTile)
 		vec.Routine(field+"Row", "func(x []float64, mean, whiten *float64) (sum float64)", d.row)
 		vec.Routine(field+"GradientRow", "func(grad []float64, x, mean, whiten *float64, share float64)", d.gradientRow)
@@ -63,13 +64,17 @@ func overDimensions(j vec.R, tiles []vec.R, body func()) {
 
 func (d diagonal) tile() {
 	terms, offsets, means, whitens := vec.Int("terms"), vec.Base("offset"), vec.Int("mean"), vec.Int("whiten")
-	left := vec.Length("offset")
+	left, ahead := vec.Length("offset"), vec.Int("ahead")
 	for _, group := range groupSizes() {
 		vec.While(left, group, func() {
 			mean := each(group, func(k int) vec.R { return vec.LoadInt(means.At(k * sliceWords)) })
 			whiten := each(group, func(k int) vec.R { return vec.LoadInt(whitens.At(k * sliceWords)) })
 			sums, x, j := zeros(group, tile), vec.Int("x"), vec.Integer(0)
 			overDimensions(j, []vec.R{x}, func() {
+				if group == groupSizes()[0] {
+					vec.PrefetchFar(ahead.At(0))
+					ahead.Advance(vec.Int("aheadStep"))
+				}
 				draws := reused(x.At(0), tile)
 				for k, sum := range sums {
 					m, w := vec.Broadcast(mean[k].At(j)), vec.Factor(whiten[k].At(j))

@@ -11,12 +11,21 @@ const cacheLine = 8
 
 func transposes() {
 	vec.Routine("TransposeTall", moveSignature, func() {
+		done := vec.NewLabel("done")
+		if vec.Lanes() == 8 {
+			small := vec.NewLabel("small")
+			small.JumpIf(vec.Int("rows").Below(8))
+			small.JumpIf(vec.Int("cols").Below(4))
+			transposeBlocks(8, 4, transposeEightByFour)
+			done.Jump()
+			small.Place()
+		}
 		transposeBlocks(4, 2, func(dst, src vec.R, to, from stride) {
-			pair := func(i int) vec.V { return vec.Join(vec.At(from.row(src, i), 2), vec.At(from.row(src, i+2), 2)) }
-			first, second := vec.Interleave(pair(0), pair(1))
+			first, second := interleaveFourRows(src, from, 2)
 			first.Store(to.row(dst, 0))
 			second.Store(to.row(dst, 1))
 		})
+		done.Place()
 	})
 	vec.Routine("TransposeWide", moveSignature, func() {
 		transposeBlocks(2, 4, func(dst, src vec.R, to, from stride) {
@@ -32,10 +41,27 @@ func transposes() {
 	vec.Routine("Touch", "func(a *float64, stride, rows, cols int)", touch)
 }
 
+// interleaveFourRows reads n columns. It returns the even ones, and the odd ones, as
+// pairs of values from rows 0 and 1 followed by such pairs from rows 2 and 3.
+func interleaveFourRows(src vec.R, from stride, n int) (evens, odds vec.V) {
+	two := func(i int) vec.V { return vec.Join(vec.At(from.row(src, i), n), vec.At(from.row(src, i+2), n)) }
+	return vec.Interleave(two(0), two(1))
+}
+
+func transposeEightByFour(dst, src vec.R, to, from stride) {
+	topEvens, topOdds := interleaveFourRows(src, from, 4)
+	bottomEvens, bottomOdds := interleaveFourRows(from.row(src, 4).Pointer(), from, 4)
+	for i, halves := range [][2]vec.V{{topEvens, bottomEvens}, {topOdds, bottomOdds}} {
+		column, later := vec.DealPairs(halves[0], halves[1])
+		column.Store(to.row(dst, i))
+		later.Store(to.row(dst, i+2))
+	}
+}
+
 // transposeBlocks covers the source with blocks, down each strip of columns in turn.
 func transposeBlocks(height, width int, block func(dst, src vec.R, to, from stride)) {
 	dstStrip, srcStrip := vec.Int("dst"), vec.Int("src")
-	to, from := newStride(vec.Int("dstStride"), width+1), newStride(vec.Int("srcStride"), height+1)
+	to, from := newStride(vec.Int("dstStride"), width+1), newStride(vec.Int("srcStride"), min(height, 4)+1)
 	overlapping(vec.Int("cols"), width, srcStrip, dstStrip, to, func() {
 		dst, src := dstStrip.Copy(), srcStrip.Copy()
 		overlapping(vec.Int("rows"), height, dst, src, from, func() { block(dst, src, to, from) })

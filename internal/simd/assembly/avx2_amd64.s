@@ -1293,17 +1293,17 @@ TEXT ·avx2TransposeTall(SB), NOSPLIT, $0-48
 	MOVQ R8, R9
 	ADDQ SI, R9
 	MOVQ cols+40(FP), R10
-loop1:
+loop2:
 	SUBQ $2, R10
-	JLT done2
-loop3:
+	JLT done3
+loop4:
 	MOVQ AX, R11
 	MOVQ CX, R12
 	MOVQ rows+32(FP), R13
-loop4:
+loop5:
 	SUBQ $4, R13
-	JLT done5
-loop6:
+	JLT done6
+loop7:
 	VMOVUPD 0(R12), X0
 	VINSERTF128 $1, 0(R12)(DI*8), Y0, Y0
 	VMOVUPD 0(R12)(SI*8), X1
@@ -1315,35 +1315,36 @@ loop6:
 	ADDQ $32, R11
 	LEAQ 0(R12)(R9*8), R12
 	SUBQ $4, R13
-	JGE loop6
-done5:
+	JGE loop7
+done6:
 	ADDQ $4, R13
 	CMPQ R13, $0
-	JEQ skip7
+	JEQ skip8
 	SUBQ $4, R13
 	LEAQ 0(R11)(R13*8), R11
 	IMULQ SI, R13
 	LEAQ 0(R12)(R13*8), R12
 	MOVQ $4, R13
-skip7:
+skip8:
 	CMPQ R13, $0
-	JNE loop4
+	JNE loop5
 	ADDQ $16, CX
 	LEAQ 0(AX)(BX*8), AX
 	SUBQ $2, R10
-	JGE loop3
-done2:
+	JGE loop4
+done3:
 	ADDQ $2, R10
 	CMPQ R10, $0
-	JEQ skip8
+	JEQ skip9
 	SUBQ $2, R10
 	LEAQ 0(CX)(R10*8), CX
 	IMULQ DX, R10
 	LEAQ 0(AX)(R10*8), AX
 	MOVQ $2, R10
-skip8:
+skip9:
 	CMPQ R10, $0
-	JNE loop1
+	JNE loop2
+done1:
 	VZEROUPPER
 	RET
 

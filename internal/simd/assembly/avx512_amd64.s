@@ -2124,7 +2124,105 @@ done5:
 	RET
 
 // func avx512TransposeTall(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
-TEXT ·avx512TransposeTall(SB), NOSPLIT, $0-48
+TEXT ·avx512TransposeTall(SB), 0, $32-48
+	MOVQ rows+32(FP), AX
+	CMPQ AX, $8
+	JLT small2
+	MOVQ cols+40(FP), AX
+	CMPQ AX, $4
+	JLT small2
+	MOVQ dst+0(FP), AX
+	MOVQ AX, 16(SP)
+	MOVQ src+16(FP), AX
+	MOVQ dstStride+8(FP), CX
+	MOVQ CX, DX
+	ADDQ CX, DX
+	MOVQ DX, BX
+	ADDQ CX, BX
+	MOVQ BX, 0(SP)
+	MOVQ 0(SP), SI
+	ADDQ CX, SI
+	MOVQ SI, 0(SP)
+	MOVQ srcStride+24(FP), SI
+	MOVQ SI, DI
+	ADDQ SI, DI
+	MOVQ DI, R8
+	ADDQ SI, R8
+	MOVQ R8, R9
+	ADDQ SI, R9
+	MOVQ cols+40(FP), R10
+loop3:
+	SUBQ $4, R10
+	JLT done4
+loop5:
+	MOVQ 16(SP), R11
+	MOVQ AX, R12
+	MOVQ rows+32(FP), R13
+loop6:
+	SUBQ $8, R13
+	JLT done7
+loop8:
+	VMOVUPD 0(R12), Y0
+	VINSERTF64X4 $1, 0(R12)(DI*8), Z0, Z0
+	VMOVUPD 0(R12)(SI*8), Y1
+	VINSERTF64X4 $1, 0(R12)(R8*8), Z1, Z1
+	VUNPCKLPD Z1, Z0, Z2
+	VUNPCKHPD Z1, Z0, Z1
+	LEAQ 0(R12)(R9*8), R14
+	VMOVUPD 0(R14), Y0
+	VINSERTF64X4 $1, 0(R14)(DI*8), Z0, Z0
+	VMOVUPD 0(R14)(SI*8), Y3
+	VINSERTF64X4 $1, 0(R14)(R8*8), Z3, Z3
+	VUNPCKLPD Z3, Z0, Z4
+	VUNPCKHPD Z3, Z0, Z3
+	VSHUFF64X2 $136, Z4, Z2, Z0
+	VSHUFF64X2 $221, Z4, Z2, Z4
+	VMOVUPD Z0, 0(R11)
+	VMOVUPD Z4, 0(R11)(DX*8)
+	VSHUFF64X2 $136, Z3, Z1, Z0
+	VSHUFF64X2 $221, Z3, Z1, Z3
+	VMOVUPD Z0, 0(R11)(CX*8)
+	VMOVUPD Z3, 0(R11)(BX*8)
+	ADDQ $64, R11
+	LEAQ 0(R12)(R9*8), R12
+	LEAQ 0(R12)(R9*8), R12
+	SUBQ $8, R13
+	JGE loop8
+done7:
+	ADDQ $8, R13
+	CMPQ R13, $0
+	JEQ skip9
+	SUBQ $8, R13
+	LEAQ 0(R11)(R13*8), R11
+	IMULQ SI, R13
+	LEAQ 0(R12)(R13*8), R12
+	MOVQ $8, R13
+skip9:
+	CMPQ R13, $0
+	JNE loop6
+	ADDQ $32, AX
+	MOVQ 0(SP), R11
+	MOVQ 16(SP), R12
+	LEAQ 0(R12)(R11*8), R12
+	MOVQ R12, 16(SP)
+	SUBQ $4, R10
+	JGE loop5
+done4:
+	ADDQ $4, R10
+	CMPQ R10, $0
+	JEQ skip10
+	SUBQ $4, R10
+	LEAQ 0(AX)(R10*8), AX
+	IMULQ CX, R10
+	MOVQ 16(SP), R11
+	LEAQ 0(R11)(R10*8), R11
+	MOVQ R11, 16(SP)
+	MOVQ $4, R10
+skip10:
+	CMPQ R10, $0
+	JNE loop3
+	JMP done1
+small2:
 	MOVQ dst+0(FP), AX
 	MOVQ src+16(FP), CX
 	MOVQ dstStride+8(FP), DX
@@ -2138,17 +2236,17 @@ TEXT ·avx512TransposeTall(SB), NOSPLIT, $0-48
 	MOVQ R8, R9
 	ADDQ SI, R9
 	MOVQ cols+40(FP), R10
-loop1:
+loop11:
 	SUBQ $2, R10
-	JLT done2
-loop3:
+	JLT done12
+loop13:
 	MOVQ AX, R11
 	MOVQ CX, R12
 	MOVQ rows+32(FP), R13
-loop4:
+loop14:
 	SUBQ $4, R13
-	JLT done5
-loop6:
+	JLT done15
+loop16:
 	VMOVUPD 0(R12), X0
 	VINSERTF64X2 $1, 0(R12)(DI*8), Y0, Y0
 	VMOVUPD 0(R12)(SI*8), X1
@@ -2160,35 +2258,36 @@ loop6:
 	ADDQ $32, R11
 	LEAQ 0(R12)(R9*8), R12
 	SUBQ $4, R13
-	JGE loop6
-done5:
+	JGE loop16
+done15:
 	ADDQ $4, R13
 	CMPQ R13, $0
-	JEQ skip7
+	JEQ skip17
 	SUBQ $4, R13
 	LEAQ 0(R11)(R13*8), R11
 	IMULQ SI, R13
 	LEAQ 0(R12)(R13*8), R12
 	MOVQ $4, R13
-skip7:
+skip17:
 	CMPQ R13, $0
-	JNE loop4
+	JNE loop14
 	ADDQ $16, CX
 	LEAQ 0(AX)(BX*8), AX
 	SUBQ $2, R10
-	JGE loop3
-done2:
+	JGE loop13
+done12:
 	ADDQ $2, R10
 	CMPQ R10, $0
-	JEQ skip8
+	JEQ skip18
 	SUBQ $2, R10
 	LEAQ 0(CX)(R10*8), CX
 	IMULQ DX, R10
 	LEAQ 0(AX)(R10*8), AX
 	MOVQ $2, R10
-skip8:
+skip18:
 	CMPQ R10, $0
-	JNE loop1
+	JNE loop11
+done1:
 	VZEROUPPER
 	RET
 

@@ -13,6 +13,7 @@ func init() {
 	a.LogSumExpColumns = neonLogSumExpColumns
 	a.LogSumExpTile = neonLogSumExpTile
 	a.ShareTile = neonShareTile
+	a.TileGroup = 2
 	a.Diagonal[simd.DiagNormal].Tile = neonDiagonalNormalTile
 	a.Diagonal[simd.DiagNormal].GradientTile = neonDiagonalNormalGradientTile
 	a.Diagonal[simd.DiagNormal].Row = neonDiagonalNormalRow
@@ -104,7 +105,7 @@ func neonLogSumExpTile(dst, terms *float64, rows int)
 func neonShareTile(dst, terms *float64, rows int, lanes *int, least float64)
 
 //go:noescape
-func neonDiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+func neonDiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 
 //go:noescape
 func neonDiagonalNormalGradientTile(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)
@@ -116,7 +117,7 @@ func neonDiagonalNormalRow(x []float64, mean, whiten *float64) (sum float64)
 func neonDiagonalNormalGradientRow(grad []float64, x, mean, whiten *float64, share float64)
 
 //go:noescape
-func neonDiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
+func neonDiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
 
 //go:noescape
 func neonDiagonalLaplaceGradientTile(grad, x *float64, first, dim int, shares *float64, active []int, mean, whiten *[]float64)

@@ -2225,21 +2225,22 @@ loop4:
 	BNE loop4
 	RET
 
-// func neonDiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
-TEXT ·neonDiagonalNormalTile(SB), NOSPLIT, $0-64
+// func neonDiagonalNormalTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
+TEXT ·neonDiagonalNormalTile(SB), NOSPLIT, $0-80
 	MOVD $neonConstants<>(SB), R0
 	MOVD terms+0(FP), R1
 	MOVD offset_base+24(FP), R2
 	MOVD mean+48(FP), R3
 	MOVD whiten+56(FP), R4
 	MOVD offset_len+32(FP), R5
+	MOVD ahead+64(FP), R6
 	SUBS $2, R5
 	BLT done1
 loop2:
-	MOVD 0(R3), R6
-	MOVD 24(R3), R7
-	MOVD 0(R4), R8
-	MOVD 24(R4), R9
+	MOVD 0(R3), R7
+	MOVD 24(R3), R8
+	MOVD 0(R4), R9
+	MOVD 24(R4), R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -2256,17 +2257,20 @@ loop2:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD x+8(FP), R10
-	MOVD $0, R11
-	MOVD dim+16(FP), R12
+	MOVD x+8(FP), R11
+	MOVD $0, R12
+	MOVD dim+16(FP), R13
 loop3:
-	FLDPQ 0(R10), (F16, F17)
-	FLDPQ 32(R10), (F18, F19)
-	FLDPQ 64(R10), (F20, F21)
-	FLDPQ 96(R10), (F22, F23)
-	FMOVD (R6)(R11<<3), F24
+	PRFM 0(R6), PLDL2KEEP
+	MOVD aheadStep+72(FP), R14
+	ADD R14<<3, R6, R6
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 64(R11), (F20, F21)
+	FLDPQ 96(R11), (F22, F23)
+	FMOVD (R7)(R12<<3), F24
 	WORD $0x4e080718 // dup v24.2d, v24.d[0]
-	FMOVD (R8)(R11<<3), F25
+	FMOVD (R9)(R12<<3), F25
 	WORD $0x4ef0d71a // fsub v26.2d, v24.2d, v16.2d
 	WORD $0x4ef1d71b // fsub v27.2d, v24.2d, v17.2d
 	WORD $0x4ef2d71c // fsub v28.2d, v24.2d, v18.2d
@@ -2291,9 +2295,9 @@ loop3:
 	WORD $0x4e7bcf65 // fmla v5.2d, v27.2d, v27.2d
 	WORD $0x4e7ccf86 // fmla v6.2d, v28.2d, v28.2d
 	WORD $0x4e78cf07 // fmla v7.2d, v24.2d, v24.2d
-	FMOVD (R7)(R11<<3), F24
+	FMOVD (R8)(R12<<3), F24
 	WORD $0x4e080718 // dup v24.2d, v24.d[0]
-	FMOVD (R9)(R11<<3), F25
+	FMOVD (R10)(R12<<3), F25
 	WORD $0x4ef0d710 // fsub v16.2d, v24.2d, v16.2d
 	WORD $0x4ef1d711 // fsub v17.2d, v24.2d, v17.2d
 	WORD $0x4ef2d712 // fsub v18.2d, v24.2d, v18.2d
@@ -2318,9 +2322,9 @@ loop3:
 	WORD $0x4e75cead // fmla v13.2d, v21.2d, v21.2d
 	WORD $0x4e76cece // fmla v14.2d, v22.2d, v22.2d
 	WORD $0x4e78cf0f // fmla v15.2d, v24.2d, v24.2d
-	ADD $128, R10
-	ADD $1, R11
-	CMP R12, R11
+	ADD $128, R11
+	ADD $1, R12
+	CMP R13, R12
 	BLT loop3
 	FMOVD 0(R2), F16
 	WORD $0x4e080610 // dup v16.2d, v16.d[0]
@@ -2884,21 +2888,22 @@ done5:
 	ADD $1, R4
 	RET
 
-// func neonDiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64)
-TEXT ·neonDiagonalLaplaceTile(SB), NOSPLIT, $0-64
+// func neonDiagonalLaplaceTile(terms, x *float64, dim int, offset []float64, mean, whiten *[]float64, ahead *float64, aheadStep int)
+TEXT ·neonDiagonalLaplaceTile(SB), NOSPLIT, $0-80
 	MOVD $neonConstants<>(SB), R0
 	MOVD terms+0(FP), R1
 	MOVD offset_base+24(FP), R2
 	MOVD mean+48(FP), R3
 	MOVD whiten+56(FP), R4
 	MOVD offset_len+32(FP), R5
+	MOVD ahead+64(FP), R6
 	SUBS $2, R5
 	BLT done1
 loop2:
-	MOVD 0(R3), R6
-	MOVD 24(R3), R7
-	MOVD 0(R4), R8
-	MOVD 24(R4), R9
+	MOVD 0(R3), R7
+	MOVD 24(R3), R8
+	MOVD 0(R4), R9
+	MOVD 24(R4), R10
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -2915,17 +2920,20 @@ loop2:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD x+8(FP), R10
-	MOVD $0, R11
-	MOVD dim+16(FP), R12
+	MOVD x+8(FP), R11
+	MOVD $0, R12
+	MOVD dim+16(FP), R13
 loop3:
-	FLDPQ 0(R10), (F16, F17)
-	FLDPQ 32(R10), (F18, F19)
-	FLDPQ 64(R10), (F20, F21)
-	FLDPQ 96(R10), (F22, F23)
-	FMOVD (R6)(R11<<3), F24
+	PRFM 0(R6), PLDL2KEEP
+	MOVD aheadStep+72(FP), R14
+	ADD R14<<3, R6, R6
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 64(R11), (F20, F21)
+	FLDPQ 96(R11), (F22, F23)
+	FMOVD (R7)(R12<<3), F24
 	WORD $0x4e080718 // dup v24.2d, v24.d[0]
-	FMOVD (R8)(R11<<3), F25
+	FMOVD (R9)(R12<<3), F25
 	WORD $0x4ef0d71a // fsub v26.2d, v24.2d, v16.2d
 	WORD $0x4ef1d71b // fsub v27.2d, v24.2d, v17.2d
 	WORD $0x4ef2d71c // fsub v28.2d, v24.2d, v18.2d
@@ -2950,9 +2958,9 @@ loop3:
 	WORD $0x4fd91365 // fmla v5.2d, v27.2d, v25.d[0]
 	WORD $0x4fd91386 // fmla v6.2d, v28.2d, v25.d[0]
 	WORD $0x4fd91307 // fmla v7.2d, v24.2d, v25.d[0]
-	FMOVD (R7)(R11<<3), F24
+	FMOVD (R8)(R12<<3), F24
 	WORD $0x4e080718 // dup v24.2d, v24.d[0]
-	FMOVD (R9)(R11<<3), F25
+	FMOVD (R10)(R12<<3), F25
 	WORD $0x4ef0d710 // fsub v16.2d, v24.2d, v16.2d
 	WORD $0x4ef1d711 // fsub v17.2d, v24.2d, v17.2d
 	WORD $0x4ef2d712 // fsub v18.2d, v24.2d, v18.2d
@@ -2977,9 +2985,9 @@ loop3:
 	WORD $0x4fd912ad // fmla v13.2d, v21.2d, v25.d[0]
 	WORD $0x4fd912ce // fmla v14.2d, v22.2d, v25.d[0]
 	WORD $0x4fd9130f // fmla v15.2d, v24.2d, v25.d[0]
-	ADD $128, R10
-	ADD $1, R11
-	CMP R12, R11
+	ADD $128, R11
+	ADD $1, R12
+	CMP R13, R12
 	BLT loop3
 	FMOVD 0(R2), F16
 	WORD $0x4e080610 // dup v16.2d, v16.d[0]
@@ -7599,17 +7607,17 @@ TEXT ·neonTransposeTall(SB), NOSPLIT, $0-48
 	MOVD R6, R7
 	ADD R4, R7
 	MOVD cols+40(FP), R8
-loop1:
+loop2:
 	SUBS $2, R8
-	BLT done2
-loop3:
+	BLT done3
+loop4:
 	MOVD R0, R9
 	MOVD R1, R10
 	MOVD rows+32(FP), R11
-loop4:
+loop5:
 	SUBS $4, R11
-	BLT done5
-loop6:
+	BLT done6
+loop7:
 	FMOVQ 0(R10), F0
 	ADD R5<<3, R10, R12
 	FMOVQ 0(R12), F1
@@ -7627,35 +7635,36 @@ loop6:
 	ADD $32, R9
 	ADD R7<<3, R10, R10
 	SUBS $4, R11
-	BGE loop6
-done5:
+	BGE loop7
+done6:
 	ADD $4, R11
 	CMP $0, R11
-	BEQ skip7
+	BEQ skip8
 	SUBS $4, R11
 	ADD R11<<3, R9, R9
 	MUL R4, R11
 	ADD R11<<3, R10, R10
 	MOVD $4, R11
-skip7:
+skip8:
 	CMP $0, R11
-	BNE loop4
+	BNE loop5
 	ADD $16, R1
 	ADD R3<<3, R0, R0
 	SUBS $2, R8
-	BGE loop3
-done2:
+	BGE loop4
+done3:
 	ADD $2, R8
 	CMP $0, R8
-	BEQ skip8
+	BEQ skip9
 	SUBS $2, R8
 	ADD R8<<3, R1, R1
 	MUL R2, R8
 	ADD R8<<3, R0, R0
 	MOVD $2, R8
-skip8:
+skip9:
 	CMP $0, R8
-	BNE loop1
+	BNE loop2
+done1:
 	RET
 
 // func neonTransposeWide(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)

@@ -91,3 +91,7 @@ func (v V) Alone() V { return v.unary(opFirst) }
 
 // Interleave returns (a0, b0, a2, b2, …) and (a1, b1, a3, b3, …).
 func Interleave(a, b V) (evens, odds V) { return binary(opEvens, a, b), binary(opOdds, a, b) }
+
+// DealPairs deals out the pairs of values of a and then of b, in turn, to two vectors.
+// It is for single registers of AVX-512.
+func DealPairs(a, b V) (first, second V) { return binary(opEvenPairs, a, b), binary(opOddPairs, a, b) }

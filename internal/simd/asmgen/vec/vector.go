@@ -50,6 +50,8 @@ const (
 	opSubBits
 	opEvens // the first value of each pair in a, and in b
 	opOdds
+	opEvenPairs // AVX-512 only
+	opOddPairs
 	opLess
 	opLessOrEqual
 	opEqual

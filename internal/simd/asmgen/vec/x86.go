@@ -193,6 +193,10 @@ func (x x86) binary(op vectorOp, dst, a, b part) part {
 		write(x.reading(b, "VCMPPD"), predicate, b, a.inRegister(), x.newMask(dst))
 		return dst
 	}
+	if order, ok := map[vectorOp]int{opEvenPairs: 0b10_00_10_00, opOddPairs: 0b11_01_11_01}[op]; ok {
+		write("VSHUFF64X2", order, b.inRegister(), a.inRegister(), dst)
+		return dst
+	}
 	// Given a NaN, VMAXPD and VMINPD return b.
 	if op == opMax || op == opMin || x86Binary[op].commutes && a.reg == nil && (b.reg != nil || a.isConstant()) {
 		a, b = b, a
