@@ -3,8 +3,9 @@
 //
 // The environment variable BOOSTVI_BLAS holds a library's path, or "off". If it
 // is unset, a BLAS that the program already links is used, and otherwise
-// OpenBLAS or, on macOS, Accelerate. [Load] sets OpenBLAS to one thread for the
-// whole process, since callers spread their work over goroutines themselves.
+// OpenBLAS or, on macOS, Accelerate. Each call gets one thread, since callers
+// spread their work over goroutines themselves. For OpenBLAS and BLIS, [Load] makes
+// that setting for the whole process.
 //
 // netlib leaves its cblas_* symbols undefined, and this package defines them as
 // forwarders to the library. They also serve a program's own calls to netlib,

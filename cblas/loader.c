@@ -3,7 +3,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sched.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,30 +92,32 @@ static void search(void) {
 	}
 }
 
-// search_on_one_cpu is search with this thread confined to one CPU meanwhile.
-// OpenBLAS starts a spinning thread for each CPU it sees as it loads, and this
-// prevents them without changing the process's environment.
-static void search_on_one_cpu(void) {
-#ifdef __linux__
-	cpu_set_t before, one;
-	int cpu = sched_getcpu();
-	if (cpu >= 0 && cpu < CPU_SETSIZE && sched_getaffinity(0, sizeof before, &before) == 0) {
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		sched_setaffinity(0, sizeof one, &one);
-		search();
-		sched_setaffinity(0, sizeof before, &before);
-		return;
-	}
+// takes_wide_integers passes a length that is 1 in its low 32 bits, and negative in all
+// 64. Only these two calling conventions let a callee ignore the high bits.
+static int takes_wide_integers(void) {
+#if defined(__x86_64__) || defined(__aarch64__)
+	double (*dot)(int64_t, const double *, int64_t, const double *, int64_t) = boostvi_blas_symbol("cblas_ddot");
+	const double one = 1;
+	return dot != NULL && dot(1 - ((int64_t)1 << 32), &one, 1, &one, 1) == 0;
+#else
+	return 0;
 #endif
-	search();
+}
+
+// start finds the library and makes its first call, which is when BLIS reads its settings.
+static void start(void) {
+	if (!searched) {
+		search();
+	}
+	// OpenBLAS declares its integers, and must not run until its kernels have been checked.
+	if (found && boostvi_blas_config()[0] == '\0' && takes_wide_integers()) {
+		set_problem("the library takes 64-bit integers, and netlib passes 32");
+	}
 }
 
 const char *boostvi_blas_open(void) {
 	pthread_mutex_lock(&lock);
-	if (!searched) {
-		search_on_one_cpu();
-	}
+	boostvi_blas_without_threads(start);
 	pthread_mutex_unlock(&lock);
 	return problem;
 }
@@ -135,13 +137,6 @@ const char *boostvi_blas_path(void) {
 const char *boostvi_blas_config(void) {
 	const char *(*config)(void) = (const char *(*)(void))boostvi_blas_symbol("openblas_get_config");
 	return config != NULL ? config() : "";
-}
-
-void boostvi_blas_one_thread(void) {
-	void (*set_threads)(int) = (void (*)(int))boostvi_blas_symbol("openblas_set_num_threads");
-	if (set_threads != NULL) {
-		set_threads(1);
-	}
 }
 
 void *boostvi_blas_resolve(void **slot, const char *name) {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"unsafe"
 
@@ -55,10 +56,12 @@ func openChecked() (*library, error) {
 		return nil, fmt.Errorf("%s %w", path, err)
 	}
 	lib := &library{routines: netlib.Implementation{}, description: path}
+	if C.boostvi_blas_one_thread() != 0 {
+		lib.routines = perThread{}
+	}
 	if !multipliesCorrectly(lib) {
 		return nil, fmt.Errorf("%s gets a 2x2 product wrong", path)
 	}
-	C.boostvi_blas_one_thread()
 	if config != "" {
 		lib.description += " (" + config + ")"
 	}
@@ -68,6 +71,29 @@ func openChecked() (*library, error) {
 	}
 	lib.calls = make(chan struct{}, calls)
 	return lib, nil
+}
+
+// perThread is netlib for a BLAS that takes its number of threads from the calling thread.
+type perThread struct{ netlib.Implementation }
+
+func enter() C.int {
+	runtime.LockOSThread()
+	return C.boostvi_blas_enter()
+}
+
+func leave(threads C.int) {
+	C.boostvi_blas_leave(threads)
+	runtime.UnlockOSThread()
+}
+
+func (p perThread) Dgemm(tA, tB blas.Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
+	defer leave(enter())
+	p.Implementation.Dgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
+}
+
+func (p perThread) Dtrmm(s blas.Side, ul blas.Uplo, tA blas.Transpose, d blas.Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
+	defer leave(enter())
+	p.Implementation.Dtrmm(s, ul, tA, d, m, n, alpha, a, lda, b, ldb)
 }
 
 func hasSymbol(name string) bool {
