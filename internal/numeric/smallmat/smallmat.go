@@ -1,5 +1,6 @@
 // Package smallmat factorises the row-major n×n matrices of one component, without
-// allocating and without the set-up cost that dominates LAPACK at these sizes.
+// allocating and without the set-up cost that dominates LAPACK at small sizes. Large
+// ones go in blocks, through the matrix product of the automatic backend.
 package smallmat
 
 import "math"
@@ -12,31 +13,42 @@ const Epsilon = 0x1p-52
 // unspecified, unless a is finite and positive definite beyond rounding error.
 func Cholesky(l, a []float64, n int) bool {
 	l, a = l[:n*n], a[:n*n]
+	if n >= blockedFrom {
+		return blockedCholesky(l, a, n)
+	}
 	for j := range n {
-		row := l[j*n : j*n+j]
-		diagonal := a[j*n+j]
-		pivot := diagonal - Dot(row, row)
-		// A singular matrix leaves a pivot of a few rounding errors, of either sign.
-		// NaN and Inf anywhere in the row fail this comparison too.
-		if !(pivot > 2*float64(j+1)*Epsilon*diagonal && pivot > 0) {
+		if !factorColumn(l, a, n, 0, j, a[j*n+j]) {
 			return false
 		}
-		root := math.Sqrt(pivot)
-		l[j*n+j] = root
-		clear(l[j*n+j+1 : (j+1)*n])
-		scale := 1 / root
-		i := j + 1
-		for ; i+4 <= n; i += 4 {
-			at := i*n + j
-			s0, s1, s2, s3 := dot4(row, l[i*n:], n)
-			l[at] = (a[at] - s0) * scale
-			l[at+n] = (a[at+n] - s1) * scale
-			l[at+2*n] = (a[at+2*n] - s2) * scale
-			l[at+3*n] = (a[at+3*n] - s3) * scale
-		}
-		for ; i < n; i++ {
-			l[i*n+j] = (a[i*n+j] - Dot(row, l[i*n:])) * scale
-		}
+	}
+	return true
+}
+
+// factorColumn sets column j of l from that of a, less the products of the columns of l
+// from first up to j. It judges the pivot against the matrix's own diagonal.
+func factorColumn(l, a []float64, n, first, j int, diagonal float64) bool {
+	row := l[j*n+first : j*n+j]
+	pivot := a[j*n+j] - Dot(row, row)
+	// A singular matrix leaves a pivot of a few rounding errors, of either sign.
+	// NaN and Inf anywhere in the row fail this comparison too.
+	if !(pivot > 2*float64(j+1)*Epsilon*diagonal && pivot > 0) {
+		return false
+	}
+	root := math.Sqrt(pivot)
+	l[j*n+j] = root
+	clear(l[j*n+j+1 : (j+1)*n])
+	scale := 1 / root
+	i := j + 1
+	for ; i+4 <= n; i += 4 {
+		at := i*n + j
+		s0, s1, s2, s3 := dot4(row, l[i*n+first:], n)
+		l[at] = (a[at] - s0) * scale
+		l[at+n] = (a[at+n] - s1) * scale
+		l[at+2*n] = (a[at+2*n] - s2) * scale
+		l[at+3*n] = (a[at+3*n] - s3) * scale
+	}
+	for ; i < n; i++ {
+		l[i*n+j] = (a[i*n+j] - Dot(row, l[i*n+first:])) * scale
 	}
 	return true
 }
@@ -45,8 +57,17 @@ func Cholesky(l, a []float64, n int) bool {
 // its diagonal. inv may be l.
 func InvertLower(inv, l []float64, n int) {
 	inv, l = inv[:n*n], l[:n*n]
-	for i := range n {
-		from, to := l[i*n:(i+1)*n], inv[i*n:(i+1)*n]
+	if n >= blockedFrom {
+		blockedInvertLower(inv, l, n)
+	} else {
+		invertByRows(inv, l, n, n)
+	}
+}
+
+// invertByRows is forward substitution on matrices of the given order whose rows are n apart.
+func invertByRows(inv, l []float64, order, n int) {
+	for i := range order {
+		from, to := l[i*n:][:order], inv[i*n:][:order]
 		scale := 1 / from[i]
 		k := 0
 		for ; k+4 <= i; k += 4 {

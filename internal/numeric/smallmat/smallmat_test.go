@@ -26,7 +26,7 @@ func randomFactor(n int) (lower, gram *mat.Dense) {
 }
 
 func TestFactorAndInverse(t *testing.T) {
-	for _, n := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 31, 66} {
+	for _, n := range []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 31, blockedFrom - 1, blockedFrom, 66, 97, 211} {
 		lower, gram := randomFactor(n)
 		a := gram.RawMatrix().Data
 		for i := range n {
@@ -64,8 +64,48 @@ func TestCholeskyRefuses(t *testing.T) {
 	}
 }
 
+func TestBlockedCholeskyRefuses(t *testing.T) {
+	const n = 130
+	for name, spoil := range map[string]func(a *mat.Dense){
+		"NaN":        func(a *mat.Dense) { a.Set(n-1, 0, math.NaN()) },
+		"Inf":        func(a *mat.Dense) { a.Set(100, 99, math.Inf(1)) },
+		"indefinite": func(a *mat.Dense) { a.Set(70, 3, 10) },
+		"singular": func(a *mat.Dense) {
+			a.SetRow(n-1, a.RawRowView(5))
+			a.Set(n-1, n-1, a.At(5, 5))
+		},
+	} {
+		_, a := randomFactor(n)
+		if spoil(a); Cholesky(make([]float64, n*n), a.RawMatrix().Data, n) {
+			t.Errorf("accepted a matrix that is %s", name)
+		}
+	}
+}
+
+// Substitution leaves a residual of a few rounding errors in each element of |L|·|L⁻¹|,
+// however ill-conditioned L is. Multiplying the inverses of blocks would not.
+func TestBlockedInverseIsBackwardStable(t *testing.T) {
+	const n = 100
+	lower, _ := randomFactor(n)
+	lower.Apply(func(i, j int, v float64) float64 { return v * map[bool]float64{true: 1, false: 3 * n}[i == j] }, lower)
+	inverse := mat.NewDense(n, n, nil)
+	InvertLower(inverse.RawMatrix().Data, lower.RawMatrix().Data, n)
+	for i := range n {
+		for j := range i {
+			var sum, size float64
+			for k := range n {
+				term := lower.At(i, k) * inverse.At(k, j)
+				sum, size = sum+term, size+math.Abs(term)
+			}
+			if !(math.Abs(sum) <= 10*Epsilon*size) {
+				t.Fatalf("element (%d, %d) of L·L⁻¹ is %v, from terms of size %v", i, j, sum, size)
+			}
+		}
+	}
+}
+
 func BenchmarkFactorAndInvert(b *testing.B) {
-	for _, n := range []int{2, 10, 31, 128, 500} {
+	for _, n := range []int{2, 10, 31, 47, 48, 64, 128, 500, 1000} {
 		_, gram := randomFactor(n)
 		a, l := gram.RawMatrix().Data, make([]float64, n*n)
 		b.Run(fmt.Sprintf("n=%d/by=smallmat", n), func(b *testing.B) {
