@@ -44,7 +44,7 @@ func choose(request string) choice {
 		return choice{table: b.table()}
 	}
 	base := fastestBase()
-	if mix := automaticMix(base); mix != nil {
+	if mix := automaticMix(base, thisProcessor); mix != nil {
 		return choice{table: mix.table, mix: mix}
 	}
 	return choice{table: base}

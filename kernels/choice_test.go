@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/cpuid/v2"
+
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -71,13 +73,19 @@ func TestEnvironment(t *testing.T) {
 		kernelsVariable + "=sse9":    `backend go, error kernels: unknown backend "sse9"`,
 		blasVariable + "=off":        "backend " + base + ", error <nil>, result 2",
 	}
+	if _, err := Lookup("avx2"); err == nil {
+		outcomes["GODEBUG=cpu.avx2=off"] = "backend go, error <nil>, result 2"
+		outcomes["GODEBUG=cpu.avx512f=off"] = "backend avx2, error <nil>, result 2"
+		outcomes["GODEBUG=cpu.fma=off "+kernelsVariable+"=avx2"] = "backend avx2 is not available: GODEBUG turns off cpu.fma"
+	}
 	if _, err := loadNetlib(); err == nil {
 		outcomes[kernelsVariable+"=netlib"] = "backend netlib, error <nil>, result 2"
 		outcomes[blasVariable+"=/no/such/library"] = "backend " + base + ", error cblas: "
 	}
 	for setting, want := range outcomes {
 		command := exec.Command(os.Args[0], "-test.run=^TestEnvironment$")
-		command.Env = append(os.Environ(), child+"=1", kernelsVariable+"=", setting)
+		command.Env = append(os.Environ(), child+"=1", kernelsVariable+"=")
+		command.Env = append(command.Env, strings.Fields(setting)...)
 		if got, err := command.CombinedOutput(); err != nil || !strings.Contains(string(got), want) {
 			t.Errorf("with %s: got %q, %v; want %q", setting, got, err, want)
 		}
@@ -103,11 +111,48 @@ func TestMixLoadsOnlyForLargeShapes(t *testing.T) {
 	}
 }
 
-func TestOnlyWiderBLASGainsOnAssembly(t *testing.T) {
-	for core, want := range map[string]bool{"Prescott": false, "Haswell": false, "Zen": false, "SkylakeX": true, "COOPERLAKE": true} {
-		library := "libopenblas.so.0 (OpenBLAS 0.3.21 DYNAMIC_ARCH " + core + " MAX_THREADS=64)"
-		if blasGains(&simd.Table{Name: "avx2"}, library) != want || !blasGains(goTable, library) {
-			t.Errorf("wrong about %s", core)
+func TestOnlyATunedBLASIsPreferredToAssembly(t *testing.T) {
+	for _, name := range []string{"avx2", "avx512"} {
+		if automaticMix(&simd.Table{Name: name}, processor{has: func(cpuid.FeatureID) bool { return true }}) != nil {
+			t.Errorf("%s would use a BLAS", name)
+		}
+	}
+	for library, want := range map[string]bool{
+		"/usr/lib/libopenblas.so.0 (OpenBLAS 0.3.21 DYNAMIC_ARCH neoversen1)":                 true,
+		"/System/Library/Frameworks/Accelerate.framework/Frameworks/vecLib.framework/libBLAS": true,
+		"/usr/lib/blas/libblas.so.3": false, "the program's BLAS": false,
+	} {
+		if blasGains(&simd.Table{Name: "neon"}, library) != want || !blasGains(goTable, library) {
+			t.Errorf("wrong about %s", library)
+		}
+	}
+}
+
+func TestFeaturesAndGODEBUG(t *testing.T) {
+	for _, c := range []struct {
+		lacks         cpuid.FeatureID
+		godebug, want string
+	}{
+		{cpuid.UNKNOWN, "", "avx2 avx512 neon"},
+		{cpuid.AVX512VL, "", "avx2 neon"},
+		{cpuid.FMA3, "", "neon"},
+		{cpuid.AVX2, "cpu.avx2=on", "neon"},
+		{cpuid.UNKNOWN, "cpu.avx2=off", "neon"},
+		{cpuid.UNKNOWN, "gctrace=0,cpu.avx512f=off", "avx2 neon"},
+		{cpuid.UNKNOWN, "cpu.all=off", ""},
+		{cpuid.UNKNOWN, "cpu.all=off,cpu.avx=on,cpu.avx2=on,cpu.fma=on", "avx2"},
+		{cpuid.UNKNOWN, "cpu.avx=off,cpu.all=on", "avx2 avx512 neon"},
+		{cpuid.UNKNOWN, "cpu.avx2=0,cpu.aes=off", "avx2 avx512 neon"},
+	} {
+		p := processor{godebug: c.godebug, has: func(id cpuid.FeatureID) bool { return id != c.lacks }}
+		var got []string
+		for _, set := range instructionSets {
+			if p.check(set) == nil {
+				got = append(got, set.name)
+			}
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("without %v, and with GODEBUG=%s: got %v, want %s", c.lacks, c.godebug, got, c.want)
 		}
 	}
 }

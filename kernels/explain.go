@@ -52,9 +52,11 @@ func reason() string {
 	case thisProcessor.restricted():
 		return "it is the fastest that GODEBUG leaves, which a BLAS would not honour"
 	case name == "go":
-		return "there is neither assembly nor a fast BLAS"
+		return "there is neither assembly nor a BLAS"
 	case name == "go"+blasSuffix:
 		return "there is no assembly, so all but the smallest matrix products go to the BLAS"
+	case strings.HasSuffix(name, blasSuffix):
+		return "the processor runs this assembly, and a tuned BLAS takes the largest products"
 	}
 	return "it has the widest vectors that this processor runs"
 }

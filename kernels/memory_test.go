@@ -1,11 +1,14 @@
 package kernels
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/blas"
 
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -132,6 +135,10 @@ func TestWrongShapesPanic(t *testing.T) {
 			func() { k.Transpose(tall, tall) },
 			func() { k.MatMul(false, false, 1, square, tall, 0, square) },
 			func() { k.MatMul(false, false, 1, square, square, 0, cut) },
+			func() {
+				k.MatMul(false, false, 1, square, square, 0, simd.Matrix{Rows: 3, Cols: 3, Stride: math.MaxInt, Data: four})
+			},
+			func() { backendOf(k).Gemm(0, blas.NoTrans, 1, square, square, 0, square) },
 			func() { k.TriMul(false, tall, tall, tall) },
 			func() { k.MixtureDensity(three, none, none, tall, mix) },
 			func() { k.MixtureDensity(four, square, none, tall, mix) },

@@ -18,26 +18,23 @@ type blasRule struct {
 }
 
 var (
-	besideGo   = blasRule{productWork: 1024, productSide: 2, triangleDim: 8, densityDim: 24, draws: 8}
-	besideAVX2 = blasRule{productWork: 1 << 22, productSide: 64, triangleDim: 256, densityDim: 256, draws: 128}
+	besideGo       = blasRule{productWork: 1024, productSide: 2, triangleDim: 8, densityDim: 24, draws: 8}
+	besideAssembly = blasRule{productWork: 1 << 22, productSide: 64, triangleDim: 256, densityDim: 256, draws: 128}
 )
 
-// blasGains reports whether the BLAS, once loaded, beats base on large shapes. The
-// assembly keeps level with OpenBLAS where both have 256-bit vectors, and an OpenBLAS
-// that does not know the processor falls back to narrower ones.
+// blasGains reports whether the BLAS, once loaded, beats base on large shapes. Beside
+// assembly it must be one that is known to be tuned, and not the reference BLAS.
 func blasGains(base *simd.Table, library string) bool {
-	if base == goTable || !strings.Contains(library, "OpenBLAS") {
-		return true
-	}
-	return slices.ContainsFunc([]string{"skylakex", "cooperlake", "sapphirerapids"}, func(core string) bool {
-		return strings.Contains(strings.ToLower(library), core)
+	return base == goTable || slices.ContainsFunc([]string{"OpenBLAS", "Accelerate.framework"}, func(name string) bool {
+		return strings.Contains(library, name)
 	})
 }
 
-// automaticMix returns the mix of base and a BLAS that the automatic choice runs, or
-// nil if no BLAS could gain on base with this processor.
-func automaticMix(base *simd.Table) *mix {
-	if base != goTable || thisProcessor.restricted() {
+// automaticMix returns the mix of base and a BLAS that the automatic choice runs, or nil
+// if it uses no BLAS. On amd64 the assembly measures as fast as OpenBLAS, or faster, on
+// every shape. A BLAS picks its instructions whatever GODEBUG says.
+func automaticMix(base *simd.Table, p processor) *mix {
+	if base != goTable && base.Name != "neon" || p.restricted() {
 		return nil
 	}
 	return newMix(base, func() bool { return blasGains(base, netlibLibrary()) })
@@ -56,7 +53,7 @@ type mix struct {
 }
 
 func newMix(base *simd.Table, accept func() bool) *mix {
-	rule := &besideAVX2
+	rule := &besideAssembly
 	if base == goTable {
 		rule = &besideGo
 	}

@@ -1,6 +1,10 @@
 package kernels
 
-import "github.com/boostvi/boostvi/internal/simd"
+import (
+	"math/bits"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
 
 // Assembly and C read raw pointers, so every routine checks its shapes first.
 
@@ -15,7 +19,8 @@ func checkMatrix(a *simd.Matrix, rows, cols int) {
 	if a.Rows != rows || a.Cols != cols || rows < 0 || cols < 0 {
 		panic("kernels: matrix shapes do not match")
 	}
-	if rows > 0 && cols > 0 && (a.Stride < cols || len(a.Data) < (rows-1)*a.Stride+cols) {
+	overflow, lastRow := bits.Mul(uint(rows-1), uint(a.Stride))
+	if rows > 0 && cols > 0 && (a.Stride < cols || len(a.Data) < cols || overflow != 0 || lastRow > uint(len(a.Data)-cols)) {
 		panic("kernels: matrix storage is too short")
 	}
 }
