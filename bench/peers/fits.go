@@ -51,15 +51,20 @@ func measureFits(c *config) error {
 }
 
 func (c *config) fitOurs(p *posteriordb.Problem) error {
-	if err := c.store.forget(partFits, p.Name, methodOurs); err != nil {
+	return c.storeSeeds(partFits, p.Name, job{Posterior: p.Name, Dir: c.posteriordb})
+}
+
+// storeSeeds replaces our stored fits of a case with those of the job, on one worker.
+func (c *config) storeSeeds(part, name string, j job) error {
+	if err := c.store.forget(part, name, methodOurs); err != nil {
 		return err
 	}
-	for seed := 1; seed <= c.seeds; seed++ {
-		o, err := job{Posterior: p.Name, Dir: c.posteriordb, Seed: seed, Workers: 1}.run()
+	for j.Seed, j.Workers = 1, 1; j.Seed <= c.seeds; j.Seed++ {
+		o, err := j.run()
 		if err != nil {
 			return err
 		}
-		m := measurement{Part: partFits, Case: p.Name, Method: methodOurs, Seed: seed, Seconds: o.CPUSeconds, Error: o.Error, Failure: o.Failure, Note: o.Grade}
+		m := measurement{Part: part, Case: name, Method: methodOurs, Seed: j.Seed, Seconds: o.CPUSeconds, Error: o.Error, Failure: o.Failure, Note: o.Grade}
 		if err := c.store.put(m); err != nil {
 			return err
 		}
@@ -68,7 +73,7 @@ func (c *config) fitOurs(p *posteriordb.Problem) error {
 }
 
 func (c *config) fitStan(p *posteriordb.Problem, method stanMethod) error {
-	program, err := c.stanProgram(p)
+	program, err := c.stanProgram(p.Name, p.JSON)
 	if err != nil {
 		return err
 	}

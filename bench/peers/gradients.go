@@ -35,7 +35,7 @@ func measureGradients(c *config) error {
 		if err != nil {
 			return err
 		}
-		program, err := c.stanProgram(p)
+		program, err := c.stanProgram(p.Name, p.JSON)
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/bench/internal/hierarchies"
 	"github.com/boostvi/boostvi/bench/internal/posteriordb"
 	"github.com/boostvi/boostvi/bench/internal/usage"
 	"github.com/boostvi/boostvi/boost"
@@ -29,6 +30,9 @@ type job struct {
 	// on generated data of Rows x Dim, or else an independent normal in Dim dimensions.
 	Posterior, Dir string
 	Rows, Dim      int
+	// Hierarchy, if set, names the target instead, and Sources has its data.
+	Hierarchy string
+	Sources   hierarchies.Sources
 
 	// Family is a key of families.
 	Family                       string
@@ -71,6 +75,13 @@ func serveJob(text string) error {
 	if err := json.Unmarshal([]byte(text), &j); err != nil {
 		return err
 	}
+	if j.Hierarchy != "" {
+		o, err := j.fitHierarchy()
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(os.Stdout).Encode(o)
+	}
 	build, problem, err := j.load()
 	if err != nil {
 		return err
@@ -110,16 +121,20 @@ func (j job) load() (build func() (vi.Target, error), problem *posteriordb.Probl
 	return func() (vi.Target, error) { return precisions, nil }, nil, nil
 }
 
+func (j job) settings() *boost.Settings {
+	settings := &boost.Settings{Seed: uint64(j.Seed), Workers: j.Workers, MaxComponents: j.MaxComponents, Family: families[j.Family]}
+	if j.AllRows {
+		settings.BatchSize = -1
+	}
+	return settings
+}
+
 func (j job) fit(build func() (vi.Target, error)) (*boost.Result, *posterior.Summary, error) {
 	target, err := build()
 	if err != nil {
 		return nil, nil, err
 	}
-	settings := &boost.Settings{Seed: uint64(j.Seed), Workers: j.Workers, MaxComponents: j.MaxComponents, Family: families[j.Family]}
-	if j.AllRows {
-		settings.BatchSize = -1
-	}
-	result, err := boost.Fit(context.Background(), target, settings)
+	result, err := boost.Fit(context.Background(), target, j.settings())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -132,7 +147,11 @@ func (j job) fit(build func() (vi.Target, error)) (*boost.Result, *posterior.Sum
 
 // score returns the error of a method's estimates, or why they have none.
 func score(p *posteriordb.Problem, estimates map[string]posteriordb.Moments) (worst float64, failure string) {
-	worst, variable := p.Error(estimates)
+	return finiteScore(p.Error(estimates))
+}
+
+// finiteScore turns an infinite error, which JSON cannot hold, into a failure.
+func finiteScore(worst float64, variable string) (finite float64, failure string) {
 	if math.IsInf(worst, 0) {
 		return 0, "no finite mean and positive sd for " + variable
 	}

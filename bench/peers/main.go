@@ -23,12 +23,13 @@ import (
 
 const help = `usage: go run ./bench/peers [flags] [part...]
 
-Parts (by default kernels, gradients, scaling and fits):
+Parts (by default kernels, gradients, scaling and fits, and hierarchies if -hierarchies is given):
   install     fetch the peers from conda-forge and compile the Stan programs
   kernels     log-sum-exp and mixture densities, against JAX, scikit-learn and gonum
   gradients   model gradients, against Stan and JAX
   scaling     more workers, rows and dimensions
   fits        error and CPU time of whole fits, against NUTS, Pathfinder and ADVI
+  hierarchies the same for hierarchical models, against NUTS
   report      measure nothing, and print all that is stored
 
 Each measurement is stored as it is made. Stan's fits are reused from there unless
@@ -39,6 +40,8 @@ Flags:
 
 type config struct {
 	dir, env, posteriordb, docs string
+	hierarchies                 string
+	chains, iterations          int
 	only, methods               *regexp.Regexp
 	seeds                       int
 	stanBudget                  float64
@@ -59,6 +62,7 @@ var parts = []part{
 	{partGradients, measureGradients, reportGradients},
 	{partScaling, measureScaling, reportScaling},
 	{partFits, measureFits, reportFits},
+	{partHierarchies, measureHierarchies, reportHierarchies},
 }
 
 func main() {
@@ -88,6 +92,9 @@ func parseFlags() *config {
 	flag.StringVar(&c.dir, "dir", "", "`directory` for the peers and the results (default boostvi/peers in the user's cache)")
 	flag.StringVar(&c.env, "env", "", "`directory` of the conda environment (default env under -dir)")
 	flag.StringVar(&c.posteriordb, "posteriordb", "", "`directory` of a clone of stan-dev/posteriordb")
+	flag.StringVar(&c.hierarchies, "hierarchies", "", "list of `directories`, written like PATH, with the hierarchies' data from R")
+	flag.IntVar(&c.chains, "chains", nutsChains, "chains of NUTS on each hierarchy; with fewer, its time is scaled up")
+	flag.IntVar(&c.iterations, "iterations", nutsIterations, "warm-up iterations, and draws, of each of those chains; with fewer, its time is scaled up")
 	flag.StringVar(&c.docs, "docs", "", "write all the stored tables and the chart into performance.md in this `directory`")
 	flag.Func("only", "measure only the cases that match this `regexp`", pattern(&c.only))
 	flag.Func("methods", "fit only with the methods that match this `regexp`", pattern(&c.methods))
@@ -105,8 +112,8 @@ func parseFlags() *config {
 
 // prepare completes the configuration and opens the store.
 func (c *config) prepare() (err error) {
-	if c.seeds < 1 {
-		return errors.New("-seeds must be at least 1")
+	if min(c.seeds, c.chains, c.iterations) < 1 {
+		return errors.New("-seeds, -chains and -iterations must be at least 1")
 	}
 	if c.quick && c.docs != "" {
 		return errors.New("the figures of -quick are not fit for -docs")
@@ -160,7 +167,7 @@ func (c *config) run(names []string) error {
 	var r report
 	var failures error
 	for _, p := range parts {
-		chosen := len(names) == 0 || slices.Contains(names, p.name)
+		chosen := len(names) == 0 && (p.name != partHierarchies || c.hierarchies != "") || slices.Contains(names, p.name)
 		if chosen {
 			// The other parts are still worth having.
 			if err := p.measure(c); err != nil {

@@ -48,16 +48,16 @@ func (c *config) problems(visit func(*posteriordb.Problem) error) error {
 	return nil
 }
 
-func (c *config) stanProgram(p *posteriordb.Problem) (stanProgram, error) {
-	executable, err := c.stanExecutable(p.Name)
+func (c *config) stanProgram(name string, data []byte) (stanProgram, error) {
+	executable, err := c.stanExecutable(name)
 	if err != nil {
 		return stanProgram{}, err
 	}
-	dir, err := os.MkdirTemp(c.scratch, p.Name)
+	dir, err := os.MkdirTemp(c.scratch, name)
 	if err != nil {
 		return stanProgram{}, err
 	}
-	return stanProgram{executable, dir}, os.WriteFile(filepath.Join(dir, "data.json"), p.JSON, 0o644)
+	return stanProgram{executable, dir}, os.WriteFile(filepath.Join(dir, "data.json"), data, 0o644)
 }
 
 // run runs CmdStan with a method's arguments, then any for its output.

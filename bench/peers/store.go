@@ -20,6 +20,10 @@ type measurement struct {
 	// Error is the worst error of a fit's means and sds.
 	Error float64 `json:",omitempty"`
 	Bytes float64 `json:",omitempty"`
+	// A chain of NUTS has Iterations of warm-up and as many draws. Steps is the mean
+	// number of leapfrog steps in a draw, and Divergences counts the draws that diverged.
+	Iterations         int     `json:",omitempty"`
+	Steps, Divergences float64 `json:",omitempty"`
 	// Failure says why there is no answer.
 	Failure string `json:",omitempty"`
 	Note    string `json:",omitempty"`

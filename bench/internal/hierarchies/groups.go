@@ -53,10 +53,10 @@ func groupModel(b *model.Builder, d *fields) {
 }
 
 // groupMarginal returns the log posterior density of (beta, log sigma), up to a constant. Each
-// group's intercept is integrated out by the trapezoid rule, at steps of 0.4 sd out to 6 sds.
+// group's intercept is integrated out by the trapezoid rule, at steps of 0.3 sd out to 6 sds.
 // With s successes and logits η, a group's likelihood at u is exp(Σ yη + s u) / Π(1 + exp(η + u)).
 func groupMarginal(d *fields) func(theta []float64) float64 {
-	const nodes, step, mostRows = 31, 0.4, 12
+	const nodes, step, mostRows = 41, 0.3, 12
 	y, x1, x2, group := d.Vector("y"), d.Vector("x1"), d.Vector("x2"), d.Vector("group")
 	return func(theta []float64) float64 {
 		sigma := math.Exp(theta[3])

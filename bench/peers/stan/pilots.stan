@@ -1,0 +1,21 @@
+data {
+  int<lower=1> N, n_groups, n_scenarios;
+  array[N] int group_id, scenario_id;
+  vector[N] y;
+}
+parameters {
+  real mu_a;
+  real<lower=0, upper=100> sigma_a;
+  vector[n_groups] a;
+  real mu_b;
+  real<lower=0, upper=100> sigma_b;
+  vector[n_scenarios] b;
+  real<lower=0, upper=100> sigma_y;
+}
+model {
+  mu_a ~ std_normal();
+  mu_b ~ std_normal();
+  a ~ normal(10 * mu_a, sigma_a);
+  b ~ normal(10 * mu_b, sigma_b);
+  y ~ normal(a[group_id] + b[scenario_id], sigma_y);
+}
