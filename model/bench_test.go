@@ -98,22 +98,80 @@ func BenchmarkLogDensity(b *testing.B) {
 	) {
 		m := build(b, c.write)
 		for _, draws := range []int{1, 64} {
-			z, logp := mat.NewDense(draws, m.Dim(), normals(newRand(2), draws*m.Dim(), 0.3)), make([]float64, draws)
-			for _, grad := range []*mat.Dense{nil, mat.NewDense(draws, m.Dim(), nil)} {
-				b.Run(fmt.Sprintf("model=%s/draws=%d/gradient=%v", c.name, draws, grad != nil), func(b *testing.B) {
-					evaluate := func() {
-						if err := m.LogDensity(logp, grad, z); err != nil {
-							b.Fatal(err)
-						}
-					}
-					evaluate() // compiles the program
-					b.ReportAllocs()
-					for b.Loop() {
-						evaluate()
-					}
-					b.ReportMetric(float64(b.Elapsed())/float64(b.N*draws), "ns/draw")
-				})
+			for _, gradient := range []bool{false, true} {
+				b.Run(fmt.Sprintf("model=%s/draws=%d/gradient=%v", c.name, draws, gradient), func(b *testing.B) { timeDraws(b, m, draws, gradient) })
 			}
+		}
+	}
+}
+
+func timeDraws(b *testing.B, m *model.Model, draws int, gradient bool) {
+	z, logp := mat.NewDense(draws, m.Dim(), normals(newRand(2), draws*m.Dim(), 0.3)), make([]float64, draws)
+	var grad *mat.Dense
+	if gradient {
+		grad = mat.NewDense(draws, m.Dim(), nil)
+	}
+	evaluate := func() {
+		if err := m.LogDensity(logp, grad, z); err != nil {
+			b.Fatal(err)
+		}
+	}
+	evaluate() // compiles the program
+	b.ReportAllocs()
+	for b.Loop() {
+		evaluate()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*draws), "ns/draw")
+}
+
+// grouped has an intercept for each of some groups, which are in no order.
+func grouped(rows, groups int, centred bool, likelihood func(b builder, eta expr) model.Dist) func(b builder) {
+	rng := newRand(1)
+	group, y := generate(rows, func(int) int { return rng.IntN(groups) }), generate(rows, func(int) int { return rng.IntN(2) })
+	x := normals(rng, rows, 1)
+	return func(b builder) {
+		mu, tau, beta := b.Scalar("mu", model.Normal(0, 1)), b.Scalar("tau", model.Exponential(1)), b.Scalar("beta", model.Normal(0, 1))
+		var u expr
+		if centred {
+			u = b.Vector("u", groups, model.Normal(mu, tau))
+		} else {
+			u = b.Vector("u", groups, model.Normal(0, 1)).Mul(tau).Add(mu)
+		}
+		b.Observe("y", y, likelihood(b, u.Index(group).Add(beta.Mul(x))))
+	}
+}
+
+// randomWalk is a level that is observed with noise.
+func randomWalk(steps int, centred bool) func(b builder) {
+	y := normals(newRand(1), steps, 1)
+	return func(b builder) {
+		tau, sigma := b.Scalar("tau", model.Exponential(1)), b.Scalar("sigma", model.Exponential(1))
+		var level expr
+		if centred {
+			level = b.Vector("level", steps, model.Flat())
+			b.AddLogDensity(model.Normal(level.Slice(0, steps-1), tau).LogProb(level.Slice(1, steps)))
+		} else {
+			level = model.Stack(b.Scalar("first", model.Normal(0, 1)), b.Vector("steps", steps-1, model.Normal(0, 1)).Mul(tau)).CumSum()
+		}
+		b.Observe("y", y, model.Normal(level, sigma))
+	}
+}
+
+// BenchmarkHierarchies reports the time of a draw's gradient in models with many parameters.
+func BenchmarkHierarchies(b *testing.B) {
+	normal := func(b builder, eta expr) model.Dist { return model.Normal(eta, b.Scalar("sigma", model.Exponential(1))) }
+	for _, c := range []sampleModel{
+		{"normal10000x100", grouped(10_000, 100, true, normal)},
+		{"logistic10000x100", grouped(10_000, 100, false, logit)},
+		{"normal100000x10000", grouped(100_000, 10_000, true, normal)},
+		{"normal1000000x100000", grouped(1_000_000, 100_000, false, normal)},
+		{"logistic1000000x100000", grouped(1_000_000, 100_000, true, logit)},
+		{"walk3000", randomWalk(3000, true)},
+		{"cumsum3000", randomWalk(3000, false)},
+	} {
+		m := build(b, c.write)
+		for _, draws := range []int{1, 32} {
+			b.Run(fmt.Sprintf("model=%s/draws=%d", c.name, draws), func(b *testing.B) { timeDraws(b, m, draws, true) })
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/model"
@@ -162,5 +163,40 @@ func TestOrderedLogitByHand(t *testing.T) {
 				t.Errorf("%s at %v: the log probability is %v, with the slope %v", name, eta, logp, grad[0])
 			}
 		}
+	}
+}
+
+// TestZerosInTiles repeats the rows that have a zero, which must add nothing to the gradient.
+func TestZerosInTiles(t *testing.T) {
+	const n = 45
+	x := generate(n, func(i int) float64 { return float64(i % 3) })
+	for name, c := range map[string]struct {
+		term  func(a, b expr) expr
+		plain func(a, b, x float64) float64
+	}{
+		"Pow":   {func(a, b expr) expr { return a.Mul(x).Pow(b.Logistic()) }, func(a, b, x float64) float64 { return math.Pow(a*x, logistic(b)) }},
+		"Sqrt":  {func(a, b expr) expr { return a.Mul(x).Sqrt().Mul(b) }, func(a, b, x float64) float64 { return math.Sqrt(a*x) * b }},
+		"hinge": {func(a, _ expr) expr { return model.Const(x).Sub(a.Logistic()).Max(0).Sqrt() }, func(a, _, x float64) float64 { return math.Sqrt(max(x-logistic(a), 0)) }},
+		"a row of zeros": {func(a, _ expr) expr { return model.MatMul(model.Const(x).Reshape(n, 1), model.Stack(a)).Sqrt() },
+			func(a, _, x float64) float64 { return math.Sqrt(a * x) }},
+		"saturation": {func(a, _ expr) expr { return one.Sub(a.Mul(x).Neg().Exp()).Pow(0.7) }, func(a, _, x float64) float64 { return math.Pow(-math.Expm1(-a*x), 0.7) }},
+		"x log x":    {func(a, _ expr) expr { return a.Mul(x).Log().Mul(x) }, func(a, _, x float64) float64 { return x * math.Log(a*max(x, 1)) }},
+		"Poisson": {func(a, _ expr) expr { return model.Poisson(a.Mul(x)).LogProb(x) },
+			func(a, _, x float64) float64 { return x*math.Log(a*max(x, 1)) - a*x - lgamma(x+1) }},
+		"NegBinomial": {func(a, b expr) expr { return model.NegBinomial(a.Mul(x), b.Exp()).LogProb(x) },
+			func(a, b, x float64) float64 { return min(x, 1) * negBinomial(a*max(x, 1), math.Exp(b)).LogProb(x) }},
+		"Binomial": {func(a, _ expr) expr { return model.Binomial(4, one.Sub(a.Mul(x).Neg().Exp())).LogProb(x) },
+			func(a, _, x float64) float64 {
+				return min(x, 1) * distuv.Binomial{N: 4, P: -math.Expm1(-a * max(x, 1))}.LogProb(x)
+			}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := build(t, func(b builder) {
+				b.ObserveLogLikelihood("y", c.term(b.Scalar("a", model.Flat()).Exp(), b.Scalar("b", model.Flat())), nil)
+			})
+			checkDensity(t, m, func(z []float64) float64 {
+				return sum(n, func(i int) float64 { return c.plain(math.Exp(z[0]), z[1], x[i]) })
+			})
+		})
 	}
 }

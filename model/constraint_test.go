@@ -151,6 +151,14 @@ func TestPriorsIntegrateToOne(t *testing.T) {
 		"LKJ":               func(b builder) { b.Matrix("x", 2, 2, model.LKJCholesky(0.7)) },
 		"varying location":  func(b builder) { b.Scalar("y", model.Normal(b.Scalar("x", model.Normal(0, 1)), 1), model.Positive()) },
 		"varying bound":     func(b builder) { b.Scalar("y", model.Normal(0, 2), model.Above(b.Scalar("x", model.Normal(0, 1)))) },
+		"varying shape": func(b builder) {
+			b.Scalar("y", model.Gamma(b.Scalar("x", model.Uniform(2, 9)), 2), model.Between(1, 3))
+		},
+		"varying mixture": func(b builder) {
+			b.Scalar("y", model.Mixture([]float64{0.3, 0.7}, model.Normal(b.Scalar("x", model.Normal(0, 1)), 1), model.Laplace(-1, 1)), model.Positive())
+		},
+		"underflowing tail": one(model.Normal(0, 10), model.Below(-400)),
+		"Weibull":           one(model.Weibull(1.5, 2), model.Above(1)),
 		"varying df": func(b builder) {
 			b.Scalar("y", model.StudentT(b.Scalar("x", model.Uniform(2, 9)), 0, 1), model.Positive())
 		},
@@ -188,6 +196,15 @@ func TestUnknownConstantsAreNotEvidence(t *testing.T) {
 	} {
 		if !build(t, write).HasFlatPrior() {
 			t.Errorf("%s: the prior passes for normalised", name)
+		}
+	}
+}
+
+func TestBothBoundsKeepTheirPrecision(t *testing.T) {
+	for _, c := range []struct{ lower, upper, z, want float64 }{{-1, 0, 50, -math.Exp(-50)}, {0, 1, -50, math.Exp(-50)}, {-1e20, 1, 60, 1 - 1e20*math.Exp(-60)}} {
+		m := build(t, func(b builder) { b.Scalar("x", model.Flat(), model.Between(c.lower, c.upper)) })
+		if got := reportedAt(t, m, []float64{c.z})[0]; !near(got/c.want, 1, 1e-14) {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }

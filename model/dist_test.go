@@ -329,3 +329,61 @@ func TestOutsideTheSupport(t *testing.T) {
 		}
 	}
 }
+
+// TestSharedLargeShapes observes data so tight that the shapes are 1e14, where sums of the data stand in for the rows.
+func TestSharedLargeShapes(t *testing.T) {
+	const shape = 1e14
+	y := generate(40, func(i int) float64 { return 0.5 + 4e-8*math.Sin(float64(i)) })
+	for name, c := range map[string]struct {
+		dist  func(k expr) model.Dist
+		truth func(k, y precise) precise
+	}{
+		"Gamma": {func(k expr) model.Dist { return model.Gamma(k, k.Mul(2)) }, func(k, y precise) precise { return gammaTruth(k, k.mul(2).log(), y) }},
+		"InverseGamma": {func(k expr) model.Dist { return model.InverseGamma(k, k.Div(2)) },
+			func(k, y precise) precise { return gammaTruth(k, k.div(2).log(), exact(1).div(y)).sub(y.log().mul(2)) }},
+		"Beta": {func(k expr) model.Dist { return model.Beta(k, k) }, func(k, y precise) precise {
+			return k.sub(1).mul(y.log().add(y.neg().log1p())).add(k.mul(2).lgamma()).sub(k.lgamma().mul(2))
+		}},
+	} {
+		m := build(t, func(b *model.Builder) { b.Observe("y", y, c.dist(b.Scalar("k", model.Flat()))) })
+		want := sum(len(y), func(i int) float64 { return c.truth(exact(shape), exact(y[i])).float() })
+		if got := valueAt(t, m, shape); math.Abs(got-want) > 1e-5 { // one rounding of the rate does 1e-6
+			t.Errorf("%s: the log likelihood is %v, want %v", name, got, want)
+		}
+	}
+	// A Dirichlet of two has the density of a beta.
+	pair := build(t, func(b *model.Builder) { b.Vector("x", 2, model.Dirichlet([]float64{shape, 3 * shape})) })
+	z := 1e-7 - math.Log(3)
+	k := exact(shape)
+	want := k.mul(exact(z).logLogistic()).add(k.mul(3).mul(exact(-z).logLogistic())).add(k.mul(4).lgamma()).sub(k.lgamma()).sub(k.mul(3).lgamma())
+	if got := valueAt(t, pair, z); math.Abs(got-want.float()) > 1e-7 {
+		t.Errorf("Dirichlet: the log density is %v, want %v", got, want.float())
+	}
+}
+
+// TestOffsetRoundsNothing moves the data and the intercept by 2^52, where float64 has no fractions.
+func TestOffsetRoundsNothing(t *testing.T) {
+	const n, offset = 40, 0x1p52
+	x, y := normals(newRand(1), n, 1), generate(n, func(i int) float64 { return float64(i % 7) })
+	for name, dist := range map[string]func(mean expr) model.Dist{
+		"Normal":   func(mean expr) model.Dist { return model.Normal(mean, 2) },
+		"StudentT": func(mean expr) model.Dist { return model.StudentT(3, mean, 2) },
+		"Laplace":  func(mean expr) model.Dist { return model.Laplace(mean, 2) },
+	} {
+		for _, groups := range []int{1, 2} {
+			at := func(shift float64) float64 {
+				return valueAt(t, build(t, func(b *model.Builder) {
+					slope, intercepts := b.Scalar("slope", model.Flat()), b.Vector("intercepts", 2, model.Flat())
+					intercept := intercepts.At(0)
+					if groups > 1 {
+						intercept = intercepts.Index(generate(n, func(i int) int { return i % 2 }))
+					}
+					b.Observe("y", model.Const(y).Add(shift), dist(slope.Mul(x).Add(intercept)))
+				}), 0.3, shift+3, shift+2)
+			}
+			if !near(at(offset), at(0), 1e-14) {
+				t.Errorf("%s, %d groups: the log likelihood is %v, and %v without the offset", name, groups, at(offset), at(0))
+			}
+		}
+	}
+}

@@ -186,10 +186,19 @@ func asLogistic(a, b *Node) *Node {
 		return nil
 	case a.IsConst():
 		return Mul(a, Logistic(Neg(e.args[0])))
-	case a.kind == opExp && a.args[0] == e.args[0]:
+	case a.kind == opExp && alike(a, e, deepestMatch):
 		return Logistic(a.args[0])
 	}
 	return nil
+}
+
+// alike reports whether a and b are one node, or the same elementwise steps written twice.
+func alike(a, b *Node, depth int) bool {
+	if c, ok := a.Number(); ok || a == b {
+		return a == b || b.Is(c)
+	}
+	return depth > 0 && a.kind == b.kind && a.kind.elementwise() && a.function() == b.function() &&
+		slices.EqualFunc(a.args, b.args, func(a, b *Node) bool { return alike(a, b, depth-1) })
 }
 
 // LogTrials returns successes·log p + failures·log(1 - p), for constant counts. A count
