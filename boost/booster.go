@@ -7,6 +7,7 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -177,8 +178,11 @@ func (b *booster) evidence() (judge.Evidence, error) {
 		defer b.budget.holdBack()
 		st := b.problem.Stepper
 		// What is judged is the density that the user gets, without the state of its steps.
-		m, err := step.Adopt(st.Target, b.current.mix.Density)
-		if err != nil {
+		density := b.current.mix.Density
+		m, err := target.Await(st.Target, func() (step.Mix, error) { return step.Adopt(st.Target, density) })
+		if target.Interrupted(err) {
+			return judge.NoEvidence(), nil
+		} else if err != nil {
 			return judge.Evidence{}, err
 		}
 		v, err := judge.Gather(st, m, b.settings.Draws, b.search.scanned)

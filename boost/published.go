@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
@@ -23,7 +24,8 @@ type Published struct {
 	// Lambda returns the positive weight λ of the entropy in round t, from 1. Nil
 	// means 1/√(t+1).
 	Lambda func(t int) float64
-	// GapTolerance, unless zero, stops the fit when the duality gap falls under it.
+	// GapTolerance, unless zero, stops the fit when the size of the duality gap, the estimated
+	// KL divergence and the share of the mass in modes left out are all under it.
 	GapTolerance float64
 
 	// The residual ELBO often has no maximum, so components are bounded in terms of
@@ -88,9 +90,14 @@ func (b *booster) boostAsPublished() (StopReason, error) {
 		if err != nil {
 			return "", err
 		}
-		if p.GapTolerance > 0 && gap < p.GapTolerance {
-			b.record(Round{Gap: gap, OnBound: onBound})
-			return Converged, b.searchModes()
+		if p.closesGap(gap, now.estimate) {
+			if err := b.searchModes(); err != nil {
+				return "", err
+			}
+			if b.search.pendingShare(now) < p.GapTolerance {
+				b.record(Round{Gap: gap, OnBound: onBound})
+				return Converged, nil
+			}
 		}
 		share := 2 / float64(t+2)
 		if p.Step == LineSearch {
@@ -112,6 +119,13 @@ func (b *booster) boostAsPublished() (StopReason, error) {
 		b.record(Round{Gap: gap, Accepted: true, OnBound: onBound})
 	}
 	return ComponentLimit, b.searchModes()
+}
+
+// closesGap reports whether a duality gap meets the tolerance. The gap of the best component
+// bounds the KL divergence from above. So a gap under the estimated divergence, as a negative
+// one is, shows only that the round's component was not the best.
+func (p *Published) closesGap(gap float64, estimate importance.Estimate) bool {
+	return p.GapTolerance > 0 && math.Abs(gap) < p.GapTolerance && estimate.KL < p.GapTolerance
 }
 
 // maximiseRELBO is the Frank-Wolfe oracle: projected natural-gradient ascent of the

@@ -13,6 +13,7 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -239,8 +240,10 @@ func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 	if !s.isLacking(now, mode.Guess.Location, mode.LogP) {
 		return nil
 	}
-	c, err := s.family.Start(t.Ops, mode.Guess)
-	if err != nil {
+	c, err := target.Await(t, func() (family.Component, error) { return s.family.Start(t.Ops, mode.Guess) })
+	if target.Interrupted(err) {
+		return err
+	} else if err != nil {
 		return nil
 	}
 	own, err := st.ELBO(c, t.Plan.ELBOPairs)

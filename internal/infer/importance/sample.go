@@ -40,14 +40,15 @@ type Sample struct {
 }
 
 // New returns an empty sample from m, whose defensive proposal takes in the probes
-// too. A Mix with only its Density gets no defensive proposal.
-func New(st *step.Stepper, m step.Mix, probes []TailProbe) *Sample {
+// too. A Mix with only its Density gets no defensive proposal. Its only errors are interruptions.
+func New(st *step.Stepper, m step.Mix, probes []TailProbe) (*Sample, error) {
 	t := st.Target
 	s := &Sample{stepper: st, source: t, q: m.Density, Draws: simd.Matrix{Cols: t.Dim, Stride: t.Dim}}
 	var weights []float64
 	var widened []family.Component
 	add := func(c family.Component, mass float64) {
-		if wide, err := family.Widen(c, c.Location(), widening(t.Dim)); err == nil {
+		wide, err := target.Await(t, func() (family.Component, error) { return family.Widen(c, c.Location(), widening(t.Dim)) })
+		if err == nil {
 			weights, widened = append(weights, math.Sqrt(mass)), append(widened, wide)
 		}
 	}
@@ -60,7 +61,7 @@ func New(st *step.Stepper, m step.Mix, probes []TailProbe) *Sample {
 	if widened != nil {
 		s.defensive = step.NewMix(t.Backend, weights, widened).Density
 	}
-	return s
+	return s, t.Budget.Allow(0)
 }
 
 // widening shrinks with the dimension, so that the defensive proposal still overlaps the mixture.
@@ -68,8 +69,10 @@ func widening(dim int) float64 { return 1 + 1.5/math.Sqrt(float64(dim)) }
 
 // Pilot returns a small sample from m, enough to steer a fit by.
 func Pilot(st *step.Stepper, m step.Mix) (*Sample, error) {
-	s := New(st, m, nil)
-	var err error
+	s, err := New(st, m, nil)
+	if err != nil {
+		return nil, err
+	}
 	if s.source, err = st.PilotSource(m); err != nil {
 		return nil, err
 	}

@@ -54,6 +54,12 @@ type Sample struct {
 	Unstable   []bool
 }
 
+// NoEvidence is the evidence of no draws.
+func NoEvidence() Evidence {
+	nan := math.NaN()
+	return Evidence{ELBO: nan, LogZ: nan, ELBOStdErr: nan, LogZStdErr: nan}
+}
+
 // Gather importance-samples the target from m, with the given number of draws or, if
 // that is 0, as many as accurate summaries need. The sample must reach what the scan
 // for shoulders found. If a budget or a cancellation cuts it
@@ -69,15 +75,18 @@ func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Ev
 		}
 	}
 	q := quantitiesOf(t)
-	sample, size := importance.New(s, m, append(probes, scanned.Probes...)), max(draws, 4)
+	sample, err := importance.New(s, m, append(probes, scanned.Probes...))
+	if err != nil {
+		return NoEvidence(), nil
+	}
+	size := max(draws, 4)
 	if len(m.Components) > 0 {
 		sample.Salt = q.fingerprint(m.Heaviest().Location())
 	}
 	if draws == 0 {
 		size = t.Plan.FirstDraws
 	}
-	nan := math.NaN()
-	found := Evidence{ELBO: nan, LogZ: nan, ELBOStdErr: nan, LogZStdErr: nan}
+	found := NoEvidence()
 	var estimate importance.Estimate
 	for size > sample.Len() {
 		before := sample.Len()

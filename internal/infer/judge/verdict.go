@@ -116,7 +116,7 @@ func (v Evidence) tame() bool { return max(v.kHat, v.summary.kHat) <= worstKHat 
 // reliable reports whether the weighted summary can be believed.
 func (v Evidence) reliable() bool {
 	s := v.summary
-	return v.ess >= leastESS && s.weightedRisk <= worstRisk && s.tailShift <= worstTailShift && (v.tame() || s.stdErr <= safeStdErr)
+	return v.ess >= leastESS && s.weightedRisk <= worstRisk && s.tailShift <= worstTailShift && (v.tame() || s.lightStdErr <= safeStdErr)
 }
 
 // mixtureAccurate reports whether the mixture's own means and sds are shown to be right.

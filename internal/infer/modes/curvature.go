@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -27,8 +28,9 @@ func (f *Finder) Curvature(point, scale []float64) (*family.Guess, error) {
 	if precision.Data == nil {
 		return nil, err
 	}
-	if guess.Lower = invertToLower(precision); guess.Lower.Data == nil {
-		return nil, nil
+	guess.Lower, err = target.Await(f.Target, func() (simd.Matrix, error) { return invertToLower(precision), nil })
+	if guess.Lower.Data == nil {
+		return nil, err
 	}
 	for i, s := range scale {
 		row := dense.Row(guess.Lower, i)

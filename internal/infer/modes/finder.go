@@ -169,8 +169,10 @@ func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 		if f.Dense {
 			kind = family.Normal{}
 		}
-		frame, err := kind.Start(f.Target.Ops, *guess)
-		if err != nil {
+		frame, err := target.Await(f.Target, func() (family.Component, error) { return kind.Start(f.Target.Ops, *guess) })
+		if target.Interrupted(err) {
+			return nil, err
+		} else if err != nil {
 			break
 		}
 		peaks, err := f.Climb(frame, dense.Of(1, len(p.Point), p.Point), 60, 10*math.Sqrt(float64(len(p.Point))))
@@ -179,10 +181,13 @@ func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 		}
 		gain := peaks[0].LogP - p.LogP
 		p, scale, guess.Location = peaks[0], guess.Scale, peaks[0].Point
-		if frame, err = family.Widen(frame, p.Point, 1); err != nil {
+		moved, err := target.Await(f.Target, func() (family.Component, error) { return family.Widen(frame, guess.Location, 1) })
+		if target.Interrupted(err) {
+			return nil, err
+		} else if err != nil {
 			break
 		}
-		if mode = (&Mode{LogP: p.LogP, Guess: *guess, Frame: frame}); gain < 0.1 {
+		if mode = (&Mode{LogP: p.LogP, Guess: *guess, Frame: moved}); gain < 0.1 {
 			break
 		}
 	}

@@ -38,6 +38,8 @@ type Plan struct {
 	// keeps a minibatch's curvature within about 6% of the whole's, and is used only
 	// where it saves a factor of 16.
 	MinibatchRows int
+	// SlowAlgebra is set if one operation on a component can outlast a user's patience.
+	SlowAlgebra bool
 	// ProbeNames allows one evaluation of the named quantities for each coordinate.
 	ProbeNames bool
 
@@ -119,6 +121,7 @@ func For(s Size) Plan {
 	dim, long := s.Dim, s.Rows >= longData
 	p := Plan{
 		MostChunkRows: choose(dim >= huge, 8, 128),
+		SlowAlgebra:   dim > moderate,
 		ProbeNames:    dim <= 2000,
 
 		LeastStarts:        choose(dim > large, 2, 4),

@@ -25,7 +25,7 @@ func TestSteps(t *testing.T) {
 		33:   "TryWider",
 		50:   "WeightsMayCollapse",
 		65:   "Wave ClimbFreely ClimbFromHeaviest Images FirstDraws",
-		257:  "FullByDefault ProbeAxes ProbeTails",
+		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails",
 		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScanAxes SphereClimbs MostLines PilotDraws FirstDraws RationDraws",
 		2001: "ProbeNames",
 		8193: "MostChunkRows",

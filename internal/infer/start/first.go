@@ -31,7 +31,8 @@ func First(p Problem) (Start, error) {
 		fallback.Location = slices.Clone(dense.Row(starts, 0))
 		plain := fallback
 		if found, err = modesNear(p, finder, starts); len(found) > 0 {
-			fallback = found[0].Guess
+			// Without its correlations, which would take long to factorise after an interruption.
+			fallback = family.Guess{Location: found[0].Guess.Location, Scale: found[0].Frame.Scale()}
 		}
 		if err == nil {
 			best, err = bestComponent(p, found, plain)
@@ -152,8 +153,10 @@ func bestGuess(s *step.Stepper, f family.Family, guesses []family.Guess) (family
 	var best family.Component
 	var highest float64
 	for _, g := range guesses {
-		c, err := f.Start(s.Target.Ops, g)
-		if err != nil {
+		c, err := target.Await(s.Target, func() (family.Component, error) { return f.Start(s.Target.Ops, g) })
+		if target.Interrupted(err) {
+			return nil, err
+		} else if err != nil {
 			continue
 		}
 		var elbo step.Average

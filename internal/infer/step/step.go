@@ -96,33 +96,48 @@ func (st *Stepper) Step(components []family.Component, o Objective, stride Strid
 	moved, averages := slices.Clone(components), make([]Average, len(components))
 	err = st.Target.Pool.Run(&st.stepPace, len(components), func(k int) error {
 		w := st.workspaces.Get().(*workspace)
-		defer st.workspaces.Put(w)
-		c := components[k]
-		noise, z := drawPairs(w, c, pairs, seeds[k])
-		f, grad, err := st.evaluate(w, sources[k], c, o, z, st.Target.HasGradient)
-		if err != nil {
-			return err
-		}
-		averages[k] = averagePairs(f)
-		var next family.Component
-		if averages[k].Valid == 0 {
-			next, err = family.Widen(c, c.Location(), 0.3)
-		} else {
-			// Gradients cannot see the edge of the support, but values can.
-			if grad.Data == nil || averages[k].Valid < 0.75 {
-				gradientFromValues(w, c, noise, f)
-			} else {
-				gradientFromPaths(w, c, noise, f, grad)
-			}
-			next, err = c.Step(&w.gradient, size)
-		}
-		// A step that overflows is left out: the next has other draws.
+		next, average, err := st.stepOne(w, sources[k], components[k], o, pairs, size, seeds[k])
 		if err == nil {
-			moved[k] = next
+			// After an interruption, abandoned work may still be using it.
+			st.workspaces.Put(w)
+			moved[k], averages[k] = next, average
 		}
-		return nil
+		return err
 	})
 	return moved, averages, err
+}
+
+func (st *Stepper) stepOne(w *workspace, source target.Source, c family.Component, o Objective, pairs int, size family.StepSize, seed uint64) (family.Component, Average, error) {
+	drawn, err := target.Await(st.Target, func() (drawn [2]simd.Matrix, _ error) {
+		drawn[0], drawn[1] = drawPairs(w, c, pairs, seed)
+		return drawn, nil
+	})
+	if err != nil {
+		return nil, Average{}, err
+	}
+	noise, z := drawn[0], drawn[1]
+	f, grad, err := st.evaluate(w, source, c, o, z, st.Target.HasGradient)
+	if err != nil {
+		return nil, Average{}, err
+	}
+	average := averagePairs(f)
+	next, err := target.Await(st.Target, func() (family.Component, error) {
+		if average.Valid == 0 {
+			return family.Widen(c, c.Location(), 0.3)
+		}
+		// Gradients cannot see the edge of the support, but values can.
+		if grad.Data == nil || average.Valid < 0.75 {
+			gradientFromValues(w, c, noise, f)
+		} else {
+			gradientFromPaths(w, c, noise, f, grad)
+		}
+		return c.Step(&w.gradient, size)
+	})
+	if err != nil && !target.Interrupted(err) {
+		// A step that overflows is left out: the next has other draws.
+		return c, average, nil
+	}
+	return next, average, err
 }
 
 // Seeds returns one seed for each of n tasks.
@@ -159,31 +174,32 @@ func (st *Stepper) evaluate(w *workspace, source target.Source, c family.Compone
 	if err := source.Eval(f, grad, z); err != nil {
 		return nil, grad, err
 	}
-	subtract := func(q *mixture.Mixture) {
-		st.density(q, logq, other, z)
+	subtract := func(q *mixture.Mixture) error {
+		err := st.density(q, logq, other, z)
 		st.Target.Ops.Axpy(-1, logq, f)
 		st.Target.Ops.Axpy(-1, other.Data, grad.Data)
+		return err
 	}
-	subtract(o.Reference)
-	if o.Lambda != 0 {
-		for _, x := range [][]float64{f, grad.Data} {
-			for i := range x {
-				x[i] /= o.Lambda
-			}
+	if err := subtract(o.Reference); err != nil || o.Lambda == 0 {
+		return f, grad, err
+	}
+	for _, x := range [][]float64{f, grad.Data} {
+		for i := range x {
+			x[i] /= o.Lambda
 		}
-		subtract(Single(st.Target.Backend, c).Density)
 	}
-	return f, grad, nil
+	return f, grad, subtract(Single(st.Target.Backend, c).Density)
 }
 
-// density evaluates q at z, sharing out large batches. grad may have no data.
-func (st *Stepper) density(q *mixture.Mixture, logq []float64, grad, z simd.Matrix) {
+// density evaluates q at z, sharing out large batches, between which it can be
+// interrupted. grad may have no data.
+func (st *Stepper) density(q *mixture.Mixture, logq []float64, grad, z simd.Matrix) error {
 	if z.Rows*z.Cols < 4096 {
 		q.LogDensity(logq, dense.Wrap(grad), dense.Wrap(z))
-		return
-	}
-	_ = st.Target.Chunks(&st.densityPace, z.Rows, func(lo, hi int) error {
-		q.LogDensity(logq[lo:hi], dense.Wrap(dense.Rows(grad, lo, hi)), dense.Wrap(dense.Rows(z, lo, hi)))
 		return nil
+	}
+	return st.Target.Chunks(&st.densityPace, z.Rows, func(lo, hi int) error {
+		q.LogDensity(logq[lo:hi], dense.Wrap(dense.Rows(grad, lo, hi)), dense.Wrap(dense.Rows(z, lo, hi)))
+		return st.Target.Budget.Allow(0)
 	})
 }

@@ -35,6 +35,8 @@ type Budget struct {
 
 	ctx                                context.Context
 	gradients, values, failed, outside atomic.Int64
+	// perPoint is how long a point took in the latest call to the target, in nanoseconds.
+	perPoint atomic.Int64
 }
 
 // Counts returns the tallies so far.
@@ -67,4 +69,50 @@ func (b *Budget) interruption() error {
 		return ErrTime
 	}
 	return nil
+}
+
+// affordable returns how many of n points a call that begins now should take, so that it
+// ends by the deadline or one point after. Only a fit that is about to run out of time has
+// its calls cut up, so the timing changes the bits of no other.
+func (b *Budget) affordable(n int, now time.Time) int {
+	perPoint := b.perPoint.Load()
+	if b.Deadline.IsZero() || perPoint == 0 {
+		return n
+	}
+	// Half, since a gradient may cost more than the value that was last timed.
+	return int(min(max(int64(b.Deadline.Sub(now))/perPoint/2, 1), int64(n)))
+}
+
+// Await returns the result of work, which never calls the target. Where that may take
+// long, as factorising a large matrix does, an interruption does not wait for it: Await
+// returns that error, and the work runs on unheeded. So it must change nothing shared.
+func Await[T any](e *Evaluator, work func() (T, error)) (result T, err error) {
+	b := e.Budget
+	if !e.Plan.SlowAlgebra || b.ctx.Done() == nil && b.Deadline.IsZero() {
+		return work()
+	}
+	if err := b.interruption(); err != nil {
+		return result, err
+	}
+	var expired <-chan time.Time
+	if !b.Deadline.IsZero() {
+		expired = time.After(time.Until(b.Deadline))
+	}
+	type outcome struct {
+		result T
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		result, err := work()
+		done <- outcome{result, err}
+	}()
+	select {
+	case o := <-done:
+		return o.result, o.err
+	case <-b.ctx.Done():
+		return result, ErrCanceled
+	case <-expired:
+		return result, ErrTime
+	}
 }

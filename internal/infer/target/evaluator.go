@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"time"
 
 	"github.com/boostvi/boostvi/internal/infer/plan"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
@@ -100,17 +101,23 @@ func (e *Evaluator) Chunks(pace *parallel.Pace, rows int, f func(lo, hi int) err
 
 func (e *Evaluator) evalOn(t Target, logp []float64, grad, z simd.Matrix) error {
 	return e.Chunks(&e.pace, z.Rows, func(lo, hi int) error {
-		if err := e.Budget.interruption(); err != nil {
-			return err
-		}
-		g := dense.Rows(grad, lo, hi)
-		if err := t.LogDensity(logp[lo:hi:hi], dense.Wrap(g), dense.Wrap(dense.Rows(z, lo, hi))); err != nil {
-			if ended := e.Budget.ctx.Err(); ended != nil && errors.Is(err, ended) {
-				return ErrCanceled
+		for lo < hi {
+			if err := e.Budget.interruption(); err != nil {
+				return err
 			}
-			return fmt.Errorf("the target failed: %w", err)
+			began := time.Now()
+			end := lo + e.Budget.affordable(hi-lo, began)
+			g := dense.Rows(grad, lo, end)
+			if err := t.LogDensity(logp[lo:end:end], dense.Wrap(g), dense.Wrap(dense.Rows(z, lo, end))); err != nil {
+				if ended := e.Budget.ctx.Err(); ended != nil && errors.Is(err, ended) {
+					return ErrCanceled
+				}
+				return fmt.Errorf("the target failed: %w", err)
+			}
+			e.Budget.perPoint.Store(int64(time.Since(began)) / int64(end-lo))
+			e.screen(logp[lo:end], g)
+			lo = end
 		}
-		e.screen(logp[lo:hi], g)
 		return nil
 	})
 }

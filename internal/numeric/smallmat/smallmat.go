@@ -73,7 +73,10 @@ func invertByRows(inv, l []float64, order, n int) {
 		for ; k+4 <= i; k += 4 {
 			c0, c1, c2, c3 := -scale*from[k], -scale*from[k+1], -scale*from[k+2], -scale*from[k+3]
 			to[k], to[k+1], to[k+2], to[k+3] = 0, 0, 0, 0
-			axpy4(to[:k+4], c0, c1, c2, c3, inv[k*n:], n)
+			// A diagonal or banded factor then costs no more than its size.
+			if c0 != 0 || c1 != 0 || c2 != 0 || c3 != 0 {
+				axpy4(to[:k+4], c0, c1, c2, c3, inv[k*n:], n)
+			}
 		}
 		for ; k < i; k++ {
 			c := -scale * from[k]
