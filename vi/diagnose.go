@@ -69,6 +69,6 @@ func scanAxes(st *step.Stepper, m step.Mix) (shoulders.Found, error) {
 	if target.Interrupted(err) {
 		err = nil
 	}
-	found.Probes = nil
+	found.Proposals = nil
 	return found, err
 }

@@ -161,7 +161,7 @@ func fitAndTally(w io.Writer, o options, name string, c truth.Case, b budget, se
 		t.add(s)
 	}
 	amiss := s.trusted() && (max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || !s.logZRight()) || !s.trusted() && b.name == "default"
-	if r := s.result; o.verbose && (amiss || o.only != "") {
+	if r := s.result; o.verbose && amiss {
 		fmt.Fprintf(w, "%s, seed %d, %s, %d dimensions: errors %.3f %.3f %.3f, %d marked, log Z %.4f ± %.4f, ELBO %.3f, %d rounds, %d+%d evaluations, %.2f s, %s: %s\n",
 			name, seed, b.name, c.Dim, s.worst, s.worstQuantile, s.worstMixture, s.marked, r.LogZ, r.LogZStdErr, r.ELBO,
 			len(r.Rounds), r.Counts.Gradients, r.Counts.Values, r.Elapsed.Seconds(), r.Verdict.Grade, r.Verdict.Message)

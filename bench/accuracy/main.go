@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func main() {
 	hierarchies := flag.String("hierarchies", "", "print only the hierarchical models, with data from -posteriordb and this list of `directories`, written like PATH")
 	hard := flag.Bool("hard", false, "print only the verdict's record on the hard cases")
 	flag.Uint64Var(&o.firstSeed, "first-seed", reportedSeeds, "the first `seed` of -calibration and -hard; set thresholds on those under the default")
-	flag.BoolVar(&o.verbose, "v", false, "describe each fit of -calibration or -hard that went amiss, or with -only every fit")
+	flag.BoolVar(&o.verbose, "v", false, "describe each fit of -calibration or -hard that went amiss")
 	flag.Parse()
 	if flag.NArg() > 0 || o.seeds < 0 {
 		flag.Usage()
@@ -76,4 +77,6 @@ func (o options) seedsOr(usual int) int {
 	return usual
 }
 
-func (o options) selects(name string) bool { return strings.Contains(name, o.only) }
+func (o options) selects(name string) bool {
+	return slices.ContainsFunc(strings.Split(o.only, "|"), func(text string) bool { return strings.Contains(name, text) })
+}

@@ -2,6 +2,9 @@ package importance
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
@@ -53,7 +56,11 @@ func (s *Sample) Estimate() Estimate {
 	logRatio := ops.LogSumExp(s.LogRatio) - logOwn
 	est.LogZ = logRatio + math.Log(max(est.ELBO.Valid, 1/float64(n)))
 	norm, variance := math.Exp(-logOwn), 0.0
-	for i, w := range est.TargetWeights {
+	// Log Z comes from the raw ratios, so its error does too.
+	raw := slices.Clone(s.LogRatio)
+	floats.AddConst(-logRatio-logOwn, raw)
+	ops.Exp(raw, raw)
+	for i, w := range raw {
 		if own[i] *= norm; own[i] > 0 {
 			est.KL += own[i] * (logRatio - (s.LogP[i] - s.LogQ[i]))
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/infer/target"
@@ -40,14 +42,14 @@ type Sample struct {
 }
 
 // New returns an empty sample from m, whose defensive proposal takes in the probes
-// too. A Mix with only its Density gets no defensive proposal. Its only errors are interruptions.
-func New(st *step.Stepper, m step.Mix, probes []TailProbe) (*Sample, error) {
+// and the others too. A Mix with only its Density gets no defensive proposal. Its only errors are interruptions.
+func New(st *step.Stepper, m step.Mix, probes []TailProbe, others []Proposal) (*Sample, error) {
 	t := st.Target
 	s := &Sample{stepper: st, source: t, q: m.Density, Draws: simd.Matrix{Cols: t.Dim, Stride: t.Dim}}
 	var weights []float64
 	var widened []family.Component
 	add := func(c family.Component, mass float64) {
-		wide, err := target.Await(t, func() (family.Component, error) { return family.Widen(c, c.Location(), widening(t.Dim)) })
+		wide, err := target.Await(t, func() (family.Component, error) { return family.Widen(c, c.Location(), Widening(t.Dim)) })
 		if err == nil {
 			weights, widened = append(weights, math.Sqrt(mass)), append(widened, wide)
 		}
@@ -56,20 +58,41 @@ func New(st *step.Stepper, m step.Mix, probes []TailProbe) (*Sample, error) {
 		add(c, m.Weights[k])
 	}
 	for _, probe := range probes {
-		add(probe.Component, probe.Mass)
+		add(probe.component, probe.mass)
 	}
 	if widened != nil {
 		s.defensive = step.NewMix(t.Backend, weights, widened).Density
+		s.include(others)
 	}
 	return s, t.Budget.Allow(0)
 }
 
-// widening shrinks with the dimension, so that the defensive proposal still overlaps the mixture.
-func widening(dim int) float64 { return 1 + 1.5/math.Sqrt(float64(dim)) }
+// Proposal is a density for a sample to draw from as well, with a weight of at most 1: that
+// of the rest of the defensive proposal.
+type Proposal struct {
+	Density mixture.Component
+	Weight  float64
+}
+
+// include gives the others at most two thirds of the defensive draws.
+func (s *Sample) include(others []Proposal) {
+	weights, densities := []float64{0}, []mixture.Component{s.defensive}
+	for _, other := range others {
+		weights, densities = append(weights, other.Weight), append(densities, other.Density)
+	}
+	weights[0] = max(floats.Sum(weights)/2, 1)
+	if pooled, err := mixture.New(weights, densities...); err == nil && len(others) > 0 {
+		s.defensive = pooled.WithBackend(s.stepper.Target.Backend)
+	}
+}
+
+// Widening is the factor on a defensive component's scale. It shrinks with the dimension,
+// so that the defensive proposal still overlaps the mixture.
+func Widening(dim int) float64 { return 1 + 1.5/math.Sqrt(float64(dim)) }
 
 // Pilot returns a small sample from m, enough to steer a fit by.
 func Pilot(st *step.Stepper, m step.Mix) (*Sample, error) {
-	s, err := New(st, m, nil)
+	s, err := New(st, m, nil, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -11,11 +11,10 @@ import (
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
-// TailProbe is a component placed beyond a mixture, with the share of the mass or
-// the variance that lies near it.
+// TailProbe is a component placed beyond a mixture, with the share of the mass near it.
 type TailProbe struct {
-	Component family.Component
-	Mass      float64
+	component family.Component
+	mass      float64
 }
 
 // edge is the component that reaches furthest one way along a coordinate.
@@ -61,7 +60,7 @@ func powerTails(m step.Mix) []TailProbe {
 	widest := m.Components[slices.Index(peaks, slices.Min(peaks))]
 	var probes []TailProbe
 	for _, power := range []float64{1, 3} {
-		if c, err := family.Widen(widest, widest.Location(), math.Pow(widening(m.Density.Dim()), power)); err == nil {
+		if c, err := family.Widen(widest, widest.Location(), math.Pow(Widening(m.Density.Dim()), power)); err == nil {
 			probes = append(probes, TailProbe{c, mass})
 		}
 	}

@@ -75,7 +75,7 @@ func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Ev
 		}
 	}
 	q := quantitiesOf(t)
-	sample, err := importance.New(s, m, append(probes, scanned.Probes...))
+	sample, err := importance.New(s, m, probes, scanned.Proposals)
 	if err != nil {
 		return NoEvidence(), nil
 	}

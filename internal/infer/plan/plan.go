@@ -81,9 +81,8 @@ type Plan struct {
 	// of three spheres, which find the other directions that are worth following.
 	ScanAxes     bool
 	SphereClimbs int
-	// MostLines bounds the lines that are integrated, and MostTailProbes the components
-	// that carry the verdict's sample out along them.
-	MostLines, MostTailProbes int
+	// MostLines bounds the lines that are integrated.
+	MostLines int
 
 	// The rounds.
 
@@ -142,10 +141,9 @@ func For(s Size) Plan {
 		ClimbFromHeaviest: dim <= small && !long,
 		Images:            choose(dim > choose(s.HasGradient, large, small), 3, choose(dim > small || long, 8, 16)),
 
-		ScanAxes:       dim <= large,
-		SphereClimbs:   choose(dim > choose(s.HasGradient, large, small), 1, 2),
-		MostLines:      choose(long || dim > large, 4, 64),
-		MostTailProbes: min(max(2048/dim, 4), 48),
+		ScanAxes:     dim <= large,
+		SphereClimbs: choose(dim > choose(s.HasGradient, large, small), 1, 2),
+		MostLines:    choose(long || dim > large, 4, 64),
 
 		MostComponents:   min(max(2048/dim, 4), 64),
 		EnoughComponents: min(max(768/dim, 2), 40),

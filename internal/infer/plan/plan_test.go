@@ -9,7 +9,7 @@ import (
 
 // changes lists the fields in which two plans differ, leaving out those that vary smoothly with the dimension.
 func changes(a, b Plan) []string {
-	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws", "MostTailProbes"}
+	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws"}
 	var names []string
 	for _, f := range reflect.VisibleFields(reflect.TypeFor[Plan]()) {
 		if !slices.Contains(smooth, f.Name) && !reflect.ValueOf(a).FieldByIndex(f.Index).Equal(reflect.ValueOf(b).FieldByIndex(f.Index)) {

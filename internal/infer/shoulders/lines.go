@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
-	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
@@ -18,17 +17,26 @@ const (
 	nearest, furthest, deepest = 8, 1 << 40, 22
 	// leastExcess is the variance beyond nearest that makes a line worth a closer look.
 	leastExcess = 0.002
+	// A line is integrated at the distances sinh(k·spacing), which grow by √2 far out.
+	spacing = math.Ln2 / 2
 )
 
 // line passes through the core's centre. Its direction has length 1.
 type line struct {
-	direction []float64
+	direction, dual []float64
 	// reach is how far the density goes on, backwards and forwards.
 	reach [2]float64
 	// excess is the variance from beyond nearest, in units of the core's.
 	excess float64
 	// mass holds the mass around each of the distances t, in units of the core's.
 	t, mass []float64
+}
+
+func (l *line) variance() (sum float64) {
+	for k, t := range l.t {
+		sum += l.mass[k] * t * t
+	}
+	return sum
 }
 
 // heavyLines returns the lines, along the axes and the given offsets, that have variance
@@ -64,14 +72,15 @@ func (s *scanner) heavyLines(offsets [][]float64) ([]*line, error) {
 
 	var heavy []*line
 	for tried := 0; len(lines) > 0 && lines[0].excess > leastExcess && tried < s.t.Plan.MostLines; tried++ {
-		l, dual := lines[0], s.dual(lines[0].direction)
-		if err := s.integrate(l, dual); err != nil {
+		l := lines[0]
+		l.dual = s.dual(l.direction)
+		if err := s.integrate(l); err != nil {
 			return nil, err
 		}
 		if lines = lines[1:]; l.excess > leastExcess {
 			heavy = append(heavy, l)
 		}
-		lines = slices.DeleteFunc(lines, func(other *line) bool { return math.Abs(floats.Dot(dual, other.direction)) > 0.9 })
+		lines = slices.DeleteFunc(lines, func(other *line) bool { return math.Abs(floats.Dot(l.dual, other.direction)) > 0.9 })
 	}
 	slices.SortStableFunc(heavy, byExcess)
 	return heavy, nil
@@ -114,7 +123,7 @@ func (s *scanner) followRays(lines []*line) error {
 // integrate sets the line's masses and its excess. It averages the log density over a few
 // draws of the core across the line, which is an ELBO of the marginal density at t. On the
 // line alone, a funnel's neck would look like a vast mass.
-func (s *scanner) integrate(l *line, dual []float64) error {
+func (s *scanner) integrate(l *line) error {
 	const pairs = 2
 	dim := s.t.Dim
 	signs, across := dense.New(pairs, dim), dense.New(pairs, dim)
@@ -123,10 +132,8 @@ func (s *scanner) integrate(l *line, dual []float64) error {
 	}
 	s.normal.Forward(across, signs)
 	for i := range pairs {
-		floats.AddScaled(dense.Row(across, i), -floats.Dot(dual, dense.Row(across, i)), l.direction)
+		floats.AddScaled(dense.Row(across, i), -floats.Dot(l.dual, dense.Row(across, i)), l.direction)
 	}
-	// The nodes are sinh(k·spacing), which grow by √2 far out.
-	const spacing = math.Ln2 / 2
 	for k := -math.Ceil(math.Asinh(l.reach[0]) / spacing); k <= math.Ceil(math.Asinh(l.reach[1])/spacing); k++ {
 		l.t = append(l.t, math.Sinh(k*spacing))
 	}
@@ -158,13 +165,12 @@ func (s *scanner) integrate(l *line, dual []float64) error {
 	return nil
 }
 
-// describe returns what a line has found, with at most the given number of probes.
-func (s *scanner) describe(l *line, mostProbes int) (found Found) {
+// describe returns what a line has found.
+func (s *scanner) describe(l *line) (found Found) {
 	// beyond is the mass at each node that the core does not account for.
-	beyond, variance := make([]float64, len(l.t)), 0.0
+	beyond := make([]float64, len(l.t))
 	for k, t := range l.t {
-		variance += l.mass[k] * t * t
-		ofCore := math.Exp(-t*t/2) * math.Hypot(1, t) * (math.Ln2 / 2) / math.Sqrt(2*math.Pi)
+		ofCore := math.Exp(-t*t/2) * math.Hypot(1, t) * spacing / math.Sqrt(2*math.Pi)
 		if math.Abs(t) > 2 && l.mass[k] > 2*ofCore {
 			beyond[k] = l.mass[k] - ofCore
 		}
@@ -185,24 +191,6 @@ func (s *scanner) describe(l *line, mostProbes int) (found Found) {
 		}
 		if c, err := s.stretched(l.direction, centre, max(deviation*math.Sqrt(math.Pi/2), math.Abs(centre)/4)); err == nil {
 			found.Seeds = []Seed{{c, s.logMass + math.Log(mass)}}
-		}
-	}
-
-	// The probes are a ladder of ever wider copies of the core, each with the share of the
-	// mass and the variance that lies near its own scale. Draws from the last go well past
-	// the end of the variance, unless that is infinite.
-	const rung, mostRungs, leastShare = 4, 6, 0.002
-	for i, sd := 0, float64(rung); i < mostRungs && len(found.Probes) < mostProbes; i, sd = i+1, sd*rung {
-		share := 0.0
-		for k, t := range l.t {
-			if t = math.Abs(t); t > sd*0.75 && t <= sd*0.75*rung {
-				share += l.mass[k]/(1+mass) + l.mass[k]*t*t/variance
-			}
-		}
-		if share > leastShare {
-			if c, err := s.stretched(l.direction, 0, 1.5*sd); err == nil {
-				found.addProbe(c, share)
-			}
 		}
 	}
 	return found
@@ -231,8 +219,4 @@ func (s *scanner) leadingCoordinate(direction []float64) int {
 	moves := floats.DivTo(make([]float64, len(direction)), direction, s.core.Scale())
 	floats.Mul(moves, moves)
 	return floats.MaxIdx(moves)
-}
-
-func (f *Found) addProbe(c family.Component, share float64) {
-	f.Probes = append(f.Probes, importance.TailProbe{Component: c, Mass: min(share, 1)})
 }

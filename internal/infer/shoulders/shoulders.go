@@ -22,8 +22,8 @@ import (
 type Found struct {
 	// Seeds are components for the shoulders that a mixture should have.
 	Seeds []Seed
-	// Probes let an importance sample reach them, and the tails too slight for a seed.
-	Probes []importance.TailProbe
+	// Proposals let an importance sample reach them, and the tails too slight for a seed.
+	Proposals []importance.Proposal
 	// Witnesses are points out there, each with the mass that it stands for. A sample
 	// that falls short of them has missed that mass.
 	Witnesses []Witness
@@ -48,7 +48,7 @@ type Witness struct {
 
 // Add takes in the findings of another scan.
 func (f *Found) Add(other Found) {
-	f.Seeds, f.Probes = append(f.Seeds, other.Seeds...), append(f.Probes, other.Probes...)
+	f.Seeds, f.Proposals = append(f.Seeds, other.Seeds...), append(f.Proposals, other.Proposals...)
 	f.Witnesses, f.Endless = append(f.Witnesses, other.Witnesses...), cmp.Or(f.Endless, other.Endless)
 	f.CoreLogMasses = append(f.CoreLogMasses, other.CoreLogMasses...)
 }
@@ -100,8 +100,9 @@ func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly boo
 		return Found{}, err
 	}
 	for _, l := range lines {
-		found.Add(s.describe(l, s.t.Plan.MostTailProbes-len(found.Probes)))
+		found.Add(s.describe(l))
 	}
+	found.Proposals = append(found.Proposals, s.proposals(lines)...)
 	found.CoreLogMasses = []float64{logMass}
 	return found, nil
 }

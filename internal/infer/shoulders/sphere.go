@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/modes"
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
@@ -206,11 +207,13 @@ func (s *scanner) massBeyondCore(c family.Component) (float64, error) {
 	return ratios[n/2], nil
 }
 
-// describeHalo gives a halo a probe, and some of its draws as witnesses.
+// describeHalo gives a halo a proposal, and some of its draws as witnesses.
 func (s *scanner) describeHalo(halo Seed) Found {
 	const witnesses = 8
 	found := Found{Seeds: []Seed{halo}}
-	found.addProbe(halo.Component, 0.5)
+	if wide, err := family.Widen(halo.Component, halo.Component.Location(), importance.Widening(s.t.Dim)); err == nil {
+		found.Proposals = []importance.Proposal{{Density: wide.Density(), Weight: 0.5}}
+	}
 	z, noise := dense.New(witnesses, s.t.Dim), dense.New(witnesses, s.t.Dim)
 	family.Draw(halo.Component, z, noise, 1, s.stepper.Rand.Uint64())
 	for i := range witnesses {

@@ -45,8 +45,7 @@ func blobs(parts ...blob) Case {
 	for j := range c.Dim {
 		q := fromMoments(func(k float64) (sum float64) {
 			for _, p := range parts {
-				m, v := p.mean[j], p.sd[j]*p.sd[j]
-				sum += p.weight / total * [...]float64{m, m*m + v, m*m*m + 3*m*v, m*m*m*m + 6*m*m*v + 3*v*v}[int(k)-1]
+				sum += p.weight / total * normalMoment(p.mean[j], p.sd[j]*p.sd[j], k)
 			}
 			return sum
 		})
@@ -271,4 +270,49 @@ func arms(successesA, trialsA, successesB, trialsB float64) Case {
 	ratio := fromMoments(func(k float64) float64 { return betaMoment(b1, b0, k) * betaMoment(a1, a0, -k) })
 	return c.with(difference(c.Quantities[1], c.Quantities[0]), func(x []float64) float64 { return x[1] - x[0] }).
 		with(ratio, func(x []float64) float64 { return x[1] / x[0] })
+}
+
+// nonlinear is the regression y[i] ~ N(a·shape(θ, i), noise), with a ~ N(0, amplitudeSD)
+// and θ ~ N(mean, sd). Given θ the amplitude a is normal, so one quadrature gives the truth.
+// shape returns its value and its slope in θ.
+func nonlinear(y []float64, noise, amplitudeSD, mean, sd float64, shape func(theta float64, i int) (f, slope float64)) Case {
+	prior, amplitudePrior := normalCurve(mean, sd), normalCurve(0, amplitudeSD)
+	logProb := func(grad, z []float64) float64 {
+		logp, thetaSlope := prior(z[0])
+		ofAmplitude, amplitudeSlope := amplitudePrior(z[1])
+		for i, observed := range y {
+			f, slope := shape(z[0], i)
+			u := (observed - z[1]*f) / noise
+			logp, thetaSlope, amplitudeSlope = logp-u*u/2, thetaSlope+u/noise*z[1]*slope, amplitudeSlope+u/noise*f
+		}
+		if grad != nil {
+			grad[0], grad[1] = thetaSlope, amplitudeSlope
+		}
+		return logp + ofAmplitude
+	}
+	given := func(theta float64) (mean, variance float64) {
+		precision := 1 / (amplitudeSD * amplitudeSD)
+		for i, observed := range y {
+			f, _ := shape(theta, i)
+			precision, mean = precision+f*f/(noise*noise), mean+f*observed/(noise*noise)
+		}
+		return mean / precision, 1 / precision
+	}
+	g := integrate(func(theta float64) (float64, float64) {
+		m, v := given(theta)
+		return logProb(nil, []float64{theta, m}) + math.Log(v)/2 + logRoot2Pi, 0
+	}, mean, sd, 9*sd)
+	amplitude := fromMoments(func(k float64) float64 {
+		return g.expect(func(theta float64) float64 {
+			m, v := given(theta)
+			return normalMoment(m, v, k)
+		})
+	})
+	return Case{Dim: 2, Quantities: []Quantity{g.quantity(), amplitude}, logProb: func(grad, z []float64) float64 { return logProb(grad, z) - g.logZ }}
+}
+
+// normalMoment returns a normal's k-th moment about zero, for k from 1 to 4.
+func normalMoment(mean, variance, k float64) float64 {
+	m, v := mean, variance
+	return [...]float64{m, m*m + v, m*m*m + 3*m*v, m*m*m*m + 6*m*m*v + 3*v*v}[int(k)-1]
 }

@@ -133,7 +133,54 @@ func Kinds() []Kind {
 		{"banana", func(r *rand.Rand) Case { return askew(r, 20, banana(logUniform(r, 0.1, 5))) }},
 		{"funnel", func(r *rand.Rand) Case { return among(r, 15, funnel(count(r, 1, 8), uniform(r, 0.2, 1.2))) }},
 		{"ring", func(r *rand.Rand) Case { return among(r, 10, ring(logUniform(r, 0.03, 0.3))) }},
+		{"dose response", func(r *rand.Rand) Case {
+			return among(r, 12, simulated(r, count(r, 3, 10), 3*r.NormFloat64(), 3, func(logHalfway float64, i int) (float64, float64) {
+				f := logistic(math.Log(float64(i+1)) - logHalfway)
+				return f, -f * (1 - f)
+			}))
+		}},
+		{"decay", func(r *rand.Rand) Case {
+			return among(r, 12, simulated(r, count(r, 2, 10), r.NormFloat64(), 2.5, func(logRate float64, i int) (float64, float64) {
+				elapsed := math.Exp(min(logRate, 50)) * float64(i+1) / 2
+				return math.Exp(-elapsed), -elapsed * math.Exp(-elapsed)
+			}))
+		}},
+		{"frequency", func(r *rand.Rand) Case {
+			times := list(count(r, 5, 20), func() float64 { return uniform(r, 0, 6) })
+			return among(r, 30, simulated(r, len(times), uniform(r, 0.5, 3), 2, func(frequency float64, i int) (float64, float64) {
+				sin, cos := math.Sincos(frequency * times[i])
+				return sin, times[i] * cos
+			}))
+		}},
+		{"cross", func(r *rand.Rand) Case {
+			sd := logUniform(r, 1, 5)
+			return among(r, 12, mirror(sd, 0, sd*sd*logUniform(r, 0.02, 0.5)))
+		}},
+		{"conflict", func(r *rand.Rand) Case {
+			far := logUniform(r, 5, 100)
+			return among(r, 100, conflict(logUniform(r, 1, 8), list(2+r.IntN(3), func() float64 { return far * uniform(r, -1, 1) })))
+		}},
+		{"many heavy tails", func(r *rand.Rand) Case {
+			nu := logUniform(r, 2.5, 15)
+			return repeat(count(r, 2, 20), func() Case { return student(1, nu) })
+		}},
+		{"several shoulders", func(r *rand.Rand) Case {
+			return among(r, 50, repeat(count(r, 2, 6), func() Case { return shoulder(logUniform(r, 0.005, 0.1), 0, logUniform(r, 3, 50)) }))
+		}},
+		{"several mirrors", func(r *rand.Rand) Case {
+			return among(r, 50, repeat(2+r.IntN(2), func() Case { return mirror(1, logUniform(r, 3, 10), uniform(r, 0.5, 1)) }))
+		}},
 	}
+}
+
+// simulated returns a nonlinear regression on n observations drawn at theta, whose prior is N(0, sd).
+func simulated(rng *rand.Rand, n int, theta, sd float64, shape func(float64, int) (float64, float64)) Case {
+	y, noise := make([]float64, n), logUniform(rng, 0.05, 0.7)
+	for i := range y {
+		f, _ := shape(theta, i)
+		y[i] = f + noise*rng.NormFloat64()
+	}
+	return nonlinear(y, noise, logUniform(rng, 1, 10), 0, sd, shape)
 }
 
 // Named is a fixed case.

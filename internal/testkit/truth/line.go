@@ -226,3 +226,14 @@ func sinhArcsinh(skew, thinness float64) Case {
 		return math.Log(cosh/root) - sinh*sinh/2, thinness*(sinh/cosh-sinh*cosh)/root - x/(root*root)
 	}, 0, 1, math.Sinh((3.5+math.Abs(skew))/thinness))
 }
+
+// conflict is the location of Student-t observations that lie far apart, under a N(0, 100) prior.
+func conflict(nu float64, observations []float64) Case {
+	curves := []curve{normalCurve(0, 100)}
+	for _, y := range observations {
+		curves = append(curves, func(x float64) (float64, float64) {
+			return -(nu + 1) / 2 * math.Log1p((x-y)*(x-y)/nu), -(nu + 1) * (x - y) / (nu + (x-y)*(x-y))
+		})
+	}
+	return numeric(product(curves...), 0, 50, 1000)
+}

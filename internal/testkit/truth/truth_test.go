@@ -33,6 +33,7 @@ func TestMomentsOnAGrid(t *testing.T) {
 		"gammas":         join(gamma(2, 3), logGamma()),
 		"mirror":         mirror(1, 1.5, 0.5),
 		"mixed":          join(logNormal(0.3, 0.4), sinhArcsinh(0.5, 0.9)).mixed(rng),
+		"nonlinear":      nonlinear([]float64{0.5, 0.9}, 0.5, 1, 0.2, 0.7, func(theta float64, i int) (float64, float64) { return math.Sin(theta + float64(i)), 0 }),
 		"ordered":        orderedUniforms(2),
 		"regression":     regression(12, []float64{0.5}, 0.7),
 		"relabelled":     relabelled([]blob{{mean: []float64{1}, sd: []float64{0.5}}, {mean: []float64{-1}, sd: []float64{0.7}}}),
