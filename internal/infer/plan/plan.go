@@ -77,10 +77,9 @@ type Plan struct {
 
 	// The scan for shoulders.
 
-	// ScanAxes follows every axis outward. SphereClimbs is the number of climbs on each
-	// of three spheres, which find the other directions that are worth following.
-	ScanAxes     bool
-	SphereClimbs int
+	// ScanAxes follows every axis outward. Climbs on spheres find the other directions that
+	// are worth following, and OppositeSpheres starts each of those from both sides.
+	ScanAxes, OppositeSpheres bool
 	// MostLines bounds the lines that are integrated.
 	MostLines int
 
@@ -141,9 +140,9 @@ func For(s Size) Plan {
 		ClimbFromHeaviest: dim <= small && !long,
 		Images:            choose(dim > choose(s.HasGradient, large, small), 3, choose(dim > small || long, 8, 16)),
 
-		ScanAxes:     dim <= large,
-		SphereClimbs: choose(dim > choose(s.HasGradient, large, small), 1, 2),
-		MostLines:    choose(long || dim > large, 4, 64),
+		ScanAxes:        dim <= large,
+		OppositeSpheres: dim <= choose(s.HasGradient, large, small),
+		MostLines:       choose(long || dim > large, 4, 64),
 
 		MostComponents:   min(max(2048/dim, 4), 64),
 		EnoughComponents: min(max(768/dim, 2), 40),

@@ -26,7 +26,7 @@ func TestSteps(t *testing.T) {
 		50:   "WeightsMayCollapse",
 		65:   "Wave ClimbFreely ClimbFromHeaviest Images FirstDraws",
 		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails",
-		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScanAxes SphereClimbs MostLines PilotDraws FirstDraws RationDraws",
+		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws",
 		2001: "ProbeNames",
 		8193: "MostChunkRows",
 	}

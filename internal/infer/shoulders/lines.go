@@ -15,8 +15,9 @@ const (
 	// A ray is followed from nearest, where a normal density has fallen by 32 nats, and in
 	// doublings until the target has fallen by deepest, or up to furthest.
 	nearest, furthest, deepest = 8, 1 << 40, 22
-	// leastExcess is the variance beyond nearest that makes a line worth a closer look.
-	leastExcess = 0.002
+	// leastExcess is the variance beyond nearest that makes a line worth a closer look,
+	// and leastSeedExcess that which makes it worth a component.
+	leastExcess, leastSeedExcess = 0.002, 0.03
 	// A line is integrated at the distances sinh(k·spacing), which grow by √2 far out.
 	spacing = math.Ln2 / 2
 )
@@ -39,10 +40,14 @@ func (l *line) variance() (sum float64) {
 	return sum
 }
 
-// heavyLines returns the lines, along the axes and the given offsets, that have variance
+// heavyLines returns the lines, along the axes and through the summits, that have variance
 // far out. Those with the most come first.
-func (s *scanner) heavyLines(offsets [][]float64) ([]*line, error) {
+func (s *scanner) heavyLines(summits []summit) ([]*line, error) {
 	dim := s.t.Dim
+	var offsets [][]float64
+	for _, top := range summits {
+		offsets = append(offsets, slices.Clone(top.offset))
+	}
 	if s.t.Plan.ScanAxes {
 		axes := dense.New(dim, dim)
 		for j, sd := range s.core.Scale() {
@@ -183,7 +188,7 @@ func (s *scanner) describe(l *line) (found Found) {
 		found.Endless = s.t.Name(s.leadingCoordinate(l.direction))
 		return found
 	}
-	if mass > 0 && l.excess > 0.03 {
+	if mass > 0 && l.excess > leastSeedExcess {
 		// The mean deviation stands in for an sd, which a power tail would blow up.
 		centre, deviation := floats.Dot(beyond, l.t)/mass, 0.0
 		for k, t := range l.t {

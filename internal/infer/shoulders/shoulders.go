@@ -85,26 +85,46 @@ func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly boo
 	}
 	s.logPeak = peak[0]
 
-	var found Found
-	var directions [][]float64
+	var summits []summit
 	if !axesOnly {
-		if directions, err = s.slowestDirections(); err == nil {
-			found, err = s.halos(directions)
-		}
-		if err != nil {
+		if summits, err = s.climbSpheres(); err != nil {
 			return Found{}, err
 		}
 	}
-	lines, err := s.heavyLines(directions)
+	found, err := s.halos(summits)
 	if err != nil {
 		return Found{}, err
 	}
+	lines, err := s.heavyLines(summits)
+	if err != nil {
+		return Found{}, err
+	}
+	ridges, err := s.ridges(summits, lines, found.Seeds)
+	if err != nil {
+		return Found{}, err
+	}
+	found.Add(ridges)
 	for _, l := range lines {
 		found.Add(s.describe(l))
 	}
 	found.Proposals = append(found.Proposals, s.proposals(lines)...)
 	found.CoreLogMasses = []float64{logMass}
 	return found, nil
+}
+
+// describeSeed adds to a seed a widened copy as its proposal, and some of its draws as witnesses.
+func (s *scanner) describeSeed(seed Seed) Found {
+	const witnesses = 8
+	c, found := seed.Component, Found{Seeds: []Seed{seed}}
+	if wide, err := family.Widen(c, c.Location(), importance.Widening(s.t.Dim)); err == nil {
+		found.Proposals = []importance.Proposal{{Density: wide.Density(), Weight: 0.5}}
+	}
+	z, noise := dense.New(witnesses, s.t.Dim), dense.New(witnesses, s.t.Dim)
+	family.Draw(c, z, noise, 1, s.stepper.Rand.Uint64())
+	for i := range witnesses {
+		found.Witnesses = append(found.Witnesses, Witness{dense.Row(z, i), seed.LogMass - math.Log(witnesses)})
+	}
+	return found
 }
 
 // values returns the log density at each row of z, and -Inf where it failed.
