@@ -103,13 +103,13 @@ func (s *modeSearch) begin(now assessed) error {
 			return err
 		}
 	}
-	if s.finder.Source = t; !s.onSubsample {
+	if s.finder.Source, s.finder.Strict = t, true; !s.onSubsample {
 		return nil
 	}
 	// A plain subsample has the model's symmetries, which one anchored at a mode does not.
 	rows := t.Plan.MinibatchRows
 	s.finder = modes.NewFinder(t, s.stepper.Rand, s.finder.Dense)
-	s.finder.Source = t.NewMinibatch(rows, s.stepper.Rand)
+	s.finder.Source, s.finder.Strict = t.NewMinibatch(rows, s.stepper.Rand), true
 	logp, err := s.finder.Learn(home)
 	// Two modes' heights differ on it by noise of about N/√n, if a row's differ by about a nat.
 	s.floor = logp - 4*float64(t.Rows)/math.Sqrt(float64(rows))

@@ -63,7 +63,7 @@ func (s *Summary) String() string {
 	for _, e := range s.Estimates {
 		spread := e.SD
 		if len(e.Quantiles) > 1 { // a heavy tail inflates the sd, and would round the quantiles away
-			if width := slices.Max(e.Quantiles) - slices.Min(e.Quantiles); width > 0 && !(spread < 4*width) {
+			if width := slices.Max(e.Quantiles) - slices.Min(e.Quantiles); width > 0 && (!(spread < 4*width) || e.Unstable && width < spread) {
 				spread = width
 			}
 		}

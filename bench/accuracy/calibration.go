@@ -44,6 +44,8 @@ var quantileLevels = []float64{0.05, 0.5, 0.95}
 // score is how one fit compares with the truth.
 type score struct {
 	result *boost.Result
+	// logZWrong is set if log Z is known, and over 4 standard errors from the estimate.
+	logZWrong bool
 	// worst is the largest error of an unmarked row's mean or sd, and worstQuantile that
 	// of a marked row's quantiles. worstMixture is that of a good fit's bare mixture.
 	worst, worstQuantile, worstMixture float64
@@ -51,11 +53,10 @@ type score struct {
 	marked, light, lightMarked int
 }
 
-func (s score) trusted() bool   { return s.result.Verdict.Grade.Trustworthy() }
-func (s score) logZRight() bool { return math.Abs(s.result.LogZ) <= 4*s.result.LogZStdErr }
+func (s score) trusted() bool { return s.result.Verdict.Grade.Trustworthy() }
 
-func scoreFit(c truth.Case, settings boost.Settings) (score, error) {
-	target := c.Target()
+func scoreFit(c subject, settings boost.Settings) (score, error) {
+	target := c.target
 	result, err := boost.Fit(context.Background(), target, &settings)
 	if err != nil {
 		return score{}, err
@@ -64,15 +65,15 @@ func scoreFit(c truth.Case, settings boost.Settings) (score, error) {
 	if err != nil {
 		return score{}, err
 	}
-	s := score{result: result}
+	s := score{result: result, logZWrong: c.normalised && !(math.Abs(result.LogZ) <= 4*result.LogZStdErr)}
 	var bare []posterior.Estimate
 	if result.Verdict.Grade == vi.Good {
 		if bare, err = bareEstimates(result, target); err != nil {
 			return score{}, err
 		}
 	}
-	for j, e := range p.Summary(quantileLevels...).Estimates {
-		q := c.Quantities[j]
+	for j, e := range p.Summary(quantileLevels...).Estimates[:len(c.rows)] {
+		q := c.rows[j]
 		if q.Kurtosis < 10 {
 			s.light++
 			s.lightMarked += one(e.Unstable)
@@ -134,7 +135,7 @@ func (t *tally) add(s score) {
 	t.wrong += one(s.worst > tolerated)
 	t.wrongQuantile += one(s.worstQuantile > tolerated)
 	t.wrongMixture += one(s.worstMixture > tolerated)
-	t.wrongLogZ += one(!s.logZRight())
+	t.wrongLogZ += one(s.logZWrong)
 	t.withMarks += one(s.marked > 0)
 	t.light += s.light
 	t.lightMarks += s.lightMarked
@@ -151,7 +152,7 @@ func (t tally) print(w io.Writer, name string) {
 }
 
 // fitAndTally fits one case and counts it in each tally. A fit that ends in an error is untrusted.
-func fitAndTally(w io.Writer, o options, name string, c truth.Case, b budget, seed uint64, tallies ...*tally) {
+func fitAndTally(w io.Writer, o options, c subject, b budget, seed uint64, tallies ...*tally) {
 	b.settings.Seed, b.settings.Workers = seed, 1
 	s, err := scoreFit(c, b.settings)
 	if err != nil {
@@ -160,10 +161,10 @@ func fitAndTally(w io.Writer, o options, name string, c truth.Case, b budget, se
 	for _, t := range tallies {
 		t.add(s)
 	}
-	amiss := s.trusted() && (max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || !s.logZRight()) || !s.trusted() && b.name == "default"
+	amiss := s.trusted() && (max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || s.logZWrong) || !s.trusted() && b.name == "default"
 	if r := s.result; o.verbose && amiss {
 		fmt.Fprintf(w, "%s, seed %d, %s, %d dimensions: errors %.3f %.3f %.3f, %d marked, log Z %.4f ± %.4f, ELBO %.3f, %d rounds, %d+%d evaluations, %.2f s, %s: %s\n",
-			name, seed, b.name, c.Dim, s.worst, s.worstQuantile, s.worstMixture, s.marked, r.LogZ, r.LogZStdErr, r.ELBO,
+			c.name, seed, b.name, c.target.Dim(), s.worst, s.worstQuantile, s.worstMixture, s.marked, r.LogZ, r.LogZStdErr, r.ELBO,
 			len(r.Rounds), r.Counts.Gradients, r.Counts.Values, r.Elapsed.Seconds(), r.Verdict.Grade, r.Verdict.Message)
 	}
 }
@@ -186,11 +187,11 @@ func runCalibration(w io.Writer, o options) (bool, error) {
 		var ofKind tally
 		for i := range seeds {
 			seed := o.firstSeed + uint64(i)
-			c := kind.Draw(seed)
-			fitAndTally(w, o, kind.Name, c, budget{name: "default"}, seed, &all, &ofKind, &byDefault)
+			c := subjectOf(kind.Name, kind.Draw(seed))
+			fitAndTally(w, o, c, budget{name: "default"}, seed, &all, &ofKind, &byDefault)
 			for turn := range 2 {
 				b := (k + 2*i + turn) % len(starved)
-				fitAndTally(w, o, kind.Name, c, starved[b], seed, &all, &ofKind, &byBudget[b])
+				fitAndTally(w, o, c, starved[b], seed, &all, &ofKind, &byBudget[b])
 			}
 		}
 		ofKind.print(w, kind.Name)
@@ -227,24 +228,4 @@ func runCalibration(w io.Writer, o options) (bool, error) {
 		fmt.Fprintf(w, "- %s: %d of %d (bar %g%%)%s\n", bar.what, bar.count, bar.of, 100*bar.most, mark(met))
 	}
 	return ok, nil
-}
-
-// runHardCases fits each of the fixed hard cases, all of which must be trusted and right.
-func runHardCases(w io.Writer, o options) (bool, error) {
-	var all tally
-	printHeader(w, "Target")
-	for _, c := range truth.Hard() {
-		if !o.selects(c.Name) {
-			continue
-		}
-		var t tally
-		for i := range o.seedsOr(20) {
-			fitAndTally(w, o, c.Name, c.Case, budget{name: "default"}, o.firstSeed+uint64(i), &all, &t)
-		}
-		t.print(w, c.Name)
-	}
-	if all.fits == 0 {
-		return false, fmt.Errorf("no case's name contains %q", o.only)
-	}
-	return all.trusted == all.fits && all.wrong == 0, nil
 }

@@ -29,10 +29,10 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.seeds, "seeds", 0, "number of seeds (default 5; 20 for the published rules, -calibration and -hard)")
-	flag.StringVar(&o.only, "only", "", "run only the rows whose name contains this `text`")
+	flag.StringVar(&o.only, "only", "", "run only the rows whose name contains this `text` (for -calibration and -hard, one of several parted by |)")
 	flag.StringVar(&o.cancer, "cancer", "testdata/breast_cancer.csv", "the breast-cancer `file`")
 	flag.StringVar(&o.german, "german", "", "UCI's german.data-numeric `file`; its rows are skipped without it")
-	flag.BoolVar(&o.quick, "quick", false, "skip the rows that take over a few seconds; calibrate on two seeds")
+	flag.BoolVar(&o.quick, "quick", false, "skip the rows that take over a few seconds, and add a calibration on two seeds")
 	flag.BoolVar(&o.stretch, "stretch", false, "add the breast-cancer fit with a large budget (about a minute)")
 	posteriordb := flag.String("posteriordb", "", "print only the table of a posteriordb clone in this `directory`")
 	calibration := flag.Bool("calibration", false, "print only the verdict's calibration")
@@ -58,7 +58,10 @@ func main() {
 	case *hard:
 		ok, err = runHardCases(os.Stdout, o)
 	default:
-		ok, err = runTables(os.Stdout, o)
+		if ok, err = runTables(os.Stdout, o); ok && err == nil && o.quick && o.only == "" {
+			fmt.Print("## A short calibration\n\n")
+			ok, err = runCalibration(os.Stdout, o)
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "accuracy:", err)

@@ -74,14 +74,14 @@ func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Ev
 			return Evidence{}, err
 		}
 	}
-	q := quantitiesOf(t)
+	q := t.Quantities()
 	sample, err := importance.New(s, m, probes, scanned.Proposals)
 	if err != nil {
 		return NoEvidence(), nil
 	}
 	size := max(draws, 4)
 	if len(m.Components) > 0 {
-		sample.Salt = q.fingerprint(m.Heaviest().Location())
+		sample.Salt = q.Fingerprint(m.Heaviest().Location())
 	}
 	if draws == 0 {
 		size = t.Plan.FirstDraws
@@ -112,8 +112,8 @@ func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Ev
 	return found, nil
 }
 
-func examine(q quantities, s *importance.Sample, est importance.Estimate, scanned shoulders.Found) Evidence {
-	t := q.t
+func examine(q target.Quantities, s *importance.Sample, est importance.Estimate, scanned shoulders.Found) Evidence {
+	t := q.Target
 	v := Evidence{
 		ELBO: est.ELBO.Mean, ELBOStdErr: est.ELBO.StdErr(), LogZ: est.LogZ, LogZStdErr: est.LogZStdErr,
 		dim: t.Dim, draws: s.Len(), kept: s.Draws.Rows, mayCollapse: t.Plan.WeightsMayCollapse, kHat: est.KHat, ess: est.ESS,
@@ -140,10 +140,10 @@ func examine(q quantities, s *importance.Sample, est importance.Estimate, scanne
 	var err error
 	if v.summary, err = checkSummary(q, s, w, scanned); err != nil {
 		// The error is reported to whoever asks for the named values.
-		v.summary, _ = checkSummary(coordinatesOf(t), s, w, scanned)
+		v.summary, _ = checkSummary(t.Coordinates(), s, w, scanned)
 		v.summary.unstable = nil
-	} else if q.namer != nil && v.mixtureAccurate() && !v.nearExact() {
-		findings, _ := inspect(coordinatesOf(t), s.Draws, w)
+	} else if q.Named() && v.mixtureAccurate() && !v.nearExact() {
+		findings, _ := inspect(t.Coordinates(), s.Draws, w)
 		for _, f := range findings {
 			v.coordinateShift = max(v.coordinateShift, f.shift+2*f.tailShift)
 		}

@@ -8,11 +8,15 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
+
+// mostHeld bounds the numbers in a table of values, to 16 MB.
+const mostHeld = 2 << 20
 
 // weighting holds three sets of weights for the same draws, each summing to 1.
 type weighting struct {
@@ -64,7 +68,7 @@ type powerSums struct {
 
 // inspect returns the finding on each quantity. One pass over the draws settles those
 // with light tails, and the rest get a closer look.
-func inspect(q quantities, draws simd.Matrix, w weighting) ([]finding, error) {
+func inspect(q target.Quantities, draws simd.Matrix, w weighting) ([]finding, error) {
 	sums, err := sumPowers(q, draws, w)
 	if err != nil {
 		return nil, err
@@ -86,11 +90,11 @@ func inspect(q quantities, draws simd.Matrix, w weighting) ([]finding, error) {
 		findings[j].doubts, findings[j].tail = doubts{}, moments.Open
 	}
 	for chosen := range slices.Chunk(heavy[:min(len(heavy), mostPasses*group)], group) {
-		columns, err := q.columns(draws, chosen)
+		columns, err := q.Columns(draws, chosen)
 		if err != nil {
 			return nil, err
 		}
-		_ = q.t.Pool.Run(new(parallel.Pace), len(chosen), func(k int) error {
+		_ = q.Target.Pool.Run(new(parallel.Pace), len(chosen), func(k int) error {
 			findings[chosen[k]].lookCloser(dense.Row(columns, k), w)
 			return nil
 		})
@@ -119,9 +123,9 @@ func (f *finding) lookCloser(x []float64, w weighting) {
 
 var buffers = sync.Pool{New: func() any { return new(dense.Buffer) }}
 
-func sumPowers(q quantities, draws simd.Matrix, w weighting) ([]powerSums, error) {
+func sumPowers(q target.Quantities, draws simd.Matrix, w weighting) ([]powerSums, error) {
 	const block = 8
-	ops, sums := q.t.Ops, make([]powerSums, q.count())
+	ops, sums := q.Target.Ops, make([]powerSums, q.Len())
 	// A draw that is heavy under the target and the mixture lies in the bulk.
 	typical := 0
 	for i := range min(draws.Rows, 64) {
@@ -129,7 +133,7 @@ func sumPowers(q quantities, draws simd.Matrix, w weighting) ([]powerSums, error
 			typical = i
 		}
 	}
-	err := q.eachTile(dense.Rows(draws, typical, typical+1), func(_ int, values simd.Matrix) {
+	err := q.EachTile(dense.Rows(draws, typical, typical+1), func(_ int, values simd.Matrix) {
 		for j := range sums {
 			sums[j].origin = values.Data[j]
 		}
@@ -141,7 +145,7 @@ func sumPowers(q quantities, draws simd.Matrix, w weighting) ([]powerSums, error
 	var squares dense.Buffer
 	var pace parallel.Pace
 	var weightless []int
-	err = q.eachTile(draws, func(first int, values simd.Matrix) {
+	err = q.EachTile(draws, func(first int, values simd.Matrix) {
 		n := values.Rows
 		squared := squares.Matrix(2, n)
 		weights := [weightSets][]float64{w.target[first:][:n], dense.Row(squared, 0), dense.Row(squared, 1), w.own[first:][:n], w.truncated[first:][:n]}
@@ -155,7 +159,7 @@ func sumPowers(q quantities, draws simd.Matrix, w weighting) ([]powerSums, error
 		for set := range totals {
 			totals[set] += ops.Sum(weights[set])
 		}
-		_ = q.t.Pool.Run(&pace, (values.Cols+block-1)/block, func(b int) error {
+		_ = q.Target.Pool.Run(&pace, (values.Cols+block-1)/block, func(b int) error {
 			buffer := buffers.Get().(*dense.Buffer)
 			defer buffers.Put(buffer)
 			lo, cols := b*block, min(block, values.Cols-b*block)

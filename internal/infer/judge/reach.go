@@ -27,7 +27,7 @@ func (v Evidence) Unreached(t *target.Evaluator, draws simd.Matrix) (unstable []
 	if len(v.scanned.Witnesses) == 0 {
 		return nil, "", nil
 	}
-	q, equal := quantitiesOf(t), dense.Filled(draws.Rows, 1/float64(draws.Rows))
+	q, equal := t.Quantities(), dense.Filled(draws.Rows, 1/float64(draws.Rows))
 	sums, err := sumPowers(q, draws, weighting{equal, equal, equal})
 	if err != nil {
 		return nil, "", err
@@ -43,7 +43,7 @@ func (v Evidence) Unreached(t *target.Evaluator, draws simd.Matrix) (unstable []
 			unstable = append(unstable, j)
 		}
 		if m.mass > worst {
-			worst, message = m.mass, unreachedMessage(m.mass, q.name(j))
+			worst, message = m.mass, unreachedMessage(m.mass, q.Name(j))
 		}
 	}
 	return unstable, message, err
@@ -56,13 +56,13 @@ func unreachedMessage(mass float64, name string) string {
 
 // checkReach compares the draws with the scan's witnesses, for each quantity. It returns nil
 // if there are none.
-func checkReach(q quantities, draws simd.Matrix, findings []finding, scanned shoulders.Found) ([]unreached, error) {
+func checkReach(q target.Quantities, draws simd.Matrix, findings []finding, scanned shoulders.Found) ([]unreached, error) {
 	if len(scanned.Witnesses) == 0 {
 		return nil, nil
 	}
-	n, logZ := q.count(), floats.LogSumExp(scanned.CoreLogMasses)
+	n, logZ := q.Len(), floats.LogSumExp(scanned.CoreLogMasses)
 	least, greatest := dense.Filled(n, math.Inf(1)), dense.Filled(n, math.Inf(-1))
-	err := q.eachTile(draws, func(_ int, values simd.Matrix) {
+	err := q.EachTile(draws, func(_ int, values simd.Matrix) {
 		for i := range values.Rows {
 			for j, v := range dense.Row(values, i) {
 				if v < least[j] {
@@ -83,7 +83,7 @@ func checkReach(q quantities, draws simd.Matrix, findings []finding, scanned sho
 		for i, w := range group {
 			copy(dense.Row(points, i), w.Point)
 		}
-		err := q.eachTile(points, func(first int, values simd.Matrix) {
+		err := q.EachTile(points, func(first int, values simd.Matrix) {
 			for i := range values.Rows {
 				mass := math.Exp(group[first+i].LogMass - logZ)
 				for j, v := range dense.Row(values, i) {

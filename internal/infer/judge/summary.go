@@ -5,6 +5,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/shoulders"
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/numeric/psis"
 )
@@ -33,7 +34,7 @@ type summaryCheck struct {
 // hopeless is the check of a sample in which no draw has any weight.
 var hopeless = summaryCheck{doubts: doubts{math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)}, kHat: math.Inf(1)}
 
-func checkSummary(q quantities, s *importance.Sample, w weighting, scanned shoulders.Found) (c summaryCheck, err error) {
+func checkSummary(q target.Quantities, s *importance.Sample, w weighting, scanned shoulders.Found) (c summaryCheck, err error) {
 	findings, err := inspect(q, s.Draws, w)
 	if err != nil {
 		return c, err
@@ -44,7 +45,7 @@ func checkSummary(q quantities, s *importance.Sample, w weighting, scanned shoul
 	}
 	for j, m := range missed {
 		if m.mass > c.unreached {
-			c.unreached, c.unreachedName = m.mass, q.name(j)
+			c.unreached, c.unreachedName = m.mass, q.Name(j)
 		}
 		if f := &findings[j]; m.unsettles() {
 			f.tail = moments.Open
@@ -57,7 +58,7 @@ func checkSummary(q quantities, s *importance.Sample, w weighting, scanned shoul
 		c.add(f)
 		if f.tail.Unstable() {
 			if c.unstableCount++; c.unstable == nil {
-				c.unstable, c.unstableName = make([]bool, len(findings)), q.name(j)
+				c.unstable, c.unstableName = make([]bool, len(findings)), q.Name(j)
 			}
 			c.unstable[j] = true
 		} else if f.tail != moments.Degenerate && (leastCertain < 0 || f.stdErr > findings[leastCertain].stdErr) {
@@ -68,14 +69,14 @@ func checkSummary(q quantities, s *importance.Sample, w weighting, scanned shoul
 		c.kHat = psis.KHat(s.LogRatio[:s.Draws.Rows])
 		return c, nil
 	}
-	column, err := q.columns(s.Draws, []int{leastCertain})
+	column, err := q.Columns(s.Draws, []int{leastCertain})
 	f, terms := findings[leastCertain], column.Data
 	for i, v := range terms {
 		u := (v - f.Mean) / f.SD
 		terms[i] = min(1+u*u, math.MaxFloat64)
 	}
-	q.t.Ops.Log(terms, terms)
-	q.t.Ops.Axpy(1, s.LogRatio[:len(terms)], terms)
+	q.Target.Ops.Log(terms, terms)
+	q.Target.Ops.Axpy(1, s.LogRatio[:len(terms)], terms)
 	c.kHat = psis.KHat(terms)
 	return c, err
 }

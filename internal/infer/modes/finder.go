@@ -22,8 +22,11 @@ type Finder struct {
 	// Dense asks for whole covariances. Without it, time and memory are linear in
 	// the dimension.
 	Dense bool
-	known []*Mode
-	pace  *parallel.Pace
+	// Strict keeps a climb going until it is close to a known mode even in a diagonal frame,
+	// so that a twin of the same height is never taken for it.
+	Strict bool
+	known  []*Mode
+	pace   *parallel.Pace
 }
 
 // NewFinder returns a finder that climbs the target itself.
@@ -144,7 +147,13 @@ func (f *Finder) Knows(p Peak) bool {
 		pair := dense.Of(2, len(p.Point), slices.Concat(p.Point, m.Guess.Location))
 		m.Frame.Density().LogDensity(logq[:], nil, dense.Wrap(pair))
 		// A diagonal frame is too narrow along a ridge, and can only be roughly right.
-		if slack := 2.0 * nearby; logq[1]-logq[0] < slack || !f.Dense && logq[1]-logq[0] < float64(len(p.Point)) {
+		slack := 2.0 * nearby
+		if !f.Dense {
+			if slack = max(slack, float64(len(p.Point))); f.Strict {
+				slack = min(slack, 8)
+			}
+		}
+		if logq[1]-logq[0] < slack {
 			return true
 		}
 	}

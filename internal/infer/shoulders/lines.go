@@ -27,15 +27,20 @@ type line struct {
 	direction, dual []float64
 	// reach is how far the density goes on, backwards and forwards.
 	reach [2]float64
-	// excess is the variance from beyond nearest, in units of the core's.
+	// excess is the variance from beyond nearest, in units of the core's: that of the
+	// distance, or of a named quantity if that is more.
 	excess float64
-	// mass holds the mass around each of the distances t, in units of the core's.
-	t, mass []float64
+	// mass holds the mass around each of the distances t, in units of the core's. squares
+	// holds t², or the square of a named quantity's distance in its own sds if that is more.
+	t, mass, squares []float64
 }
 
-func (l *line) variance() (sum float64) {
+// variance returns the variance of the distance, from beyond the given one.
+func (l *line) variance(beyond float64) (sum float64) {
 	for k, t := range l.t {
-		sum += l.mass[k] * t * t
+		if math.Abs(t) >= beyond {
+			sum += l.mass[k] * t * t
+		}
 	}
 	return sum
 }
@@ -113,12 +118,16 @@ func (s *scanner) followRays(lines []*line) error {
 		}
 		going := rays[:0]
 		for i, r := range rays {
-			fall := s.logPeak - logp[i]
-			r.reach[r.side] = t
-			r.excess += math.Exp(-max(fall, 0)) * t * t * t * math.Ln2 / math.Sqrt(2*math.Pi)
-			if fall < deepest {
-				going = append(going, r)
+			if r.reach[r.side] = t; s.logPeak-logp[i] < deepest {
+				copy(dense.Row(z, len(going)), dense.Row(z, i))
+				logp[len(going)], going = logp[i], append(going, r)
 			}
+		}
+		if len(going) == 0 {
+			break
+		}
+		for i, square := range s.squares(dense.Rows(z, 0, len(going))) {
+			going[i].excess += math.Exp(min(logp[i]-s.logPeak, 0)) * max(t*t, square) * t * math.Ln2 / math.Sqrt(2*math.Pi)
 		}
 		rays = going
 	}
@@ -142,10 +151,10 @@ func (s *scanner) integrate(l *line) error {
 	for k := -math.Ceil(math.Asinh(l.reach[0]) / spacing); k <= math.Ceil(math.Asinh(l.reach[1])/spacing); k++ {
 		l.t = append(l.t, math.Sinh(k*spacing))
 	}
-	z := dense.New(2*pairs, dim)
+	z, centres := dense.New(2*pairs, dim), dense.New(len(l.t), dim)
 	logMass, ofCore := make([]float64, len(l.t)), []float64(nil)
 	for k, t := range l.t {
-		centre := s.along(l.direction, t)
+		centre := floats.AddScaledTo(dense.Row(centres, k), s.core.Location(), t, l.direction)
 		for i := range 2 * pairs {
 			floats.AddScaledTo(dense.Row(z, i), centre, float64(2*(i%2)-1), dense.Row(across, i/2))
 		}
@@ -158,10 +167,11 @@ func (s *scanner) integrate(l *line) error {
 		}
 	}
 	logCore := floats.LogSumExp(ofCore)
-	l.mass, l.excess = logMass, 0
+	l.mass, l.squares, l.excess = logMass, s.squares(centres), 0
 	for k, t := range l.t {
-		if l.mass[k] = math.Exp(min(logMass[k]-logCore, 100)); math.Abs(t) > nearest-1 {
-			l.excess += l.mass[k] * t * t
+		l.mass[k], l.squares[k] = math.Exp(min(logMass[k]-logCore, 100)), max(l.squares[k], t*t)
+		if math.Abs(t) > nearest-1 {
+			l.excess += l.mass[k] * l.squares[k]
 		}
 	}
 	if !dense.Finite(logCore) {
@@ -179,7 +189,7 @@ func (s *scanner) describe(l *line) (found Found) {
 		if math.Abs(t) > 2 && l.mass[k] > 2*ofCore {
 			beyond[k] = l.mass[k] - ofCore
 		}
-		if math.Abs(t) > 4 && l.mass[k]*t*t > 1e-7 {
+		if math.Abs(t) > 4 && l.mass[k]*l.squares[k] > 1e-7 {
 			found.Witnesses = append(found.Witnesses, Witness{s.along(l.direction, t), s.logMass + math.Log(l.mass[k])})
 		}
 	}
@@ -188,7 +198,7 @@ func (s *scanner) describe(l *line) (found Found) {
 		found.Endless = s.t.Name(s.leadingCoordinate(l.direction))
 		return found
 	}
-	if mass > 0 && l.excess > leastSeedExcess {
+	if mass > 0 && l.variance(nearest-1) > leastSeedExcess {
 		// The mean deviation stands in for an sd, which a power tail would blow up.
 		centre, deviation := floats.Dot(beyond, l.t)/mass, 0.0
 		for k, t := range l.t {

@@ -24,13 +24,13 @@ type profile struct {
 }
 
 // newProfile returns the density to draw from along one of n lines. It is the line's own,
-// with shares in proportion to the variance and to the length, which together send about
+// with shares in proportion to the variances and to the length, which together send about
 // half of the draws far out along one of the lines.
 func newProfile(l *line, n int) profile {
-	mass, variance := floats.Sum(l.mass), l.variance()
+	mass, variance, named := floats.Sum(l.mass), l.variance(0), floats.Dot(l.mass, l.squares)
 	p := profile{first: math.Asinh(l.t[0]), cumulative: []float64{0}}
 	for k, t := range l.t {
-		extra := 0.8*l.mass[k]*t*t/variance + 0.2/float64(len(l.t))
+		extra := 0.4*l.mass[k]*(t*t/variance+l.squares[k]/named) + 0.2/float64(len(l.t))
 		p.logDensity = append(p.logDensity, math.Log(l.mass[k]/mass+extra/float64(n)))
 	}
 	for k, right := range p.logDensity[1:] {
@@ -134,7 +134,7 @@ func (s *scanner) proposals(lines []*line) []importance.Proposal {
 		for r, l := range p.lines {
 			p.profiles = append(p.profiles, newProfile(l, len(p.lines)))
 			p.constant += math.Log(widening * math.Sqrt(2*math.Pi) / p.lower[r][r])
-			share += l.excess / l.variance()
+			share += l.excess / floats.Dot(l.mass, l.squares)
 		}
 		proposals = append(proposals, importance.Proposal{Density: p, Weight: min(2*math.Sqrt(share), 1)})
 	}

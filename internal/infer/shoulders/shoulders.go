@@ -64,6 +64,7 @@ type scanner struct {
 	core, normal family.Component
 	// logMass is the log of the mass under the core, and logPeak the log density at its centre.
 	logMass, logPeak float64
+	yardstick        yardstick
 }
 
 // Scan looks outward from core, under which the target has the given log mass: along
@@ -71,7 +72,7 @@ type scanner struct {
 // near-normal target two values for each coordinate and about a hundred gradients.
 // With axesOnly it takes no gradient. On an error it returns nothing.
 func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly bool) (Found, error) {
-	s := scanner{stepper: st, t: st.Target, core: core, logMass: logMass}
+	s := scanner{stepper: st, t: st.Target, core: core, logMass: logMass, yardstick: yardstick{quantities: st.Target.Quantities()}}
 	var err error
 	if s.normal, err = family.AsNormal(core); err != nil {
 		return Found{}, nil

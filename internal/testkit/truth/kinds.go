@@ -152,6 +152,9 @@ func Kinds() []Kind {
 				return sin, times[i] * cos
 			}))
 		}},
+		{"dispersion", func(r *rand.Rand) Case {
+			return among(r, 50, levelling(uniform(r, 1, 3), uniform(r, 3, 6.5), logUniform(r, 0.1, 0.6)))
+		}},
 		{"cross", func(r *rand.Rand) Case {
 			sd := logUniform(r, 1, 5)
 			return among(r, 12, mirror(sd, 0, sd*sd*logUniform(r, 0.02, 0.5)))
@@ -195,9 +198,12 @@ func Hard() []Named {
 		{"a wide shoulder", shoulder(0.05, 0, 100)},
 		{"a faint shoulder in 10 dimensions", join(shoulder(0.01, 0, 10), standard(9))},
 		{"a faint shoulder in 200 dimensions", join(shoulder(0.01, 0, 10), standard(199))},
+		{"a faint shoulder in 2,000 dimensions", join(standard(1200), shoulder(0.01, 0, 10), standard(799))},
 		{"two possible outliers", outliers(100, 0.1, 2, 2.5)},
 		{"a saturating response", join(saturating(100, 4), standard(4))},
 		{"a product of two parameters", mirror(3, 20, 0.5)},
+		{"a pair of signs in 2,000 dimensions", join(standard(700), blobs(
+			blob{1, []float64{4, 5}, []float64{0.1, 0.1}}, blob{1, []float64{-4, -5}, []float64{0.1, 0.1}}), standard(1298))},
 		{"Student-t(3) in 10 dimensions", join(student(1, 3), standard(9))},
 		{"200 log-normals", repeat(200, func() Case { return logNormal(0, 1) })},
 		{"Beta(0.2, 0.00002)", beta(0.2, 0.00002)},

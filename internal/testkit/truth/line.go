@@ -237,3 +237,46 @@ func conflict(nu float64, observations []float64) Case {
 	}
 	return numeric(product(curves...), 0, 50, 1000)
 }
+
+// OnPlane returns the truth about functions of a point in the plane, under an unnormalised
+// log density that is smooth and has its mass within reach of (centre, centre).
+func OnPlane(logDensity func(x, y float64) float64, centre, reach float64, functions ...func(x, y float64) float64) []Quantity {
+	const n = 161
+	step, end := 2*math.Asinh(reach)/(n-1), math.Asinh(reach)
+	var points [][2]float64
+	var mass []float64
+	for i := range n * n {
+		u, v := float64(i/n)*step-end, float64(i%n)*step-end
+		x, y := centre+math.Sinh(u), centre+math.Sinh(v)
+		points, mass = append(points, [2]float64{x, y}), append(mass, logDensity(x, y)+math.Log(math.Cosh(u)*math.Cosh(v)))
+	}
+	logZ := floats.LogSumExp(mass)
+	var quantities []Quantity
+	for _, f := range functions {
+		quantities = append(quantities, fromMoments(func(k float64) (sum float64) {
+			for i, p := range points {
+				sum += math.Exp(mass[i]-logZ) * math.Pow(f(p[0], p[1]), k)
+			}
+			return sum
+		}))
+	}
+	return quantities
+}
+
+// levelling is a log-normal(0, priorSD) parameter, whose likelihood has the given sd on the
+// log scale near 1 and levels off, limit sds down, as the parameter grows.
+func levelling(priorSD, limit, sd float64) Case {
+	c := product(normalCurve(0, priorSD), func(z float64) (float64, float64) {
+		fall := math.Exp(-z / (limit * sd))
+		u := limit * (1 - fall)
+		return -u * u / 2, -u * fall / sd
+	})
+	g := integrate(c, 0, sd, 4*priorSD*priorSD+9*priorSD)
+	q := fromMoments(func(k float64) float64 { return g.expect(func(z float64) float64 { return math.Exp(k * z) }) })
+	cdf := g.quantity().CDF
+	q.CDF = func(x float64) float64 { return cdf(math.Log(x)) }
+	return line(func(z float64) (float64, float64) {
+		logp, slope := c(z)
+		return logp - g.logZ, slope
+	}, q, math.Exp)
+}

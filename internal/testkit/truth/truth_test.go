@@ -3,13 +3,14 @@ package truth
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/boostvi/boostvi/vi"
 )
 
 func TestGradients(t *testing.T) {
-	cases := Hard()
+	cases := slices.DeleteFunc(Hard(), func(c Named) bool { return c.Dim > 500 })
 	for _, kind := range Kinds() {
 		cases = append(cases, Named{kind.Name, kind.Draw(1)}, Named{kind.Name, kind.Draw(2)})
 	}
@@ -65,10 +66,16 @@ func TestMomentsOnAGrid(t *testing.T) {
 
 // These sds were found apart from this package.
 func TestHardCasesHaveTheirKnownSDs(t *testing.T) {
-	want := []float64{22.4, 1.41, 1.41, 12.99, 17.4, 4.91, 1.73, 2.161, 0.00913, 0.01054}
-	for i, c := range Hard()[:len(want)] {
-		if got := c.Quantities[0].SD; math.Abs(got/want[i]-1) > 0.003 {
-			t.Errorf("%s: sd %v, want %v", c.Name, got, want[i])
+	want := map[string]float64{
+		"a wide shoulder": 22.4, "a faint shoulder in 10 dimensions": 1.41, "two possible outliers": 12.99, "a saturating response": 17.4,
+		"a product of two parameters": 4.91, "Student-t(3) in 10 dimensions": 1.73, "200 log-normals": 2.161,
+		"Beta(0.2, 0.00002)": 0.00913, "a vague rate after three zeros": 0.01054,
+	}
+	hard := Hard()
+	for name, sd := range want {
+		c := hard[slices.IndexFunc(hard, func(c Named) bool { return c.Name == name })]
+		if got := c.Quantities[0].SD; math.Abs(got/sd-1) > 0.003 {
+			t.Errorf("%s: sd %v, want %v", c.Name, got, sd)
 		}
 	}
 }

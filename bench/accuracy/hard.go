@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/boostvi/boostvi/internal/testkit/truth"
+	"github.com/boostvi/boostvi/model"
+	"github.com/boostvi/boostvi/model/glm"
+	"github.com/boostvi/boostvi/vi"
+)
+
+// subject is a target with the truth about its summary's rows.
+type subject struct {
+	name   string
+	target vi.Target
+	// rows may leave out the last of the summary's.
+	rows []truth.Quantity
+	// normalised is set if log Z is known to be 0.
+	normalised bool
+}
+
+func subjectOf(name string, c truth.Case) subject {
+	return subject{name, c.Target(), c.Quantities, true}
+}
+
+// hardSubjects returns ordinary posteriors that a verdict from the mixture's own draws gets wrong.
+func hardSubjects() ([]subject, error) {
+	var subjects []subject
+	for _, c := range truth.Hard() {
+		subjects = append(subjects, subjectOf(c.Name, c.Case))
+	}
+	for _, build := range []func() (subject, error){twoMeans, fewCounts, twoGroups} {
+		s, err := build()
+		if err != nil {
+			return nil, err
+		}
+		subjects = append(subjects, s)
+	}
+	return subjects, nil
+}
+
+// twoMeans is an equal mixture whose means can change places, on data long enough for minibatches.
+func twoMeans() (subject, error) {
+	y := make([]float64, 70_000)
+	for i := range y {
+		y[i] = float64(67+6*(i%2)) + distuv.UnitNormal.Quantile((float64(i/2)+0.5)/float64(len(y)/2))
+	}
+	b := model.New()
+	mean := b.Vector("mean", 2, model.Normal(0, 80))
+	b.Observe("y", y, model.Mixture([]float64{0.5, 0.5}, model.Normal(mean.At(0), 1), model.Normal(mean.At(1), 1)))
+	m, err := b.Build()
+	either := truth.Quantity{Mean: 70, SD: 3, Kurtosis: 1}
+	return subject{name: "two means on 70,000 rows", target: m, rows: []truth.Quantity{either, either}}, err
+}
+
+// fewCounts has a dispersion whose likelihood levels off at the Poisson's. Its truth is by
+// quadrature in the log mean and the log dispersion.
+func fewCounts() (subject, error) {
+	y := []float64{0, 9, 3, 1, 12, 4, 2, 0, 6, 5, 15, 1, 3, 7, 2}
+	m, err := glm.New(glm.NegBinomial, glm.Data{Y: y}, &glm.Options{Priors: map[string]glm.Prior{
+		glm.Intercept: glm.NormalPrior(1.5, 2.5), "dispersion": glm.LogNormalPrior(1, 2),
+	}})
+	rows := truth.OnPlane(func(logMean, logDispersion float64) float64 {
+		logp := -math.Pow((logMean-1.5)/2.5, 2)/2 - math.Pow((logDispersion-1)/2, 2)/2
+		mean, dispersion := math.Exp(logMean), math.Exp(logDispersion)
+		for _, count := range y {
+			for k := range int(count) {
+				logp += math.Log(mean * (dispersion + float64(k)) / (dispersion + mean))
+			}
+			logp -= dispersion * math.Log1p(mean/dispersion)
+		}
+		return logp
+	}, 1, 20, func(logMean, _ float64) float64 { return logMean }, func(_, logDispersion float64) float64 { return math.Exp(logDispersion) })
+	return subject{name: "the dispersion of 15 counts", target: m, rows: rows}, err
+}
+
+// twoGroups has a flat prior on the sd of two group effects. Its posterior falls as
+// 1/sd², so it has no mean and must be marked.
+func twoGroups() (subject, error) {
+	b := model.New()
+	sd := b.Scalar("sd", model.Flat(), model.Positive())
+	effects := b.Vector("effect", 2, model.Normal(0, sd))
+	b.Observe("y", []float64{-1, 2}, model.Normal(effects.Add(b.Scalar("mean", model.Normal(0, 5))), 0.7))
+	m, err := b.Build()
+	return subject{name: "a flat sd of two groups", target: m, rows: []truth.Quantity{{SD: math.Inf(1), Kurtosis: math.Inf(1)}}}, err
+}
+
+// runHardCases fits each hard subject. Every fit must be trusted, and right in its unmarked rows.
+func runHardCases(w io.Writer, o options) (bool, error) {
+	subjects, err := hardSubjects()
+	if err != nil {
+		return false, err
+	}
+	var all tally
+	printHeader(w, "Target")
+	for _, s := range subjects {
+		if !o.selects(s.name) {
+			continue
+		}
+		var t tally
+		for i := range o.seedsOr(20) {
+			fitAndTally(w, o, s, budget{name: "default"}, o.firstSeed+uint64(i), &all, &t)
+		}
+		t.print(w, s.name)
+	}
+	if all.fits == 0 {
+		return false, fmt.Errorf("no case's name contains %q", o.only)
+	}
+	return all.trusted == all.fits && all.wrong == 0, nil
+}
