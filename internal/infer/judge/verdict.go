@@ -166,7 +166,7 @@ func (v Evidence) gradeByWeights() (grade Grade, message string) {
 	case v.ShortOfDraws():
 		return Unverified, fmt.Sprintf("This fit is unverified, because %d draws are too few to check it (Monte Carlo error %.2g sd); "+
 			"allow more draws, or a larger budget.", v.draws, s.stdErr)
-	case s.unreached > worstUnreached:
+	case s.unreached > worstUnreached && (v.good() || v.reliable()):
 		return Poor, unreachedMessage(s.unreached, s.unreachedName)
 	case v.good():
 		return Good, "The mixture and the summaries can be trusted" + s.caveat() + "."
