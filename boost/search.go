@@ -122,6 +122,9 @@ func (s *modeSearch) begin(now assessed) error {
 func (s *modeSearch) climbInWaves(now assessed) (complete bool, err error) {
 	t := s.stepper.Target
 	wave := t.Plan.Wave
+	if s.onSubsample {
+		wave = t.Plan.SubsampleWave
+	}
 	needed, spent := wave*(1+2*len(s.pending)), t.Budget.Counts().Points()
 	// Climbs that end quickly are cheap, so more of them are made.
 	cheap := func(climbs int) bool {
@@ -134,9 +137,7 @@ func (s *modeSearch) climbInWaves(now assessed) (complete bool, err error) {
 		}
 		before := len(s.pending)
 		if len(s.unmirrored) > 0 {
-			mode := s.unmirrored[0]
-			s.unmirrored = s.unmirrored[1:]
-			err = s.climbFrom(now, mode, modes.Images(mode, t.Plan.Images, s.stepper.Rand))
+			err = s.mirror(now)
 		} else {
 			err, climbs = s.wave(now, wave), climbs+wave
 		}
@@ -150,6 +151,17 @@ func (s *modeSearch) climbInWaves(now assessed) (complete bool, err error) {
 	return true, nil
 }
 
+// mirror climbs from the images of the next mode.
+func (s *modeSearch) mirror(now assessed) error {
+	mode := s.unmirrored[0]
+	s.unmirrored = s.unmirrored[1:]
+	starts, err := s.finder.Images(mode)
+	if err != nil {
+		return err
+	}
+	return s.climbFrom(now, mode, starts, 1+starts.Rows/6)
+}
+
 // fromHeaviest climbs from a sample's heaviest draw, if that carries
 // thirty times its share. It may lie on a peak far narrower than any component.
 func (s *modeSearch) fromHeaviest(now assessed, draws simd.Matrix, weights []float64) error {
@@ -157,7 +169,7 @@ func (s *modeSearch) fromHeaviest(now assessed, draws simd.Matrix, weights []flo
 	if !(weights[max(heaviest, 0)]*float64(len(weights)) > 30) || !s.stepper.Target.Plan.ClimbFromHeaviest {
 		return nil
 	}
-	return s.climbFrom(now, now.mix.Heaviest(), dense.Rows(draws, heaviest, heaviest+1))
+	return s.climbFrom(now, now.mix.Heaviest(), dense.Rows(draws, heaviest, heaviest+1), 1)
 }
 
 func (s *modeSearch) wave(now assessed, n int) error {
@@ -169,11 +181,13 @@ func (s *modeSearch) wave(now assessed, n int) error {
 	if len(s.pending) == 0 {
 		frame = now.mix.Heaviest()
 	}
-	return s.climbFrom(now, frame, modes.FarStarts(known, len(s.pending) > 0, s.region, n, s.stepper.Rand))
+	return s.climbFrom(now, frame, modes.FarStarts(known, len(s.pending) > 0, s.region, n, s.stepper.Rand), 1+n/16)
 }
 
-// climbFrom climbs in the coordinates of frame, and considers the modes that it reaches.
-func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd.Matrix) error {
+// climbFrom climbs in the coordinates of frame, and considers the modes that it reaches. Climbs
+// into a funnel or along a ridge all end in different places, none of them worth a
+// component, so it gives up after examining as many such ends as it has patience for.
+func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd.Matrix, patience int) error {
 	t := s.stepper.Target
 	peaks, err := s.finder.Climb(frame, starts, t.Plan.ClimbSteps, 4*math.Sqrt(float64(t.Dim)))
 	if err != nil {
@@ -185,9 +199,6 @@ func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd
 	if s.onSubsample {
 		floor = s.floor
 	}
-	// Climbs into a funnel or along a ridge all end in different places, none of them
-	// worth a component, so only a few such ends are examined.
-	patience := 1 + starts.Rows/16
 	for _, p := range peaks {
 		if p.LogP < floor || patience == 0 {
 			break

@@ -72,8 +72,11 @@ type Plan struct {
 	ClimbFreely bool
 	// ClimbFromHeaviest starts a climb at a draw with a very large importance weight.
 	ClimbFromHeaviest bool
-	// Images bounds the climbs from the mirror images and relabellings of a mode.
-	Images int
+	// Images bounds the climbs from the mirror images and relabellings of a mode that change
+	// many coordinates, and ScreenedImages the values spent on those that change a few.
+	Images, ScreenedImages int
+	// SubsampleWave replaces Wave where the climbs run on a minibatch.
+	SubsampleWave int
 
 	// The scan for shoulders.
 
@@ -139,6 +142,8 @@ func For(s Size) Plan {
 		ClimbFreely:       dim <= small && !long,
 		ClimbFromHeaviest: dim <= small && !long,
 		Images:            choose(dim > choose(s.HasGradient, large, small), 3, choose(dim > small || long, 8, 16)),
+		ScreenedImages:    choose(dim > large, 16, choose(long, 64, 192)),
+		SubsampleWave:     choose(dim > small, 8, 24),
 
 		ScanAxes:        dim <= large,
 		OppositeSpheres: dim <= choose(s.HasGradient, large, small),

@@ -24,9 +24,9 @@ func TestSteps(t *testing.T) {
 	want := map[int]string{
 		33:   "TryWider",
 		50:   "WeightsMayCollapse",
-		65:   "Wave ClimbFreely ClimbFromHeaviest Images FirstDraws",
+		65:   "Wave ClimbFreely ClimbFromHeaviest Images SubsampleWave FirstDraws",
 		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails",
-		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws",
+		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws",
 		2001: "ProbeNames",
 		8193: "MostChunkRows",
 	}
