@@ -3,7 +3,9 @@
 // form that loads bit for bit.
 //
 // The families are [Normal], [DiagNormal], [LowRankNormal], [DiagLaplace] and
-// [StudentT], and any other [Component] can join them in a [Mixture]. Every value is
+// [StudentT], and any other [Component] can join them in a [Mixture]. A fit of a
+// hierarchical model has components of the kind "boostvi.conditional", which have no type of
+// their own here, and whose [Moments] are estimates from fixed draws. Every value is
 // immutable and safe for concurrent use: constructors and accessors copy. Densities
 // and draws allocate nothing once warm.
 //
@@ -63,7 +65,7 @@ type runner interface {
 // inherits the unexported methods while overriding the exported ones.
 func isBuiltIn(c Component) bool {
 	switch c.(type) {
-	case *Normal, *DiagNormal, *DiagLaplace, *LowRankNormal, *StudentT, *Mixture:
+	case *Normal, *DiagNormal, *DiagLaplace, *LowRankNormal, *StudentT, *Mixture, *conditional:
 		return true
 	}
 	return false

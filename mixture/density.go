@@ -80,6 +80,8 @@ func (m *Mixture) density(t *simd.Table, logp []float64, grad, x simd.Matrix) {
 	case m.fused:
 		t.MixtureDensity(logp, grad, simd.Matrix{}, x, &m.weighted)
 		settleOverflow(t, logp, x)
+	case m.conditional != nil:
+		m.conditional.density(t, logp, grad, x)
 	case len(m.live) == 1:
 		m.live[0].density(t, logp, grad, x)
 	default:

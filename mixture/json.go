@@ -20,6 +20,8 @@ const (
 	kindLowRankNormal = "low_rank_normal"
 	kindStudentT      = "student_t"
 	kindMixture       = "mixture"
+	// kindConditional is not among builtInKinds, as users were free to take any other name.
+	kindConditional = "boostvi.conditional"
 )
 
 var builtInKinds = []string{kindNormal, kindDiagNormal, kindDiagLaplace, kindLowRankNormal, kindStudentT, kindMixture}
@@ -89,7 +91,11 @@ func (m *Mixture) MarshalJSON() ([]byte, error) {
 		if !isBuiltIn(c) && slices.Contains(builtInKinds, saver.Kind()) {
 			return nil, fmt.Errorf("mixture: component %d cannot be saved: %T needs a kind of its own, not %q", k, c, saver.Kind())
 		}
-		parameters, err := saver.MarshalJSON()
+		marshal := saver.MarshalJSON
+		if c, ok := c.(*conditional); ok && k > 0 {
+			marshal = func() ([]byte, error) { return c.marshalAfter(m.components[k-1]) }
+		}
+		parameters, err := marshal()
 		if err != nil {
 			return nil, fmt.Errorf("mixture: component %d: %w", k, unprefixed{err})
 		}
@@ -122,6 +128,8 @@ func decodeMixture(data []byte, decoders map[string]Decoder, depth int) (*Mixtur
 		switch decode := decoders[c.Kind]; {
 		case c.Kind == kindMixture:
 			components[k], err = decodeMixture(c.Parameters, decoders, depth+1)
+		case c.Kind == kindConditional:
+			components[k], err = decodeConditional(c.Parameters, components[max(k-1, 0)], depth+1)
 		case slices.Contains(builtInKinds, c.Kind):
 			components[k], err = decodeBuiltIn(c)
 		case decode != nil:

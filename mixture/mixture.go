@@ -26,6 +26,8 @@ type Mixture struct {
 	// live ones, and unweighted that of all of them with weight 1.
 	fused                bool
 	weighted, unweighted simd.Mixture
+	// conditional is the whole mixture, if its components share conditional coordinates.
+	conditional *conditional
 }
 
 // member is a component of positive weight.
@@ -64,6 +66,9 @@ func New(weights []float64, components ...Component) (*Mixture, error) {
 		}
 	}
 	m.fuse()
+	if _, ok := components[0].(*conditional); ok {
+		m.conditional = sharedConditional(m.weights, components)
+	}
 	return m, nil
 }
 

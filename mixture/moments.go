@@ -12,6 +12,9 @@ import (
 // Mean returns the mean. It is NaN if a component of positive weight has no mean,
 // or does not implement [Moments]; so are the variance and the covariance.
 func (m *Mixture) Mean(dst []float64) []float64 {
+	if m.conditional != nil {
+		return m.conditional.Mean(dst)
+	}
 	dst = fillVector(dst, m.dim, 0)
 	// Summing offsets from the heaviest component keeps digits that the means share.
 	heaviest := 0
@@ -30,6 +33,9 @@ func (m *Mixture) Mean(dst []float64) []float64 {
 
 // Variance returns each coordinate's variance, without forming the covariance.
 func (m *Mixture) Variance(dst []float64) []float64 {
+	if m.conditional != nil {
+		return m.conditional.Variance(dst)
+	}
 	dst = fillVector(dst, m.dim, 0)
 	own := make([]float64, m.dim)
 	for c := range m.spreads(m.Mean(nil)) {
@@ -42,6 +48,9 @@ func (m *Mixture) Variance(dst []float64) []float64 {
 
 // Covariance returns the covariance matrix.
 func (m *Mixture) Covariance(dst *mat.SymDense) *mat.SymDense {
+	if m.conditional != nil {
+		return m.conditional.Covariance(dst)
+	}
 	dst = fillSym(dst, m.dim, func(int, int) float64 { return 0 })
 	own := mat.NewSymDense(m.dim, nil)
 	for c := range m.spreads(m.Mean(nil)) {

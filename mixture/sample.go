@@ -37,6 +37,10 @@ func (m *Mixture) choose(bits uint64) int {
 // draw picks a component for every row of a tile, draws each component's rows as one
 // batch, and deals them out to their places.
 func (m *Mixture) draw(t *simd.Table, dst simd.Matrix, src rand.Source) {
+	if m.conditional != nil {
+		m.conditional.draw(t, dst, src)
+		return
+	}
 	if len(m.live) == 1 {
 		m.live[0].draw(t, dst, src)
 		return

@@ -1,0 +1,112 @@
+package transport
+
+import (
+	"errors"
+	"math"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/simd"
+	"github.com/boostvi/boostvi/internal/store/jsonform"
+)
+
+// Shape bends each standard normal η into the shape of its effect. The zero value leaves it alone.
+type Shape struct {
+	// Bends holds a [Bend] for each effect.
+	Bends jsonform.List `json:"bends"`
+	// Drift is a table of the first features only, which moves each effect's centre with θ.
+	Drift jsonform.List `json:"drift"`
+}
+
+// Bend is the increasing function, with r = √(η² + 4),
+//
+//	η → shift + scale·η + skew·r + tail·η/r
+//
+// as (shift, scale, skew, tail). Far out it is a line on each side, so a bent normal
+// keeps normal tails.
+type Bend [4]float64
+
+// BendBasis returns the four functions that a [Bend] combines, at eta.
+func BendBasis(eta float64) Bend {
+	r := math.Sqrt(eta*eta + 4)
+	return Bend{1, eta, r, eta / r}
+}
+
+// At returns the bend's value at eta, its slope, and the slope of its log slope.
+func (b *Bend) At(eta float64) (value, slope, logSlopeSlope float64) {
+	r := math.Sqrt(eta*eta + 4)
+	inverse := 1 / r
+	sine, cube := eta*inverse, 4*inverse*inverse*inverse
+	slope = b[1] + b[2]*sine + b[3]*cube
+	return b[0] + b[1]*eta + b[2]*r + b[3]*sine, slope, cube * (b[2] - 3*b[3]*sine*inverse) / slope
+}
+
+// LeastSlope returns a lower bound on the slope, which must be positive.
+func (b *Bend) LeastSlope() float64 { return b[1] - math.Abs(b[2]) + min(b[3], 0)/2 }
+
+// Invert returns the η at which the bend has the given value, by Newton's method
+// within a shrinking bracket.
+func (b *Bend) Invert(value float64) float64 {
+	eta := (value - b[0] - 2*b[2]) / (b[1] + b[3]/2)
+	low, high := math.Inf(-1), math.Inf(1)
+	for range 60 {
+		at, slope, _ := b.At(eta)
+		if at > value {
+			high = eta
+		} else {
+			low = eta
+		}
+		step := (value - at) / slope
+		if eta += step; !(math.Abs(step) > 1e-8*(1+math.Abs(eta))) {
+			break
+		}
+		if eta <= low || eta >= high {
+			eta = (low + high) / 2
+		}
+	}
+	return eta
+}
+
+// Bend returns the bend of effect j, which it shares.
+func (s Shape) Bend(j int) *Bend { return (*Bend)(s.Bends[4*j:]) }
+
+func (s Shape) drift(n int) simd.Matrix { return dense.Of(n, len(s.Drift)/n, s.Drift) }
+
+// forward sets e to the bends at eta, with their slopes and the slopes of their log
+// slopes, and adds the log slopes to logJacobian.
+func (s Shape) forward(e, slopes, curves, eta simd.Matrix, logJacobian []float64) {
+	var storage [mostLanes]float64
+	products := storage[:eta.Cols]
+	// Logarithms are taken of products, a few rows at a time.
+	const rows = 16
+	for first := 0; first < eta.Rows; first += rows {
+		for i := range products {
+			products[i] = 1
+		}
+		for j := first; j < min(first+rows, eta.Rows); j++ {
+			bend, n := *s.Bend(j), len(products)
+			value, slope, curve := dense.Row(e, j)[:n], dense.Row(slopes, j)[:n], dense.Row(curves, j)[:n]
+			for i, v := range dense.Row(eta, j)[:n] {
+				value[i], slope[i], curve[i] = bend.At(v)
+				products[i] *= slope[i]
+			}
+		}
+		for i, p := range products {
+			logJacobian[i] += math.Log(p)
+		}
+	}
+}
+
+func (s Shape) check(n, features int) error {
+	if len(s.Bends) == 0 && len(s.Drift) == 0 {
+		return nil
+	}
+	ok := len(s.Bends) == 4*n && len(s.Drift)%n == 0 && len(s.Drift) > 0 && len(s.Drift) <= n*features &&
+		dense.FirstNonFinite(s.Bends) < 0 && dense.FirstNonFinite(s.Drift) < 0
+	for j := 0; ok && j < n; j++ {
+		ok = s.Bend(j).LeastSlope() > 0
+	}
+	if !ok {
+		return errors.New("the shape has the wrong size, or a bend that does not increase")
+	}
+	return nil
+}
