@@ -19,6 +19,9 @@ type booster struct {
 	rule     stoppingRule
 	budget   budget
 
+	// judged is the stepper of the target that the evidence is about.
+	judged *step.Stepper
+
 	family family.Family
 	search modeSearch
 	// current is the best fit so far, and gathered the evidence on it, if there is any.
@@ -28,14 +31,11 @@ type booster struct {
 }
 
 func newBooster(p start.Problem, s *Settings, rule stoppingRule, b budget) *booster {
-	return &booster{problem: p, settings: s, rule: rule, budget: b}
+	return &booster{problem: p, settings: s, rule: rule, budget: b, judged: p.Stepper}
 }
 
-// run leaves the best fit so far in current, unless it fails with an error that is no interruption.
+// run follows begin. It leaves the best fit so far in current, unless it fails with an error that is no interruption.
 func (b *booster) run() (StopReason, error) {
-	if err := b.begin(); err != nil {
-		return "", err
-	}
 	if b.settings.Published != nil {
 		return b.boostAsPublished()
 	}
@@ -54,15 +54,20 @@ func (b *booster) begin() error {
 		// No later step will take the noise out of this component.
 		first.Mix, err = st.Polish(first.Mix, 12)
 	}
+	return b.takeUp(first, len(b.history.rounds) == 0, err)
+}
+
+// takeUp makes first, whose fit ended with err, the current fit. If it is new, it gets a round's record.
+func (b *booster) takeUp(first start.Start, isNew bool, err error) error {
 	b.current.mix, b.family, b.search = first.Mix, first.Family, newModeSearch(b.problem, first, b.rule.limit)
 	if err != nil {
 		return err
 	}
-	assessed, err := assess(st, first.Mix)
+	assessed, err := assess(b.problem.Stepper, first.Mix)
 	if err != nil {
 		return err
 	}
-	if b.current = assessed; len(b.history.rounds) == 0 {
+	if b.current = assessed; isNew || len(b.history.rounds) == 0 {
 		b.record(Round{Accepted: true})
 	}
 	b.history.begun = len(b.history.rounds)
@@ -75,7 +80,10 @@ func (b *booster) boost() (stop StopReason, err error) {
 	if b.current.estimate.KL > 5*b.rule.tolerance {
 		b.problem.Stepper.UseAllRows()
 	}
-	for err = b.searchModes(); err == nil && stop == ""; {
+	if !b.search.finished {
+		err = b.searchModes()
+	}
+	for err == nil && stop == "" {
 		switch b.rule.next(b.history, b.position()) {
 		case growMixture:
 			err = b.grow()
@@ -176,7 +184,7 @@ func (b *booster) evidence() (judge.Evidence, error) {
 	if b.gathered == nil {
 		b.budget.release()
 		defer b.budget.holdBack()
-		st := b.problem.Stepper
+		st := b.judged
 		// What is judged is the density that the user gets, without the state of its steps.
 		density := b.current.mix.Density
 		m, err := target.Await(st.Target, func() (step.Mix, error) { return step.Adopt(st.Target, density) })

@@ -15,10 +15,13 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/boostvi/boostvi/internal/infer/chains"
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/store/identity"
+	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -36,11 +39,12 @@ func Fit(ctx context.Context, target vi.Target, settings *Settings) (*Result, er
 	return result, nil
 }
 
-// fit runs the stages in order: the start, the rounds, the evidence and the verdict.
+// fit runs the stages in order: the start, the rounds, the weights, any chains, and the verdict.
 func fit(ctx context.Context, t vi.Target, s *Settings) (*Result, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
+	t, id := s.resumedTarget(t)
 	evaluator, err := target.New(ctx, t, s.Backend, s.Workers)
 	if err != nil {
 		return nil, err
@@ -54,31 +58,88 @@ func fit(ctx context.Context, t vi.Target, s *Settings) (*Result, error) {
 	}
 	budget.holdBack()
 
-	b := newBooster(problem, s, rule, budget)
-	stop, err := b.run()
-	if err != nil && !target.Interrupted(err) {
+	out, err := fitMixture(problem, s, rule, budget)
+	if err != nil {
 		return nil, err
 	}
-	evidence, gatherErr := b.evidence()
-	if gatherErr != nil {
-		return nil, gatherErr
+	if budget.release(); s.wantsChains(out, evaluator) {
+		out.evidence, err = out.evidence.WithChains(evaluator, problem.Stepper.Rand, out.space, cmp.Or(s.MaxMemory, start.DefaultMemory))
+		if err != nil && !target.Interrupted(err) {
+			return nil, err
+		}
+		out.stop = cmp.Or(interruptions[err], out.stop)
 	}
 	if ctx.Err() != nil {
-		err = target.ErrCanceled
+		out.stop = Canceled
 	}
 
+	v := out.evidence
 	result := &Result{
-		Mixture: b.current.mix.Density, Family: vi.Family(family.Choose(b.family)), Backend: evaluator.Backend.Name(),
-		ELBO: evidence.ELBO, LogZ: evidence.LogZ, ELBOStdErr: evidence.ELBOStdErr, LogZStdErr: evidence.LogZStdErr,
-		Verdict: vi.Verdict(judge.Decide[vi.Grade](evidence, b.search.state(b.current))), Sample: (*vi.Sample)(evidence.Sample),
-		Stop: cmp.Or(interruptions[err], stop), Rounds: b.history.rounds,
-		Counts: vi.Counts(evaluator.Budget.Counts()), Elapsed: budget.elapsed(),
+		Mixture: out.mixture, Family: vi.Family(family.Choose(out.family)), Backend: evaluator.Backend.Name(),
+		ELBO: v.ELBO, LogZ: v.LogZ, ELBOStdErr: v.ELBOStdErr, LogZStdErr: v.LogZStdErr,
+		Verdict: vi.Verdict(judge.Decide[vi.Grade](v, out.search)), Sample: (*vi.Sample)(v.Sample),
+		Stop: out.stop, Rounds: out.rounds, Counts: vi.Counts(evaluator.Budget.Counts()), Elapsed: budget.elapsed(),
 	}
-	if last := b.current; math.IsNaN(result.ELBO) && last.pilot != nil {
-		result.ELBO, result.ELBOStdErr = last.estimate.ELBO.Mean, last.estimate.ELBO.StdErr()
-		result.LogZ, result.LogZStdErr = last.estimate.LogZ, last.estimate.LogZStdErr
-	}
+	identity.Set(result, id)
 	return result, nil
+}
+
+// outcome is a finished mixture with the evidence on it.
+type outcome struct {
+	mixture  *mixture.Mixture
+	family   family.Family
+	rounds   []Round
+	stop     StopReason
+	evidence judge.Evidence
+	search   judge.Search
+	// space is where chains would run.
+	space chains.Space
+}
+
+// fitMixture boosts in conditional coordinates if the target is hierarchical, and otherwise in its own.
+func fitMixture(p start.Problem, s *Settings, rule stoppingRule, budget budget) (outcome, error) {
+	if c, err := resumedCoordinates(p.Stepper.Target, s); err != nil {
+		return outcome{}, err
+	} else if c != nil {
+		return fitScales(p, s, budget, c, s.Resume.Rounds)
+	}
+	h := newHierarchy(p, s)
+	c, err := h.before()
+	if c != nil {
+		return fitScales(p, s, budget, c, nil)
+	} else if err != nil && !target.Interrupted(err) {
+		return outcome{}, err
+	}
+	b := newBooster(h.problem, s, rule, budget)
+	if c, err = h.instead(b, b.begin()); c != nil {
+		return fitScales(p, s, budget, c, b.history.rounds)
+	}
+	var stop StopReason
+	if err == nil && s.leavesToChains(b) {
+		stop, err = b.stopEarly()
+	}
+	if err == nil && stop == "" {
+		stop, err = b.run()
+	}
+	return b.outcome(stop, err)
+}
+
+// outcome gathers the evidence on the current fit, whose rounds ended with stop or err.
+func (b *booster) outcome(stop StopReason, err error) (outcome, error) {
+	if err != nil && !target.Interrupted(err) {
+		return outcome{}, err
+	}
+	last := b.current
+	out := outcome{
+		mixture: last.mix.Density, family: b.family, rounds: b.history.rounds, stop: cmp.Or(interruptions[err], stop),
+		search: b.search.state(last), space: chains.InMixture(b.judged.Target, last.mix),
+	}
+	v, err := b.evidence()
+	if math.IsNaN(v.ELBO) && last.pilot != nil {
+		v.ELBO, v.ELBOStdErr, v.LogZ, v.LogZStdErr = last.estimate.ELBO.Mean, last.estimate.ELBO.StdErr(), last.estimate.LogZ, last.estimate.LogZStdErr
+	}
+	out.evidence = v
+	return out, err
 }
 
 var interruptions = map[error]StopReason{

@@ -9,6 +9,8 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/plan"
 	"github.com/boostvi/boostvi/internal/infer/start"
+	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -27,14 +29,18 @@ type Settings struct {
 	// the duration. Part of each is kept for the verdict. Zero means no bound.
 	MaxEvaluations int64
 	MaxTime        time.Duration
-	// MaxMemory, in bytes, refuses a family that would need more. Zero means 2 GiB.
+	// MaxMemory, in bytes, bounds the estimated size of the components and of one step's
+	// draws, and refuses a family that would need more. It also bounds the draws of any chains.
+	// It is no bound on the process: the verdict's sample takes up to 64 MB more, and Go's
+	// collector may double what is live (see GOMEMLIMIT). Zero means 2 GiB.
 	MaxMemory int64
 	// Tolerance is the estimated KL divergence, in nats, at which the fit may stop.
 	// Zero means 0.01 times the root of the dimension, at most 0.15. A value under 0.01
 	// also makes the fit slower to give up.
 	Tolerance float64
 
-	// Family is the kind of component.
+	// Family is the kind of component. Setting one keeps the fit in the target's own
+	// coordinates, where the zero value gives a hierarchical target conditional ones.
 	Family vi.Family
 	// Published selects the published algorithm in place of the default one.
 	Published *Published
@@ -57,13 +63,57 @@ type Settings struct {
 	// Draws is the size of the sample behind the verdict. Zero takes as many as
 	// accurate summaries need, up to 65,536.
 	Draws int
+	// Chains says when Hamiltonian chains correct and verify the summaries.
+	Chains ChainUse
 	// Backend runs the kernels.
 	Backend kernels.Backend
 	// OnRound is called after each round, on the goroutine that called Fit.
 	OnRound func(Round)
 }
 
+// ChainUse says when a fit ends with Hamiltonian chains. They need a gradient.
+type ChainUse int
+
+const (
+	// ChainsIfNeeded runs them where importance weights cannot vouch for the summaries,
+	// unless that is for lack of the Draws or the components that the settings allow.
+	// The published algorithm never needs them.
+	ChainsIfNeeded ChainUse = iota
+	// ChainsNever leaves the verdict to the weights.
+	ChainsNever
+	// ChainsAlways runs them even where the weights suffice.
+	ChainsAlways
+)
+
+func (s *Settings) wantsChains(out outcome, t *target.Evaluator) bool {
+	v := out.evidence
+	switch {
+	case s.Chains == ChainsNever || !t.HasGradient || v.Sample == nil || v.IllPosed():
+		return false
+	case s.Chains == ChainsAlways:
+		return true
+	}
+	limited := s.Draws > 0 && v.ShortOfDraws() || s.MaxComponents > 0 && out.stop == ComponentLimit && (!t.Plan.WeightsMayCollapse || s.Family != vi.Family{})
+	return s.Published == nil && !limited && v.ChainsCanHelp() && out.search.Complete()
+}
+
+// resumedTarget returns t as the fit to resume knew it. A model that has changed stays as it is:
+// its user wants a warm start.
+func (s *Settings) resumedTarget(t vi.Target) (vi.Target, *identity.Identity) {
+	if s.Resume != nil && t != nil {
+		if id := identity.Of(s.Resume); id != nil && id.Form != nil {
+			if restored, err := identity.Resolve(s.Resume, t); err == nil {
+				return restored, id
+			}
+		}
+	}
+	return t, nil
+}
+
 func (s *Settings) check() error {
+	if s.Chains < ChainsIfNeeded || s.Chains > ChainsAlways {
+		return fmt.Errorf("the setting Chains is %d, which is none of ChainsIfNeeded, ChainsNever and ChainsAlways", s.Chains)
+	}
 	type setting struct {
 		name  string
 		value float64

@@ -102,7 +102,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 			return err
 		}
 	}
-	useWeights := p.weighted != nil && weightsHelp(p.Verdict(), all.Len())
+	useWeights := p.weighted != nil && (weightsHelp(p.Verdict(), all.Len()) || p.Verdict().WeightsReliable && s.All != nil)
 
 	wanted := enoughDraws / 2
 	if useWeights {
@@ -124,6 +124,8 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 		marginals = marginalsOf(p.Mixture())
 	}
 	switch {
+	case useWeights && s.All != nil:
+		p.summary, err = streamSummary(scale, p.weighted, s.All)
 	case useWeights && p.weighted == all:
 		p.summary = all.Summary(storedProbabilities...)
 	case useWeights:
@@ -142,6 +144,9 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	if err != nil {
 		return err
 	}
+	if useWeights && p.Verdict().Chains > 0 {
+		p.summary.allowForChains(p.Verdict().ESS)
+	}
 	if p.describesMixture(p.summary) {
 		setExactMoments(p.summary, p.Mixture())
 		setExactQuantiles(p.summary, marginals)
@@ -152,6 +157,17 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 		}
 	}
 	return nil
+}
+
+// allowForChains widens the Monte Carlo errors, which assume independent draws, to the
+// chains' least effective sample size.
+func (s *Summary) allowForChains(ess float64) {
+	widening := math.Sqrt(max(s.ESS/ess, 1))
+	for j := range s.Estimates {
+		s.Estimates[j].MCSE *= widening
+		s.Estimates[j].SDMCSE *= widening
+	}
+	s.ESS = min(s.ESS, ess)
 }
 
 // freshDraws returns n named draws from the mixture.

@@ -6,12 +6,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/boostvi/boostvi/internal/numeric/transport"
 	"github.com/boostvi/boostvi/mixture"
 )
 
 // describesMixture reports whether the summary is of the mixture's own coordinates,
-// for which closed forms beat any draws.
-func (p *Posterior) describesMixture(s *Summary) bool { return !p.named && !s.Weighted }
+// for which closed forms beat any draws. A mixture in conditional coordinates has none.
+func (p *Posterior) describesMixture(s *Summary) bool {
+	coordinates, _ := transport.Split(p.Mixture())
+	return !p.named && !s.Weighted && coordinates == nil
+}
 
 // setExactMoments leaves alone the moments that the mixture lacks.
 func setExactMoments(s *Summary, m *mixture.Mixture) {

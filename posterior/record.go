@@ -36,6 +36,7 @@ type savedVerdict struct {
 	ESS             number   `json:"ess"`
 	Draws           int      `json:"draws"`
 	WeightsReliable bool     `json:"weights_reliable"`
+	Chains          int      `json:"chains,omitempty"`
 }
 
 type savedCounts struct {
@@ -61,7 +62,7 @@ type savedRound struct {
 func saveRecord(r *boost.Result) savedRecord {
 	v := r.Verdict
 	saved := savedRecord{
-		Verdict: savedVerdict{v.Grade, v.Message, number(v.KHat), number(v.MomentKHat), number(v.ESS), v.Draws, v.WeightsReliable},
+		Verdict: savedVerdict{v.Grade, v.Message, number(v.KHat), number(v.MomentKHat), number(v.ESS), v.Draws, v.WeightsReliable, v.Chains},
 		ELBO:    number(r.ELBO), ELBOStdErr: number(r.ELBOStdErr), LogZ: number(r.LogZ), LogZStdErr: number(r.LogZStdErr),
 		Family: saveFamily(r.Family), Stop: r.Stop, Counts: savedCounts(r.Counts), Backend: r.Backend, Elapsed: r.Elapsed,
 	}
@@ -87,7 +88,7 @@ func (s *savedRecord) result(m *mixture.Mixture) (boost.Result, error) {
 		Mixture: m, Family: family,
 		Verdict: vi.Verdict{
 			Grade: v.Grade, Message: v.Message, KHat: float64(v.KHat), MomentKHat: float64(v.MomentKHat),
-			ESS: float64(v.ESS), Draws: v.Draws, WeightsReliable: v.WeightsReliable,
+			ESS: float64(v.ESS), Draws: v.Draws, WeightsReliable: v.WeightsReliable, Chains: v.Chains,
 		},
 		ELBO: float64(s.ELBO), ELBOStdErr: float64(s.ELBOStdErr), LogZ: float64(s.LogZ), LogZStdErr: float64(s.LogZStdErr),
 		Stop: s.Stop, Counts: vi.Counts(s.Counts), Backend: s.Backend, Elapsed: s.Elapsed,

@@ -20,7 +20,8 @@ type Summary struct {
 	Estimates []Estimate
 	// Probabilities are those of each estimate's quantiles.
 	Probabilities []float64
-	// Weighted reports whether importance weights corrected the estimates.
+	// Weighted reports whether the estimates are corrected: by importance weights or,
+	// if Verdict.Chains is not 0, by Hamiltonian chains.
 	Weighted bool
 	// ESS is the effective number of draws behind those estimates that are not exact.
 	ESS float64
@@ -79,6 +80,9 @@ func (s *Summary) String() string {
 	text := align(table)
 	if len(s.unstable()) > 0 {
 		text += "! " + unstableAdvice + "\n"
+	}
+	if s.Weighted && s.Verdict.Chains > 0 {
+		text += fmt.Sprintf("These come from %d Hamiltonian chains that were started from the fit.\n", s.Verdict.Chains)
 	}
 	if grade := s.Verdict.Grade; grade != "" && !grade.Trustworthy() {
 		text += fmt.Sprintf("Warning: the fit is %s. %s\n", printable(string(grade)), printable(s.Verdict.Message))

@@ -1,6 +1,8 @@
 package vi
 
 import (
+	"iter"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/infer/judge"
@@ -16,7 +18,7 @@ const (
 	Good = Grade(judge.Good)
 	// Fair: the weighted summaries are accurate, but the mixture alone is not.
 	Fair = Grade(judge.Fair)
-	// Unverified: importance weights cannot judge this fit.
+	// Unverified: neither importance weights nor chains could judge this fit.
 	Unverified = Grade(judge.Unverified)
 	// Poor: neither the mixture nor the weighted summaries should be used.
 	Poor = Grade(judge.Poor)
@@ -25,7 +27,7 @@ const (
 // Trustworthy reports whether the grade is Good or Fair.
 func (g Grade) Trustworthy() bool { return judge.Grade(g).Trustworthy() }
 
-// Verdict is the judgement of a fit by importance sampling.
+// Verdict is the judgement of a fit, by importance sampling or by Hamiltonian chains.
 type Verdict struct {
 	Grade Grade
 	// Message is one plain sentence on whether to trust the fit and what to try next.
@@ -38,9 +40,15 @@ type Verdict struct {
 	Draws int
 	// WeightsReliable reports whether summaries should be corrected by the weights.
 	WeightsReliable bool
+	// Chains is the number of Hamiltonian chains that stand behind the summaries, or 0 if
+	// none do. With chains, the [Sample] holds their draws, with equal weights, and ESS is
+	// the least of any quantity.
+	Chains int
 }
 
 // Sample is a set of independent, importance-weighted draws on the target's own scale.
+// If [Verdict.Chains] is not 0, they are the chains' draws instead: row i is from chain i
+// modulo that number, and Unweighted is 0.
 type Sample struct {
 	// Draws has one draw per row. The first Unweighted come from the mixture, in
 	// random order. The rest come from a widened copy that covers its tails, and
@@ -56,4 +64,7 @@ type Sample struct {
 	// they hang on a far tail. It follows the names of a [Namer], or else the coordinates,
 	// and is nil if there are none.
 	Unstable []bool
+	// All is nil unless the summaries need more draws than Draws may hold. It then yields
+	// all of them, a few at a time, with their weights. Each matrix may overwrite the last.
+	All iter.Seq2[*mat.Dense, []float64]
 }

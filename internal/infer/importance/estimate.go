@@ -45,7 +45,8 @@ func (s *Sample) Estimate() Estimate {
 	}
 	own := est.OwnWeights
 	for i, ratio := range s.LogRatio {
-		if own[i] = ratio - (s.LogP[i] - s.LogQ[i]); !dense.Finite(ratio) {
+		if own[i] = ratio - (s.LogP[i] - s.LogQ[i]); !dense.Finite(ratio) || s.LogP[i]-s.LogQ[i] < est.ELBO.Mean-1e9 {
+			// So far out, rounding leaves nothing of that difference.
 			own[i] = math.Inf(-1)
 		}
 	}

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -43,6 +44,10 @@ type Evidence struct {
 	// outside and failed are the shares of the mixture's own draws at which the target
 	// is -Inf and NaN.
 	outside, failed float64
+
+	// chains is nil unless chains were run. ownLogRatios is log p - log q at the mixture's draws, once they have been.
+	chains       *chainCheck
+	ownLogRatios []float64
 }
 
 // Sample converts to vi.Sample, which documents it.
@@ -52,6 +57,7 @@ type Sample struct {
 	LogP, LogQ []float64
 	Weights    []float64
 	Unstable   []bool
+	All        iter.Seq2[*mat.Dense, []float64]
 }
 
 // NoEvidence is the evidence of no draws.
@@ -193,6 +199,9 @@ func (v Evidence) drawsWanted(p plan.Plan) int {
 	shortfall := v.summary.lightStdErr / p.Precision
 	if heavy := v.summary.heavyStdErr / heavyPrecision; float64(v.draws)*heavy*heavy < 1.5*float64(most) {
 		shortfall = max(shortfall, heavy)
+	}
+	if !v.tame() {
+		shortfall = max(shortfall, 1.15*v.summary.stdErr/safeStdErr)
 	}
 	if !(shortfall > 1.1) {
 		return 0

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/boostvi/boostvi/internal/infer/chains"
 )
 
 // Grade says how far a fit can be trusted. Package vi documents the grades.
@@ -30,6 +32,7 @@ type Verdict[G ~string] struct {
 	ESS              float64
 	Draws            int
 	WeightsReliable  bool
+	Chains           int
 }
 
 // Search is the state of the search for other modes, which importance weights cannot see.
@@ -40,6 +43,9 @@ type Search struct {
 	LeftOut int
 	Share   float64
 }
+
+// Complete reports whether the search has finished, and left out no mode that matters.
+func (s Search) Complete() bool { return s.State == Finished && !(s.Share > worstLeftOut) }
 
 // SearchState says how far the search for modes went.
 type SearchState int
@@ -90,7 +96,12 @@ func Decide[G ~string](v Evidence, search Search) Verdict[G] {
 		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact() || !v.good()),
 	}
 	var grade Grade
-	switch grade, out.Message = v.gradeByWeights(); {
+	if grade, out.Message = v.gradeByWeights(); v.chains != nil {
+		if grade, out.Message = v.gradeByChains(grade, out.Message); v.chains.converged() {
+			out.Chains, out.ESS, out.Draws, out.WeightsReliable = chains.Count, v.chains.ess, chains.Count*v.chains.sweeps, true
+		}
+	}
+	switch {
 	case !grade.Trustworthy():
 		out.WeightsReliable = false
 	case search.Share > worstLeftOut:

@@ -49,7 +49,8 @@ func (f *Finder) equilibrate(point, scale []float64) ([]float64, error) {
 	dim := len(point)
 	scale = slices.Clone(scale)
 	z, grad, logp := dense.New(2*pairs, dim), dense.New(2*pairs, dim), make([]float64, 2*pairs)
-	for range 14 {
+	rounds := 14
+	for round := 0; round < rounds; round++ {
 		for i := range pairs {
 			up, down := dense.Row(z, i), dense.Row(z, pairs+i)
 			for j, s := range scale {
@@ -61,7 +62,7 @@ func (f *Finder) equilibrate(point, scale []float64) ([]float64, error) {
 			return nil, err
 		}
 		failed := dense.FirstNonFinite(logp) >= 0
-		unsettled, extreme := 0, false
+		unsettled, extreme, flat := 0, false, false
 		for j, s := range scale {
 			square := 0.0
 			for i := range pairs {
@@ -76,7 +77,11 @@ func (f *Finder) equilibrate(point, scale []float64) ([]float64, error) {
 			if change < 0.5 || change > 2 {
 				unsettled++
 			}
+			flat = flat || change == mostChange
 			extreme = extreme || change < 0.11 || change == mostChange
+		}
+		if flat && !failed { // a scale far beyond 1 takes a round for each factor of mostChange
+			rounds = min(rounds+1, 100)
 		}
 		if !extreme && 20*unsettled <= dim {
 			return scale, nil

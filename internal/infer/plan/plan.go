@@ -40,8 +40,6 @@ type Plan struct {
 	MinibatchRows int
 	// SlowAlgebra is set if one operation on a component can outlast a user's patience.
 	SlowAlgebra bool
-	// ProbeNames allows one evaluation of the named quantities for each coordinate.
-	ProbeNames bool
 
 	// The first component.
 
@@ -115,6 +113,9 @@ type Plan struct {
 	KeptDraws int
 	// WeightsMayCollapse means that degenerate weights do not show the fit to be wrong.
 	WeightsMayCollapse bool
+
+	Hierarchy Hierarchy
+	Chains    Chains
 }
 
 // For returns the plan for a target of at least one dimension.
@@ -123,7 +124,6 @@ func For(s Size) Plan {
 	p := Plan{
 		MostChunkRows: choose(dim >= huge, 8, 128),
 		SlowAlgebra:   dim > moderate,
-		ProbeNames:    dim <= 2000,
 
 		LeastStarts:        choose(dim > large, 2, 4),
 		RandomStarts:       choose(dim > large, 0, 1),
@@ -166,6 +166,7 @@ func For(s Size) Plan {
 	if rows := max(256*dim, 4096); s.HasGradient && 16*rows <= s.Rows {
 		p.MinibatchRows = rows
 	}
+	p.Hierarchy, p.Chains = hierarchyFor(s, p.MinibatchRows > 0), chainsFor(s)
 	return p
 }
 

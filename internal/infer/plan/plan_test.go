@@ -8,11 +8,15 @@ import (
 )
 
 // changes lists the fields in which two plans differ, leaving out those that vary smoothly with the dimension.
-func changes(a, b Plan) []string {
-	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws"}
+func changes(a, b any) []string {
+	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws",
+		"MostScales", "MostEntries", "MostGradients"}
 	var names []string
-	for _, f := range reflect.VisibleFields(reflect.TypeFor[Plan]()) {
-		if !slices.Contains(smooth, f.Name) && !reflect.ValueOf(a).FieldByIndex(f.Index).Equal(reflect.ValueOf(b).FieldByIndex(f.Index)) {
+	for _, f := range reflect.VisibleFields(reflect.TypeOf(a)) {
+		before, after := reflect.ValueOf(a).FieldByIndex(f.Index), reflect.ValueOf(b).FieldByIndex(f.Index)
+		if f.Type.Kind() == reflect.Struct {
+			names = append(names, changes(before.Interface(), after.Interface())...)
+		} else if !slices.Contains(smooth, f.Name) && !before.Equal(after) {
 			names = append(names, f.Name)
 		}
 	}
@@ -22,12 +26,12 @@ func changes(a, b Plan) []string {
 // TestSteps is the whole list of dimensions at which a fit changes its behaviour.
 func TestSteps(t *testing.T) {
 	want := map[int]string{
-		33:   "TryWider",
-		50:   "WeightsMayCollapse",
+		6:    "Try",
+		33:   "TryWider First BeyondReach",
+		50:   "WeightsMayCollapse BeyondReach",
 		65:   "Wave ClimbFreely ClimbFromHeaviest Images SubsampleWave FirstDraws",
-		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails",
+		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
 		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws",
-		2001: "ProbeNames",
 		8193: "MostChunkRows",
 	}
 	for dim := 2; dim < 10000; dim++ {
@@ -40,7 +44,7 @@ func TestSteps(t *testing.T) {
 
 func TestLongDataAndValuesOnly(t *testing.T) {
 	short := For(Size{Dim: 10, Rows: 19999, HasGradient: true})
-	if short != For(Size{Dim: 10, HasGradient: true}) {
+	if changes(short, For(Size{Dim: 10, HasGradient: true})) != nil {
 		t.Error("short data change the plan")
 	}
 	long := For(Size{Dim: 10, Rows: 20000, HasGradient: true})

@@ -11,7 +11,8 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/target"
 )
 
-const defaultMemory = 2 << 30
+// DefaultMemory is the default of the setting MaxMemory.
+const DefaultMemory = 2 << 30
 
 // familyChoice is the family to start with, and the limits on a richer one.
 type familyChoice struct {
@@ -27,7 +28,7 @@ type familyChoice struct {
 func chooseFamily(t *target.Evaluator, o Options) (familyChoice, error) {
 	c := familyChoice{
 		asked: o.Family.Family(), dim: t.Dim, components: max(o.Components, 1),
-		hasGradient: t.HasGradient, memory: float64(cmp.Or(o.MaxMemory, defaultMemory)),
+		hasGradient: t.HasGradient, memory: float64(cmp.Or(o.MaxMemory, DefaultMemory)),
 	}
 	candidates := []family.Family{family.Normal{}, family.LowRank{Rank: family.DefaultRank}, family.Diagonal{}}
 	if !t.Plan.FullByDefault {

@@ -1,6 +1,7 @@
 package start
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -44,7 +45,7 @@ func First(p Problem) (Start, error) {
 	if err == nil {
 		best, err = enrich(p, best)
 	}
-	if err = findFaults(p, finder.Source, best, err); err != nil && !target.Interrupted(err) {
+	if err = findFaults(p, finder.Source, found, best, err); err != nil && !target.Interrupted(err) {
 		return Start{}, err
 	}
 	if best.component == nil {
@@ -58,11 +59,12 @@ func First(p Problem) (Start, error) {
 	return Start{Mix: step.Single(t.Backend, best.component), Family: kind, Modes: found, Finder: finder}, err
 }
 
-// findFaults looks for what no number of components would mend. It is given the first
-// component and the error that ended its fit, and returns the error to report.
-func findFaults(p Problem, source target.Source, best optimum, err error) error {
+// findFaults looks for what no number of components would mend. It is given the modes,
+// the first component and the error that ended its fit, and returns the error to report.
+func findFaults(p Problem, source target.Source, found []*modes.Mode, best optimum, err error) error {
 	s, t := p.Stepper, p.Stepper.Target
-	if errors.As(err, new(vet.ImproperError)) {
+	improper := errors.As(err, new(vet.ImproperError))
+	if improper {
 		// A wrong gradient can make a proper target look improper.
 		start := family.Guess{Location: make([]float64, t.Dim), Scale: p.Region.Scale}
 		p.Region.Draw(start.Location, s.Rand, 0, false)
@@ -72,13 +74,20 @@ func findFaults(p Problem, source target.Source, best optimum, err error) error 
 			}
 		}
 	}
+	if err == nil {
+		if wrong := vet.Gradient(t, source, s.Rand, best.component); wrong != nil {
+			return wrong
+		}
+	}
+	exact := err == nil && s.Exact(best.elbo)
+	// A density that rises until it overflows leaves a component with no valid draws.
+	if !exact && best.component != nil && !target.Interrupted(err) && (err == nil || improper || best.elbo.Valid == 0) {
+		err = cmp.Or(vet.Collapse(t, s.Rand, found, best.component), err)
+	}
 	if err != nil {
 		return err
 	}
-	if err := vet.Gradient(t, source, s.Rand, best.component); err != nil || s.Exact(best.elbo) {
-		return err
-	}
-	return vet.FallsAway(t, best.component)
+	return vet.Fitted(t, best.component, exact)
 }
 
 // bestComponent optimises the normal approximation at the best of the modes, and the

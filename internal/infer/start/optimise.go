@@ -1,6 +1,7 @@
 package start
 
 import (
+	"errors"
 	"math"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
@@ -21,17 +22,13 @@ type optimum struct {
 // optimise steps c, with a multiple of the usual draws, until its ELBO stops rising.
 // On an error it returns c as it then is.
 func optimise(p Problem, c family.Component, draws int) (optimum, error) {
-	const runaway = 1e10
 	t := p.Stepper.Target
 	// Families without a full covariance take many cheap steps, and the others few dear ones.
 	window, mostSteps := 12, 600
 	if c.Family().Dense() {
 		window, mostSteps = 4, t.Plan.MostFullSteps
 	}
-	limit := make([]float64, t.Dim)
-	for j, s := range c.Scale() {
-		limit[j] = runaway * max(s, p.Region.Scale[j])
-	}
+	watch := vet.NewWatch(t, c, p.Region.Scale)
 	m, stride := step.Single(t.Backend, c), step.Stride{Rate: 0.5, Trust: 1, Draws: draws}
 	state := optimum{component: c, elbo: step.Average{Mean: math.Inf(-1), Variance: math.Inf(1)}}
 	equal, firstELBO := dense.Filled(window, 1/float64(window)), 0.0
@@ -52,14 +49,14 @@ func optimise(p Problem, c family.Component, draws int) (optimum, error) {
 				return state, nil
 			}
 		}
-		for j, s := range state.component.Scale() {
-			if s > limit[j] || math.Abs(state.component.Location()[j]) > 1e15*s {
-				return state, vet.ImproperError{Coordinate: t.Name(j)}
-			}
-		}
 		before, now := state.elbo, step.Pooled(equal, elbos)
 		gain := now.Mean - before.Mean
 		state.elbo = now
+		if err := watch.Check(state.component); errors.Is(err, vet.ErrStuck) {
+			return state, nil
+		} else if err != nil {
+			return state, err
+		}
 		state.converged = now.Valid > 0 && gain < max(math.Hypot(now.StdErr(), before.StdErr()), 0.002) && now.Variance > 0.6*before.Variance
 		// Far from the mass the trust region is what limits progress.
 		if rising(elbos) {

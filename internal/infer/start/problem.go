@@ -37,6 +37,8 @@ type Options struct {
 type Problem struct {
 	Stepper *step.Stepper
 	Region  modes.Region
+	// Seed serves stages that keep their draws apart from the stepper's.
+	Seed uint64
 
 	families familyChoice
 	// final is set if the first component will never be refined.
@@ -64,7 +66,7 @@ func NewProblem(t *target.Evaluator, o Options) (Problem, error) {
 		return Problem{}, err
 	}
 	families, err := chooseFamily(t, o)
-	return Problem{Stepper: stepper, Region: region, families: families, final: o.Exact == 0}, err
+	return Problem{Stepper: stepper, Region: region, Seed: o.Seed, families: families, final: o.Exact == 0}, err
 }
 
 // Start is the first mixture of a fit, with what was learned on the way to it.

@@ -38,6 +38,7 @@ type Evaluator struct {
 	Pool    *parallel.Pool
 	Budget  *Budget
 
+	derived   bool
 	subsample func(rows []int) Target
 	pace      parallel.Pace
 }
@@ -79,6 +80,9 @@ func (e *Evaluator) setPlan() {
 
 // Eval implements Source.
 func (e *Evaluator) Eval(logp []float64, grad, z simd.Matrix) error {
+	if e.derived {
+		return e.evalDerived(logp, grad, z)
+	}
 	return e.evalOn(e.Target, logp, grad, z)
 }
 

@@ -92,3 +92,12 @@ func (q Quantities) Fingerprint(point []float64) (hash uint64) {
 	})
 	return hash
 }
+
+// At returns the values at each row of z, in buffer unless they are z itself.
+func (q Quantities) At(buffer *dense.Buffer, z simd.Matrix) (simd.Matrix, error) {
+	if q.namer == nil {
+		return z, nil
+	}
+	values := buffer.Matrix(z.Rows, q.Len())
+	return values, q.namer.Values(dense.Wrap(values), dense.Wrap(z))
+}

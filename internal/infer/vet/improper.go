@@ -170,9 +170,9 @@ func (w *Watch) Check(c family.Component) error {
 	return nil
 }
 
-// FallsAway looks very far from c: the way that it has come and, in modest dimensions,
+// fallsAway looks very far from c: the way that it has come and, in modest dimensions,
 // along every axis. A proper density is far lower there, or else falls further out.
-func FallsAway(t *target.Evaluator, c family.Component) error {
+func fallsAway(t *target.Evaluator, c family.Component) error {
 	const far = 1e8
 	if target.HasProperPrior(t.Target) {
 		return nil

@@ -70,7 +70,7 @@ func Fitted(t *target.Evaluator, c family.Component, exact bool) error {
 	if err := resolves(t, c, centre[0]); err != nil || exact {
 		return err
 	}
-	return FallsAway(t, c)
+	return fallsAway(t, c)
 }
 
 // point is the log density and its gradient somewhere.

@@ -1,0 +1,141 @@
+package boost
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/infer/coords"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/start"
+	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/infer/vet"
+	"github.com/boostvi/boostvi/vi"
+)
+
+// hierarchy is the search for conditional coordinates, which a fit makes at most once.
+type hierarchy struct {
+	problem start.Problem
+	// structure is nil if the target has none, or has not been searched yet.
+	structure *coords.Structure
+	searched  bool
+}
+
+// newHierarchy rules the search out where the user has chosen the components or the
+// algorithm, or allows too few evaluations for it.
+func newHierarchy(p start.Problem, s *Settings) *hierarchy {
+	const leastBudget = 20_000
+	t := p.Stepper.Target
+	ruledOut := !t.Plan.Hierarchy.Try || s.Published != nil || s.Resume != nil || s.Family != vi.Family{} || s.BatchSize > 0 || t.Budget.Left() < leastBudget
+	return &hierarchy{problem: p, searched: ruledOut}
+}
+
+// find returns the structure, if the target has one.
+func (h *hierarchy) find() (*coords.Structure, error) {
+	var err error
+	if st := h.problem.Stepper; !h.searched {
+		h.searched = true
+		h.structure, err = coords.Find(st.Target, rand.New(rand.NewPCG(h.problem.Seed, 1)), h.problem.Region)
+	}
+	return h.structure, err
+}
+
+// coordinates returns conditional coordinates for the structure, or nil if they cannot serve.
+// If that is because the target has a second mode, the problem gains both as starting points.
+func (h *hierarchy) coordinates() (*coords.Coordinates, error) {
+	t, rng, s := h.problem.Stepper.Target, rand.New(rand.NewPCG(h.problem.Seed, 2)), h.structure
+	h.structure = nil
+	if atMode, refusal := (family.Diagonal{}).Start(t.Ops, s.Mode()); refusal != nil {
+		return nil, nil
+	} else if err := vet.Gradient(t, t, rng, atMode); err != nil {
+		return nil, err
+	}
+	other, err := s.OtherMode(rng, h.problem.Region)
+	if other != nil {
+		h.problem.Region.Points = slices.Concat([][]float64{s.Mode().Location, other}, h.problem.Region.Points)
+	}
+	if other != nil || err != nil {
+		return nil, err
+	}
+	c, err := s.Build(rng)
+	// Coordinates that leave the effects this far from normal are worse than none.
+	if c == nil || c.Misfit > float64(t.Dim) {
+		return nil, err
+	}
+	return c, err
+}
+
+// before returns the coordinates to fit in from the outset, or nil.
+func (h *hierarchy) before() (*coords.Coordinates, error) {
+	plan := h.problem.Stepper.Target.Plan.Hierarchy
+	if !plan.First {
+		return nil, nil
+	}
+	s, err := h.find()
+	if s == nil || !s.Hierarchical && !(plan.SparseFirst && s.Coupled()) {
+		return nil, err
+	}
+	return h.coordinates()
+}
+
+// instead returns the coordinates to fit in if b's first component, which ended with
+// startErr, is far from the target and they do better. Otherwise it returns nil and that error.
+func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, error) {
+	const farOff = 0.15 // nats
+	// A start that has collapsed into a funnel can make a sound target look faulty.
+	misfit := math.Inf(1)
+	if startErr == nil {
+		misfit = max(b.current.estimate.KL, b.current.estimate.ELBO.Variance/2)
+	}
+	if target.Interrupted(startErr) || !(misfit > farOff) || startErr != nil && !errors.As(startErr, new(vet.ImproperError)) {
+		return nil, startErr
+	}
+	s, err := h.find()
+	if s == nil || !s.Hierarchical && !b.problem.Stepper.Target.Plan.WeightsMayCollapse {
+		return nil, cmp.Or(startErr, err)
+	}
+	c, err := h.coordinates()
+	if c == nil || startErr == nil && c.Misfit > misfit {
+		return nil, cmp.Or(startErr, err)
+	}
+	if startErr != nil {
+		return c, nil
+	}
+	// The coordinates follow one mode of the effects, so they must cover any other that a search finds.
+	if err := b.searchModes(); err != nil {
+		return nil, err
+	}
+	for _, mode := range b.search.pending {
+		if mode.elbo > b.current.estimate.ELBO.Mean+math.Log(1e-3) {
+			if covered, err := coords.NewWorking(h.problem.Stepper.Target, c.Map).Covers(mode.component.Location()); !covered {
+				return nil, err
+			}
+		}
+	}
+	return c, nil
+}
+
+// leavesToChains reports whether b's first component is so far off, in so many dimensions,
+// that no affordable mixture could be judged by its weights.
+func (s *Settings) leavesToChains(b *booster) bool {
+	t, first := b.problem.Stepper.Target, b.current.estimate
+	byDefault := s.Published == nil && s.Resume == nil && s.MaxComponents == 0 && s.Tolerance == 0 && s.Draws == 0
+	return byDefault && s.Chains != ChainsNever && t.HasGradient && first.ELBO.Variance/2 > t.Plan.Chains.BeyondReach
+}
+
+// stopEarly searches for modes and, unless it finds any that matter, polishes the first component and
+// returns the reason to stop. The weights then need only give the ELBO.
+func (b *booster) stopEarly() (stop StopReason, err error) {
+	if !b.search.finished {
+		err = b.searchModes()
+	}
+	if err != nil || !b.search.state(b.current).Complete() {
+		return "", err
+	}
+	few := *b.settings
+	few.Draws, b.settings = elboDraws, &few
+	b.current.mix, err = b.problem.Stepper.Polish(b.current.mix, 6)
+	return Stalled, err
+}

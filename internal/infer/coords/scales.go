@@ -1,0 +1,166 @@
+package coords
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/sparse"
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// A scale is a coordinate along which the curvature of others changes. There are two signs
+// of one, and neither depends on the units or on how the model is centred.
+//
+// A strong scale makes the log density non-concave, as a funnel or a product does, where
+// the locations of a generalised linear model never do. A weak one shows in the third derivatives.
+
+// culprit returns the coordinate that most bends c the wrong way, or -1 if none does. Along
+// a direction x of negative curvature, the third derivative is Σ x_j·T(j, x, x). A scale's
+// term is half the number of its effects times each of theirs.
+func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
+	const slight, reach, rival, mostRivals = -2e-3, 0.1, 0.3, 4
+	value, x := leastEigenvector(c.matrix, gather(sd, h.coordinates))
+	if !(value < slight) {
+		return -1, nil
+	}
+	floats.Mul(x, gather(sd, h.coordinates))
+	secondDifference, terms := [3]float64{1, -2, 1}, make([]float64, len(x))
+	err := h.around(point, 3, func(k int, point []float64) {
+		for i, j := range h.coordinates {
+			point[j] += float64(k-1) * reach * x[i]
+		}
+	}, func(k int, _ float64, grad []float64) {
+		floats.AddScaled(terms, secondDifference[k], gather(grad, h.coordinates))
+	})
+	if err != nil || dense.FirstNonFinite(terms) >= 0 {
+		return -1, err
+	}
+	for i := range terms {
+		terms[i] = math.Abs(terms[i] * x[i])
+	}
+	var rivals []int
+	for top := floats.Max(terms); len(rivals) < mostRivals && floats.Max(terms) > rival*top; {
+		i := floats.MaxIdx(terms)
+		rivals, terms[i] = append(rivals, h.coordinates[i]), 0
+	}
+	if len(rivals) == 0 {
+		return -1, nil
+	}
+	// That cannot part a scale from its only effect. But the density is often quadratic along the effect.
+	own := make([]float64, len(rivals))
+	err = h.around(point, 3*len(rivals), func(k int, point []float64) {
+		point[rivals[k/3]] += float64(k%3-1) * reach * sd[rivals[k/3]]
+	}, func(k int, _ float64, grad []float64) {
+		own[k/3] += secondDifference[k%3] * grad[rivals[k/3]] * sd[rivals[k/3]]
+	})
+	least := floats.Norm(own, math.Inf(1)) / 20
+	return rivals[max(slices.IndexFunc(own, func(v float64) bool { return math.Abs(v) >= least }), 0)], err
+}
+
+// leastEigenvector returns the least eigenvalue of m, scaled by sd on both sides and given
+// a unit diagonal, and its eigenvector. It takes a few Lanczos steps, so the value may be too high.
+func leastEigenvector(m sparse.Matrix, sd []float64) (value float64, vector []float64) {
+	const mostSteps = 40
+	n := len(sd)
+	m.Diag = make([]float64, n)
+	for i, s := range sd {
+		m.Diag[i] = 1 / (s * s)
+	}
+	next, scaled := make([]float64, n), make([]float64, n)
+	simd.Automatic.Normals(next, 1)
+	var basis [][]float64
+	var alpha, beta []float64
+	for norm := floats.Norm(next, 2); len(basis) < min(mostSteps, n) && norm > 1e-8; norm = floats.Norm(next, 2) {
+		v := floats.ScaleTo(make([]float64, n), 1/norm, next)
+		m.MulVec(next, floats.MulTo(scaled, v, sd))
+		floats.Mul(next, sd)
+		basis, alpha, beta = append(basis, v), append(alpha, floats.Dot(next, v)), append(beta, norm)
+		for _, earlier := range basis {
+			floats.AddScaled(next, -floats.Dot(next, earlier), earlier)
+		}
+	}
+	tridiagonal := mat.NewSymDense(len(alpha), nil)
+	for k, a := range alpha {
+		if tridiagonal.SetSym(k, k, a); k > 0 {
+			tridiagonal.SetSym(k-1, k, beta[k])
+		}
+	}
+	var eigen mat.EigenSym
+	if !dense.Finite(floats.Sum(alpha)+floats.Sum(beta)) || !eigen.Factorize(tridiagonal, true) {
+		return math.NaN(), nil
+	}
+	vector = make([]float64, n)
+	for k, v := range basis {
+		floats.AddScaled(vector, eigen.RawQ().At(k, 0), v)
+	}
+	return eigen.RawValues()[0], vector
+}
+
+// strongScales adds culprits to scales until the log density is concave at point in the
+// other coordinates, or there are most scales.
+func strongScales(p *prober, s *sparsity, scales []int, point, sd []float64, most int) ([]int, error) {
+	h := newHessian(p, s, effectsBeside(scales, len(point)))
+	c, err := h.at(point, sd)
+	for c != nil && len(scales) < most {
+		j, err := culprit(h, c, point, sd)
+		if j < 0 || err != nil {
+			return scales, err
+		}
+		scales = append(scales, j)
+		i := slices.Index(h.coordinates, j)
+		for at := c.matrix.Start[i]; at < c.matrix.Start[i+1]; at++ {
+			c.matrix.Off[at], c.matrix.Off[h.mirror[at]] = 0, 0
+		}
+	}
+	return scales, err
+}
+
+// weakScales returns the effects that stand out by how far a move of one sd changes the
+// others' curvature, the most first. For random a and b that leave j alone, the square of
+// the third derivative T(j, a, b) estimates that, for every j at once.
+func weakScales(s *split, rng *rand.Rand, point []float64) ([]int, error) {
+	const trials, reach, matters, standsOut = 16, 0.1, 0.03, 8
+	n := len(s.coordinates)
+	sd, third, sums := gather(s.sd, s.coordinates), make([]float64, n), make([]float64, n)
+	signs := dense.New(2*trials, n)
+	for i := range n {
+		// Each coordinate sits out half of the trials.
+		for trial := 0; trial < trials; trial += 2 {
+			active := trial + rng.IntN(2)
+			dense.Row(signs, 2*active)[i], dense.Row(signs, 2*active+1)[i] = randomSign(rng), randomSign(rng)
+		}
+	}
+	err := s.around(point, 4*trials, func(k int, point []float64) {
+		a, b := dense.Row(signs, k/4*2), dense.Row(signs, k/4*2+1)
+		for i, j := range s.coordinates {
+			point[j] += reach * sd[i] * (float64(k&1)*a[i] + float64(k>>1&1)*b[i])
+		}
+	}, func(k int, _ float64, grad []float64) {
+		floats.AddScaled(third, [4]float64{1, -1, -1, 1}[k%4]/(reach*reach), gather(grad, s.coordinates))
+		if k%4 == 3 {
+			for i, a := range dense.Row(signs, k/4*2) {
+				if a == 0 {
+					sums[i] += 4 * third[i] * third[i] * sd[i] * sd[i] / trials
+				}
+			}
+			clear(third)
+		}
+	})
+	least := max(matters, standsOut*median(slices.Clone(sums)))
+	// A scale has many effects. One that bends only its few neighbours is just skewed.
+	degree := 2 * float64(len(s.pattern.Index)) / float64(n)
+	found := slices.DeleteFunc(sequence(n), func(i int) bool {
+		return !(sums[i] > least) || float64(len(s.pattern.Row(i))) < min(degree, float64(n)/4)
+	})
+	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(sums[b], sums[a]) })
+	for k, i := range found {
+		found[k] = s.coordinates[i]
+	}
+	return found, err
+}

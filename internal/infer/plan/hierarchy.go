@@ -1,0 +1,67 @@
+package plan
+
+import "math"
+
+// Hierarchy is the plan for conditional coordinates.
+type Hierarchy struct {
+	// Try is false for a target that is too small to gain, or has no gradient.
+	Try bool
+	// First looks for a hierarchy before any component is fitted. Otherwise that waits
+	// until the first component has fitted badly, which for a small target costs little.
+	First bool
+	// SparseFirst uses a sparse Hessian at once, even if the target has no scale.
+	SparseFirst bool
+	// QuantileDraws is the least importance sample of the scales from which quantities with heavy tails are summarised.
+	QuantileDraws int
+	// MostScales bounds the scales, and MostFeatures the functions of them in a table.
+	MostScales, MostFeatures int
+	// A Hessian of up to CheapEntries entries is measured even if it is dense. MostEntries
+	// bounds those of any Hessian and of its factor, and MostNumbers those of all the
+	// factors that a map is fitted to.
+	CheapEntries, MostEntries, MostNumbers int
+}
+
+// Chains is the plan for Hamiltonian chains.
+type Chains struct {
+	// MostLeading bounds the coordinates whose whole covariance the metric learns.
+	MostLeading int
+	// BeyondReach is the KL divergence of a first component from which rounds would not
+	// bring the mixture near enough for its weights to judge it, so that chains are run at once.
+	BeyondReach float64
+	// MostGradients bounds the work.
+	MostGradients int
+}
+
+func hierarchyFor(s Size, minibatched bool) Hierarchy {
+	return Hierarchy{
+		Try:         s.HasGradient && s.Dim >= 6,
+		First:       s.Dim > tiny && !minibatched,
+		SparseFirst: s.Dim > moderate,
+		MostScales:  min(14, s.Dim/2), MostFeatures: 200,
+		CheapEntries: moderate * moderate / 2, MostEntries: max(4<<20, 64*s.Dim), MostNumbers: 48 << 20,
+	}
+}
+
+func chainsFor(s Size) Chains {
+	return Chains{
+		MostLeading:   choose(s.Dim <= moderate, moderate, 16),
+		BeyondReach:   choose(s.Dim >= collapsing, 2, choose(s.Dim > tiny, 8, math.Inf(1))),
+		MostGradients: int(min(max(2e10/float64(s.Dim+s.Rows), 2e5), 4e6)),
+	}
+}
+
+// ForScales returns the plan for the marginal density of some of a target's scales. It has
+// the scales' few dimensions, but each evaluation and each draw is one of the whole target.
+func ForScales(whole Size, scales int) Plan {
+	if whole.Dim > large {
+		whole.Rows = max(whole.Rows, longData)
+	}
+	p := For(Size{Dim: scales, Rows: whole.Rows, HasGradient: true})
+	p.MinibatchRows, p.Hierarchy = 0, Hierarchy{QuantileDraws: choose(whole.Rows < longData && whole.Dim <= moderate, 1<<14, 0)}
+	p.EnoughComponents = min(p.EnoughComponents, 4)
+	p.PilotDraws = min(p.PilotDraws, 512)
+	// The more quantities there are, the more precise each must be for the worst to be right.
+	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 4096), 1<<14, 0.014
+	p.RationDraws, p.WeightsMayCollapse = false, whole.Dim >= collapsing
+	return p
+}
