@@ -141,6 +141,15 @@ func grouped(rows, groups int, centred bool, likelihood func(b builder, eta expr
 	}
 }
 
+func sparseLogistic(rows, cols, perRow int) func(b builder) {
+	rng := newRand(1)
+	i, j := generate(rows*perRow, func(k int) int { return k / perRow }), generate(rows*perRow, func(int) int { return rng.IntN(cols) })
+	x, y := model.Sparse(rows, cols, i, j, normals(rng, len(i), 1)), generate(rows, func(int) int { return rng.IntN(2) })
+	return func(b builder) {
+		b.Observe("y", y, model.BernoulliLogit(model.MatMul(x, b.Vector("beta", cols, model.Normal(0, 1)))))
+	}
+}
+
 // randomWalk is a level that is observed with noise.
 func randomWalk(steps int, centred bool) func(b builder) {
 	y := normals(newRand(1), steps, 1)
@@ -159,13 +168,21 @@ func randomWalk(steps int, centred bool) func(b builder) {
 
 // BenchmarkHierarchies reports the time of a draw's gradient in models with many parameters.
 func BenchmarkHierarchies(b *testing.B) {
-	normal := func(b builder, eta expr) model.Dist { return model.Normal(eta, b.Scalar("sigma", model.Exponential(1))) }
+	normal := func(b builder, eta expr) model.Dist {
+		return model.Normal(eta, b.Scalar("sigma", model.Exponential(1)))
+	}
 	for _, c := range []sampleModel{
 		{"normal10000x100", grouped(10_000, 100, true, normal)},
 		{"logistic10000x100", grouped(10_000, 100, false, logit)},
 		{"normal100000x10000", grouped(100_000, 10_000, true, normal)},
 		{"normal1000000x100000", grouped(1_000_000, 100_000, false, normal)},
 		{"logistic1000000x100000", grouped(1_000_000, 100_000, true, logit)},
+		{"cells100000x20", func(b builder) {
+			rng := newRand(1)
+			cell, y := generate(100_000, func(int) int { return rng.IntN(20) }), generate(100_000, func(int) int { return rng.IntN(2) })
+			b.Observe("y", y, model.BernoulliLogit(b.Vector("u", 20, model.Normal(0, 1)).Index(cell)))
+		}},
+		{"sparse200000x100000", sparseLogistic(200_000, 100_000, 10)},
 		{"walk3000", randomWalk(3000, true)},
 		{"cumsum3000", randomWalk(3000, false)},
 	} {

@@ -35,10 +35,10 @@ func Const(data any) Expr {
 	case [][]float64:
 		return constantRows(data)
 	}
-	v := reflect.ValueOf(data)
-	if !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+	if isNil(data) {
 		return Expr{err: errors.New("an argument is nil")}
 	}
+	v := reflect.ValueOf(data)
 	if m, ok := data.(mat.Matrix); ok {
 		return constantMatrix(m)
 	}
@@ -55,6 +55,11 @@ func Const(data any) Expr {
 		}
 	}
 	return Expr{err: fmt.Errorf("a %T is neither an Expr nor data", data)}
+}
+
+func isNil(data any) bool {
+	v := reflect.ValueOf(data)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 func numberIn(v reflect.Value) (float64, bool) {

@@ -17,7 +17,8 @@
 // # Arguments
 //
 // An argument of type any takes an [Expr] or data: a number or bool, a slice of
-// them, a [][]float64, a [mat.Vector] or a [mat.Matrix]. Data of more than 65,536
+// them, a [][]float64, a [mat.Vector] or a [mat.Matrix]. [Sparse] gives a sparse one.
+// Data of more than 65,536
 // values in a []float64 or a [*mat.Dense] is not copied, and must stay unchanged
 // while the model is in use.
 //

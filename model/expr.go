@@ -21,6 +21,8 @@ type Expr struct {
 	shape shape
 	owner *Builder // of its parameters, if it has any
 	err   error
+	// sparse is set for a sparse matrix, whose err is then for all but MatMul to report.
+	sparse *graph.Sparse
 }
 
 // Len returns the number of elements, or 0 if x holds a mistake.

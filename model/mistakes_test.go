@@ -79,9 +79,16 @@ func TestMistakes(t *testing.T) {
 			b.Matrix("M", 2, 2, unit)
 			b.Label("M", []string{"a", "a,b"}, []string{"c", "b,c"})
 		},
-		"a vector of 3, which does not go with a vector of 0": func(b builder, v expr) { b.Observe("y", []int{}, model.Normal(v, 1)) },
-		"2 weights and 1 components":                          func(b builder, _ expr) { b.Scalar("w", model.Mixture([]float64{0.5, 0.5}, unit)) },
-		"of the same kind":                                    func(b builder, _ expr) { b.Observe("y", 1, model.Mixture([]float64{0.5, 0.5}, unit, model.Poisson(1))) },
+		"a vector of 3, which does not go with a vector of 0":      func(b builder, v expr) { b.Observe("y", []int{}, model.Normal(v, 1)) },
+		"d: a sparse matrix can only stand":                        func(b builder, _ expr) { b.Derive("d", model.Sparse(2, 3, nil, nil, nil).Exp()) },
+		"d: Sparse: index 3 is not from 0 to 2":                    func(b builder, v expr) { b.Derive("d", model.MatMul(model.Sparse(2, 3, []int{0}, []int{3}, nil), v)) },
+		"1 row indices, 0 column indices":                          func(b builder, v expr) { b.Derive("d", model.MatMul(model.Sparse(2, 3, []int{0}, nil, nil), v)) },
+		"a 2 × 4 matrix cannot multiply a vector":                  func(b builder, v expr) { b.Derive("d", model.MatMul(model.Sparse(2, 4, nil, nil, nil), v)) },
+		"ReplacePriors: FromMixture: the mixture is":               func(b builder, _ expr) { b.ReplacePriors(model.FromMixture(nil)) },
+		"a mixture of 2 dimensions does not go with a vector of 3": func(b builder, _ expr) { b.ReplacePriors(model.FromMixture(twoNormals())) },
+		"must cover all of z":                                      func(b builder, _ expr) { b.ReplacePriors(model.Gamma(1, 1)) },
+		"2 weights and 1 components":                               func(b builder, _ expr) { b.Scalar("w", model.Mixture([]float64{0.5, 0.5}, unit)) },
+		"of the same kind":                                         func(b builder, _ expr) { b.Observe("y", 1, model.Mixture([]float64{0.5, 0.5}, unit, model.Poisson(1))) },
 		"w: Gamma: the rate must be positive": func(b builder, _ expr) { // and is reported once
 			b.Observe("y", 1, model.Normal(b.Derive("d", b.Scalar("w", model.Gamma(1, 0)).Exp()), 1))
 		},

@@ -254,8 +254,14 @@ func Dot(a, b any) Expr {
 }
 
 // MatMul returns the matrix product of a and b. A vector is a row on the left and a
-// column on the right, and gives a vector.
+// column on the right, and gives a vector. On the left, a matrix from [Sparse] is never
+// made dense, nor is a [mat.NonZeroDoer] that is mostly zeros.
 func MatMul(a, b any) Expr {
+	if x := asSparse(a); x.sparse != nil {
+		return sparseProduct(x, b)
+	} else if x.err != nil {
+		return x
+	}
 	return derive("MatMul", []any{a, b}, func(args []Expr) (node, shape, error) {
 		left, right := args[0].shape, args[1].shape
 		inner, cols := args[1].Dims()

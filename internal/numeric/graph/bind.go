@@ -297,20 +297,9 @@ func (b *binder) emitStructure(x *Node, dst []float64, args []value) {
 			sum.finish()
 		})
 	case opCumSum:
-		b.do(func() {
-			copy(dst, src[:width])
-			for i := width; i < len(dst); i += width {
-				lanes.Add(dst[i:i+width], dst[i-width:], src[i:])
-			}
-		})
+		b.emitRunningTotals(dst, src, 0, width)
 	case opCumSumBack:
-		b.do(func() {
-			last := len(dst) - width
-			copy(dst[last:], src[last:])
-			for i := last - width; i >= 0; i -= width {
-				lanes.Add(dst[i:i+width], dst[i+width:], src[i:])
-			}
-		})
+		b.emitRunningTotals(dst, src, len(dst)-width, -width)
 	case opLogSumExp:
 		table, columns := b.table, b.lanesOf(src, width)
 		if width == 1 {
@@ -319,6 +308,27 @@ func (b *binder) emitStructure(x *Node, dst []float64, args []value) {
 			b.do(func() { table.LogSumExpColumns(dst, columns) })
 		}
 	}
+}
+
+// emitRunningTotals starts at the element whose lanes begin at first, and moves by step.
+func (b *binder) emitRunningTotals(dst, src []float64, first, step int) {
+	add, width := b.table.Lanes.Add, b.width
+	if width == 1 {
+		b.do(func() {
+			total := negativeZero
+			for i := first; 0 <= i && i < len(dst); i += step {
+				total += src[i]
+				dst[i] = total
+			}
+		})
+		return
+	}
+	b.do(func() {
+		copy(dst[first:][:width], src[first:])
+		for i := first + step; 0 <= i && i < len(dst); i += step {
+			add(dst[i:i+width], dst[i-step:], src[i:])
+		}
+	})
 }
 
 // accumulator sums one operand, or the product of two, over their elements. Where
@@ -361,34 +371,4 @@ func (a *accumulator) finish() {
 			a.result[i&(width-1)] += a.Y[i]
 		}
 	}
-}
-
-// emitCustom runs a user's operation lane by lane, on copies.
-func (b *binder) emitCustom(x *Node, dst []float64, args []value) {
-	custom, width := x.attr.(*Custom), b.width
-	in := each(args, func(v value) []float64 { return b.allocate(v.node.n) })
-	out := b.allocate(x.n)
-	call := func() { custom.Forward(out, in) }
-	if x.kind == opCustomAdjoint {
-		rest := out
-		grads := each(in[2:], func(arg []float64) (grad []float64) {
-			grad, rest = rest[:len(arg):len(arg)], rest[len(arg):]
-			return grad
-		})
-		call = func() { custom.Backward(grads, in[0], in[1], in[2:]) }
-	}
-	b.do(func() {
-		for lane := range width {
-			for k, arg := range in {
-				for i := range arg {
-					arg[i] = args[k].data[i*width+lane]
-				}
-			}
-			clear(out)
-			call()
-			for i, y := range out {
-				dst[i*width+lane] = y
-			}
-		}
-	})
 }

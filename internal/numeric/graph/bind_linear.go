@@ -53,6 +53,13 @@ func (b *binder) emitLinear(x *Node, dst, first, last []float64) {
 	switch x.kind {
 	case opMatMul:
 		p := x.attr.(dataProduct)
+		if p.sparse != nil {
+			if p.transposed {
+				b.do(func() { clear(dst) })
+			}
+			b.multiplySparse(p.transposed, dst, p.sparse, first, func() (int, int, []int) { return 0, p.data.Rows, nil })
+			return
+		}
 		cols := p.cols * width
 		right, result := dense.Of(len(first)/cols, cols, first), dense.Of(len(dst)/cols, cols, dst)
 		b.do(func() { table.MatMul(p.transposed, false, 1, p.data, right, 0, result) })

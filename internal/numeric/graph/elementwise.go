@@ -259,11 +259,11 @@ func Bernoulli(logit, y *Node) *Node { return operate(opBernoulli, logit, y) }
 
 // lowered returns x in terms of simpler operations, or nil if it runs as it is.
 func (x *Node) lowered(withGradient bool) *Node {
-	if len(x.args) == 0 && x.kind != opTiledSum {
+	if len(x.args) == 0 && x.kind != opDifferentiated {
 		return nil
 	}
-	if x.kind == opTiledSum {
-		return x.attr.(*tiledSum).value(withGradient)
+	if x.kind == opDifferentiated {
+		return x.attr.(*differentiated).value(withGradient)
 	}
 	a, b := x.args[0], x.args[len(x.args)-1]
 	switch x.kind {

@@ -154,10 +154,14 @@ func (b *binder) emitResiduals(dst, out, tile []float64, intercept value, y func
 	}
 	residual := value{data: dst}
 	squares, sums := b.loopAccumulator(out, residual, residual), b.loopAccumulator(out[width:], residual)
+	hasIntercept := !intercept.node.Is(0)
 	b.do(func() {
-		dst := dst[:r.size]
-		lanes.Add(dst, tile, shift)
-		lanes.Sub(dst, y(), dst)
+		dst, mean := dst[:r.size], tile
+		if hasIntercept {
+			lanes.Add(dst, tile, shift)
+			mean = dst
+		}
+		lanes.Sub(dst, y(), mean)
 		squares.add(r.size)
 		if r.withGradient {
 			sums.add(r.size)

@@ -129,6 +129,27 @@ func assemble(pieces []piece, n int) *Node {
 	return Concat(parts...)
 }
 
+// differentiated is one number a draw whose derivatives are found along with it, if they
+// are wanted. The backward pass has only to scale them.
+type differentiated struct {
+	alone, withPartials *Node
+	partials            []partial
+}
+
+// partial is a derivative by a node: c·scale·u.
+type partial struct {
+	of       *Node
+	c        float64
+	scale, u *Node
+}
+
+func (s *differentiated) value(withGradient bool) *Node {
+	if withGradient {
+		return s.withPartials
+	}
+	return s.alone
+}
+
 // adjoints gathers what each node's users send back to it.
 type adjoints struct {
 	whole  map[*Node][]product
@@ -235,8 +256,8 @@ func (a *adjoints) back(x *Node, p product) {
 		a.send(arg, p.factor().times(folded(&Node{kind: opCumSumBack, n: x.n, args: []*Node{rows()}})))
 	case opLogSumExp:
 		a.send(arg, p.times(Exp(Sub(arg, x))))
-	case opTiledSum:
-		for _, d := range x.attr.(*tiledSum).partials {
+	case opDifferentiated:
+		for _, d := range x.attr.(*differentiated).partials {
 			q := p.scaledBy(d.c).times(d.u)
 			if d.scale != nil {
 				q = q.times(d.scale)

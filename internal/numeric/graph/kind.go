@@ -47,9 +47,10 @@ const (
 
 	opCustom // attr is a *Custom
 	opCustomAdjoint
+	opBatch // attr is a Batch
 
-	opTiledSum // attr is a *tiledSum
-	opLoop     // attr is a *loop
+	opDifferentiated // attr is a *differentiated
+	opLoop           // attr is a *loop
 
 	opRowData
 	opRowGather
@@ -76,8 +77,8 @@ const (
 	classElementwise                  // element i depends on element i of each argument
 	classStructure                    // moves or adds up elements
 	classLinear                       // linear algebra
-	classCustom                       // calls a user's function on one draw at a time
-	classLoop                         // a sum over tiles of rows
+	classCustom                       // calls a function from outside the package
+	classLoop                         // finds its derivatives along with its value
 
 	// The rest stand only in the body of a loop.
 	classLoad  // loads a tile of rows from the node in attr
@@ -94,8 +95,8 @@ var classes = func() (table [1 << 8]class) {
 		},
 		classStructure: {opSlice, opGather, opConcat, opScatter, opReduce, opCumSum, opCumSumBack, opLogSumExp},
 		classLinear:    {opMatMul, opProduct, opPairDot, opPairAdjoint, opCholesky, opCholeskyAdjoint, opSolve},
-		classCustom:    {opCustom, opCustomAdjoint},
-		classLoop:      {opTiledSum, opLoop},
+		classCustom:    {opCustom, opCustomAdjoint, opBatch},
+		classLoop:      {opDifferentiated, opLoop},
 		classLoad:      {opRowData, opRowGather, opRowMatMul, opRowPairDot},
 		classSink:      {opSinkSum, opSinkLogs, opSinkGather, opSinkMatMul, opSinkPairLeft, opSinkPairRight},
 		classFused:     {opFusedBernoulli, opFusedResiduals, opFusedLogAddExp},

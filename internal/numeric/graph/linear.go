@@ -7,12 +7,14 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/lapack/gonum"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // dataProduct is a constant matrix, or its transpose, times an argument of cols columns.
 type dataProduct struct {
-	data       simd.Matrix
+	data       simd.Matrix // only its shape, if it is sparse
+	sparse     *Sparse
 	transposed bool
 	cols       int
 }
@@ -48,7 +50,7 @@ func (p dataProduct) apply(b *Node) *Node {
 	if p.transposed {
 		x.n = p.data.Cols * p.cols
 	}
-	if p.transposed || hasZeroRow(p.data) {
+	if p.transposed || p.sparse != nil && p.sparse.hasEmptyRow() || p.sparse == nil && hasZeroRow(p.data) {
 		x.traits = pinned
 	}
 	return folded(x)
@@ -58,15 +60,34 @@ func (p laneProduct) apply(a, b *Node) *Node {
 	return folded(&Node{kind: opProduct, n: p.rows * p.cols, args: []*Node{a, b}, attr: p})
 }
 
+// entries returns the number of multiplications for one column.
+func (p dataProduct) entries() int {
+	if p.sparse != nil {
+		return p.sparse.entries()
+	}
+	return p.data.Rows * p.data.Cols
+}
+
 // rowRange returns count rows of m from first, sharing its storage.
 func rowRange(m simd.Matrix, first, count int) simd.Matrix {
 	m.Rows, m.Data = count, m.Data[first*m.Stride:][:(count-1)*m.Stride+m.Cols]
 	return m
 }
 
-// selectFromMatMul narrows the product x if index runs down one of its columns.
-func selectFromMatMul(x *Node, index []int) *Node {
+// selectFromMatMul narrows the product x if it is sparse, if its rows may be copied, or if
+// index runs down one of its columns.
+func selectFromMatMul(x *Node, index []int, copyRows bool) *Node {
 	p := x.attr.(dataProduct)
+	switch {
+	case p.sparse != nil:
+		return p.sparse.rowsAt(index).Times(x.args[0])
+	case copyRows:
+		rows := dense.New(len(index), p.data.Cols)
+		for i, row := range index {
+			copy(dense.Row(rows, i), dense.Row(p.data, row))
+		}
+		return dataProduct{data: rows, cols: 1}.apply(x.args[0])
+	}
 	cols := p.cols
 	for i, k := range index {
 		if p.transposed || k != index[0]+i*cols {

@@ -24,19 +24,46 @@ type loop struct {
 	withGradient bool
 }
 
-// widestData returns the most columns in a data matrix that the body multiplies.
+// widestData returns the most columns in a dense matrix of data that the body multiplies.
 func (l *loop) widestData() int {
 	cols := 0
 	for _, in := range l.body.instructions {
-		if in.node.kind == opRowMatMul {
+		if in.node.kind == opRowMatMul && in.node.source().attr.(dataProduct).sparse == nil {
 			cols = max(cols, in.node.source().args[0].n)
 		}
 	}
 	return cols
 }
 
+// gainFromLanes is [plan.gainFromLanes] for a loop. Reading rows in order gains nothing.
+func (l *loop) gainFromLanes() int {
+	const perRow = 4
+	gain, inOrder := 0, !l.picks()
+	for _, in := range l.body.instructions {
+		switch source := in.node.source(); in.node.kind {
+		case opRowMatMul:
+			gain, inOrder = gain+source.attr.(dataProduct).entries(), false
+		case opRowGather:
+			inOrder = inOrder && source.index == nil
+		case opRowPairDot, opFusedBernoulli:
+			inOrder = false
+		}
+	}
+	if inOrder {
+		return 0
+	}
+	return gain + perRow*l.rows
+}
+
 // lanes returns the most lanes that suit l.
 func (l *loop) lanes() int {
+	for _, in := range l.body.instructions {
+		if in.node.kind == opRowMatMul {
+			if s := in.node.source().attr.(dataProduct).sparse; s != nil && s.scattered {
+				return 1
+			}
+		}
+	}
 	if l.widestData() > 0 {
 		return loopLanes
 	}
@@ -163,6 +190,10 @@ func (b *binder) dataTile(x *Node) *simd.Matrix {
 // multiplyTile adds the step that sets dst to the tile of data in the product x,
 // times src; or, going back, adds to dst the tile's transpose times src.
 func (b *binder) multiplyTile(back bool, dst []float64, x *Node, src []float64) {
+	if r, s := b.loop, x.attr.(dataProduct).sparse; s != nil {
+		b.multiplySparse(back, dst, s, src, func() (int, int, []int) { return r.first, r.count, r.picked })
+		return
+	}
 	data, table, width := b.dataTile(x), b.table, b.width
 	switch {
 	case table.Lanes.Product != nil && width >= simd.LaneBlock:

@@ -70,22 +70,24 @@ func newProgram(dim int, p *plan) *Program {
 // value. Arithmetic on long vectors saves nothing, since it fills the vector
 // registers anyway, so a plan that has little else runs best a draw at a time.
 func (p *plan) gainFromLanes() int {
-	const perCall, perRow, perIndex = 25, 4, 2
+	const perCall, perIndex, perCarry = 25, 2, 3
 	gain := 0
 	for _, in := range p.instructions {
 		switch x := in.node; {
 		case x.kind == opLoop:
-			l := x.attr.(*loop)
-			gain += l.rows * (perRow + l.widestData())
+			gain += x.attr.(*loop).gainFromLanes()
 		case x.kind == opMatMul:
-			data := x.attr.(dataProduct).data
-			gain += data.Rows * data.Cols
-		case x.kind.class() == classLinear:
+			gain += x.attr.(dataProduct).entries()
+		case x.kind.class() == classLinear || x.kind == opBatch:
 			return math.MaxInt
-		case x.kind == opGather || x.kind == opScatter:
+		case x.kind == opGather:
 			gain += perIndex * x.n
+		case x.kind == opScatter:
+			for _, piece := range x.attr.([]piece) {
+				gain += perCall + perIndex*len(piece.index)
+			}
 		case x.kind == opCumSum || x.kind == opCumSumBack:
-			gain += perCall * x.n
+			gain += perCarry * x.n
 		default:
 			gain += perCall
 		}

@@ -81,15 +81,19 @@ func Transpose(x *Node, rows, cols int) *Node {
 
 // Select returns what Gather does, but computes only the elements at index where it
 // can see how. That suits an x which has no other use.
-func Select(x *Node, index []int) *Node {
-	return Broadcast(rewrite(func(x *Node, again func(*Node) *Node) *Node {
+func Select(x *Node, index []int) *Node { return Broadcast(selector(index, false)(x), len(index)) }
+
+// selector returns a function that is [Select] without the broadcasting, and selects each
+// node once. It copies rows of a dense matrix of data only if it is told to.
+func selector(index []int, copyRows bool) func(*Node) *Node {
+	return rewrite(func(x *Node, again func(*Node) *Node) *Node {
 		switch {
 		case x.n == 1:
 			return x
 		case x.kind.elementwise():
 			return elementwise(x.with(), each(x.args, again)...)
 		case x.kind == opMatMul:
-			return selectFromMatMul(x, index)
+			return selectFromMatMul(x, index, copyRows)
 		case x.kind == opProduct:
 			return selectFromProduct(x, index)
 		case x.kind == opPairDot:
@@ -100,7 +104,7 @@ func Select(x *Node, index []int) *Node {
 			return &Node{kind: opPairDot, traits: x.traits, n: len(index), args: x.args, attr: p}
 		}
 		return Gather(x, index)
-	})(x), len(index))
+	})
 }
 
 // Concat returns the elements of its arguments, end to end.
@@ -133,15 +137,4 @@ func LogSumExp(x *Node) *Node {
 		return x
 	}
 	return folded(&Node{kind: opLogSumExp, n: 1, args: []*Node{x}})
-}
-
-// Custom is an operation that runs on one draw at a time.
-type Custom struct {
-	Forward  func(out []float64, in [][]float64)
-	Backward func(inGrad [][]float64, outGrad, out []float64, in [][]float64)
-}
-
-// Apply returns the n elements that c makes of its arguments.
-func (c *Custom) Apply(n int, args ...*Node) *Node {
-	return folded(&Node{kind: opCustom, n: n, args: args, attr: c})
 }

@@ -34,7 +34,6 @@ func SumRows(x *Node, n int, weights []float64, sampled bool) *Node {
 	if sampled && weights != nil {
 		mass = newTiledSum([]product{{c: 1, u: weight}}, n, nil, true)
 	}
-	skipsRows := slices.Contains(weights, 0)
 
 	total := Const(0)
 	var varying []product
@@ -51,7 +50,12 @@ func SumRows(x *Node, n int, weights []float64, sampled bool) *Node {
 	if varying == nil {
 		return total
 	}
-	if sampled || skipsRows || n > longestUntiled && readsData(varying) {
+	if !sampled {
+		if varying, n, weights = arrange(varying, n, weights); weights != nil {
+			weight = Const(weights...)
+		}
+	}
+	if sampled || slices.Contains(weights, 0) || n > longestUntiled && readsData(varying) {
 		return Add(total, newTiledSum(varying, n, weights, sampled))
 	}
 	for _, p := range varying {

@@ -2,28 +2,6 @@ package graph
 
 import "slices"
 
-// tiledSum is a sum over rows that runs as a loop over tiles. Its result is one
-// number a draw, so the loop finds the derivatives along with the value, while each
-// tile is in cache, and the backward pass has only to scale them.
-type tiledSum struct {
-	alone, withPartials *Node
-	partials            []partial
-}
-
-// partial is the derivative of a tiled sum by a node outside it: c·scale·u.
-type partial struct {
-	of       *Node
-	c        float64
-	scale, u *Node
-}
-
-func (s *tiledSum) value(withGradient bool) *Node {
-	if withGradient {
-		return s.withPartials
-	}
-	return s.alone
-}
-
 // loopBuilder records the body of a loop.
 type loopBuilder struct {
 	rows    int
@@ -47,6 +25,8 @@ type share struct {
 	n      int
 }
 
+// newTiledSum returns a sum over rows that runs as a loop over tiles. The loop finds the
+// derivatives along with the value, while each tile is in cache.
 func newTiledSum(terms []product, n int, weights []float64, sampled bool) *Node {
 	b := &loopBuilder{
 		rows: n, weights: weights, sampled: sampled, inside: rewrite(copyIntoBody), sums: map[[2]*Node]*Node{},
@@ -67,12 +47,12 @@ func newTiledSum(terms []product, n int, weights []float64, sampled bool) *Node 
 			b.derivatives = append(b.derivatives, share{p.scale, product{c: p.c}, sink, 1})
 		}
 	}
-	sum := &tiledSum{alone: total(values, b.loop(false))}
+	sum := &differentiated{alone: total(values, b.loop(false))}
 	b.differentiate()
 	out := b.loop(true)
 	sum.withPartials = total(values, out)
 
-	x := &Node{kind: opTiledSum, n: 1, attr: sum}
+	x := &Node{kind: opDifferentiated, n: 1, attr: sum}
 	for _, factor := range factors(terms) {
 		x.traits |= factor.allTraits() & hazards
 	}

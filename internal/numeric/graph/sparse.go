@@ -1,0 +1,146 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// Sparse is a constant matrix stored by compressed rows.
+type Sparse struct {
+	cols    int
+	starts  []int // of each row among the entries, and then their number
+	columns []int32
+	values  []float64
+	ones    bool // whether every value is 1
+	// scattered means that most entries lie outside the columns that lanes could keep in cache.
+	scattered bool
+}
+
+// NewSparse returns the matrix with values[k] at (i[k], j[k]). Values at one place add up.
+func NewSparse(rows, cols int, i, j []int, values []float64) *Sparse {
+	order, starts := countingSort(i, rows)
+	s := &Sparse{cols: cols, starts: make([]int, rows+1), columns: make([]int32, 0, len(i)), values: make([]float64, 0, len(i))}
+	for row := range rows {
+		for _, k := range order[starts[row]:starts[row+1]] {
+			if values[k] != 0 {
+				s.columns, s.values = append(s.columns, int32(j[k])), append(s.values, values[k])
+			}
+		}
+		s.starts[row+1] = len(s.columns)
+	}
+	s.ones = !slices.ContainsFunc(s.values, func(c float64) bool { return c != 1 })
+	counts, cached := make([]int, cols), 0
+	for _, column := range s.columns {
+		counts[column]++
+	}
+	slices.Sort(counts)
+	for _, count := range counts[max(cols-4*largestCached, 0):] {
+		cached += count
+	}
+	s.scattered = 2*cached < len(s.columns)
+	return s
+}
+
+// Times returns s·x, for a vector x.
+func (s *Sparse) Times(x *Node) *Node {
+	return dataProduct{data: simd.Matrix{Rows: len(s.starts) - 1, Cols: s.cols}, sparse: s, cols: 1}.apply(x)
+}
+
+func (s *Sparse) entries() int { return s.starts[len(s.starts)-1] - s.starts[0] }
+
+func (s *Sparse) hasEmptyRow() bool {
+	for i, end := range s.starts[1:] {
+		if end == s.starts[i] {
+			return true
+		}
+	}
+	return false
+}
+
+// rowsAt returns the matrix of the given rows, which shares s's storage if they are consecutive.
+func (s *Sparse) rowsAt(index []int) *Sparse {
+	part := *s
+	if consecutive(index) {
+		part.starts = s.starts[index[0]:][:len(index)+1]
+		return &part
+	}
+	part.starts, part.columns, part.values = make([]int, len(index)+1), nil, nil
+	for i, row := range index {
+		from, to := s.starts[row], s.starts[row+1]
+		part.columns, part.values = append(part.columns, s.columns[from:to]...), append(part.values, s.values[from:to]...)
+		part.starts[i+1] = len(part.columns)
+	}
+	return &part
+}
+
+// multiplySparse adds the step that sets dst to some rows of s times src or, going back,
+// adds to dst their transpose times src. The rows are count from first, or else those picked.
+func (b *binder) multiplySparse(back bool, dst []float64, s *Sparse, src []float64, rows func() (first, count int, picked []int)) {
+	add, flush := b.sparseEntries(back, dst, s, src)
+	b.do(func() {
+		first, count, picked := rows()
+		if !back {
+			clear(dst[:count*b.width])
+		}
+		for i := range count {
+			row := first + i
+			if picked != nil {
+				row = picked[i]
+			}
+			add(i, s.starts[row], s.starts[row+1])
+		}
+		flush()
+	})
+}
+
+// sparseEntries returns a function that multiplies in some entries of s as those of row i,
+// and one that finishes the work. With lanes, the entries queue up for a tile's worth of
+// gathering, scaling and scattering.
+func (b *binder) sparseEntries(back bool, dst []float64, s *Sparse, src []float64) (add func(i, from, to int), flush func()) {
+	switch {
+	case b.width == 1 && back:
+		return func(i, from, to int) {
+			values, adjoint := s.values[from:to], src[i]
+			for k, column := range s.columns[from:to] {
+				dst[column] += values[k] * adjoint
+			}
+		}, func() {}
+	case b.width == 1:
+		return func(i, from, to int) {
+			values, sum := s.values[from:to], 0.0
+			for k, column := range s.columns[from:to] {
+				sum += values[k] * src[column]
+			}
+			dst[i] = sum
+		}, func() {}
+	}
+	lanes, width, room := &b.table.Lanes, b.width, tileValues/b.width
+	terms, factors := b.allocate(tileValues), b.allocate(tileValues)
+	rows, columns, values, queued := make([]int, room), make([]int, room), make([]float64, room), 0
+	read, written := columns, rows
+	if back {
+		read, written = rows, columns
+	}
+	flush = func() {
+		if queued == 0 {
+			return
+		}
+		terms := terms[:queued*width]
+		lanes.Gather(terms, src, read[:queued], width)
+		if !s.ones {
+			lanes.Spread(factors, values[:queued], width)
+			lanes.Mul(terms, terms, factors)
+		}
+		lanes.Scatter(dst, terms, written[:queued], width)
+		queued = 0
+	}
+	return func(i, from, to int) {
+		for k := from; k < to; k++ {
+			rows[queued], columns[queued], values[queued] = i, int(s.columns[k]), s.values[k]
+			if queued++; queued == room {
+				flush()
+			}
+		}
+	}, flush
+}
