@@ -18,9 +18,8 @@
 //
 // An argument of type any takes an [Expr] or data: a number or bool, a slice of
 // them, a [][]float64, a [mat.Vector] or a [mat.Matrix]. [Sparse] gives a sparse one.
-// Data of more than 65,536
-// values in a []float64 or a [*mat.Dense] is not copied, and must stay unchanged
-// while the model is in use.
+// Data of more than 65,536 values in a []float64 or a [*mat.Dense] is not copied,
+// and must stay unchanged while the model is in use.
 //
 // Indices in arguments count from 0. Those in reported names and in errors about
 // data count from 1, as in "theta[1]".
