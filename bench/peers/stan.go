@@ -65,6 +65,8 @@ func (s stanProgram) run(method string, seed int, output ...string) (*stanRun, e
 	args := strings.Fields(fmt.Sprintf("%s random seed=%d data file=data.json output file=draws.csv refresh=0", method, seed))
 	cmd := exec.Command(s.executable, append(args, output...)...)
 	cmd.Dir = s.dir
+	// glibc would hand long vectors back to the system after each gradient, which doubles Stan's time on radon_all.
+	cmd.Env = append(os.Environ(), "MALLOC_TRIM_THRESHOLD_=268435456", "MALLOC_MMAP_THRESHOLD_=33554432")
 	console, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
 		return nil, fmt.Errorf("running Stan: %w", err)
