@@ -19,8 +19,11 @@ type rankOne struct {
 	column, witness int
 }
 
+// agreement is the relative difference within which two measured entries are the same.
+const agreement = 1e-4
+
 // removeRankOnes looks at a few columns of the Hessian for terms of rank one, which
-// would make it dense. It returns an estimate of the number of entries that are left.
+// would make it dense. It returns a high estimate of the number of entries that are left.
 func (s *sparsityProbe) removeRankOnes(rng *rand.Rand) (entries int, err error) {
 	const mostTerms, longColumn = 4, 64
 	dim := len(s.point)
@@ -42,7 +45,7 @@ func (s *sparsityProbe) removeRankOnes(rng *rand.Rand) (entries int, err error) 
 		if !found {
 			// One long column may be a hub, of which there are few.
 			slices.Sort(lengths)
-			return lengths[len(lengths)*3/4] * dim / 4, nil
+			return lengths[len(lengths)*3/4] * dim / 2, nil
 		}
 	}
 }
@@ -84,8 +87,18 @@ func (s *sparsityProbe) tryRankOne(rng *rand.Rand, j int, column []float64) (fou
 			entries[k] = other[i]
 		}
 		v := median(entries)
-		if 2*floats.Count(func(e float64) bool { return math.Abs(e-v) < 1e-7*math.Abs(v) }, entries) > len(entries) {
+		if 2*floats.Count(func(e float64) bool { return math.Abs(e-v) < agreement*math.Abs(v) }, entries) > len(entries) {
 			r.direction[i], agreed = v, agreed+1
+		}
+	}
+	// A sum has equal entries, and their median is far more accurate than any one.
+	for at, i := range support {
+		ratios[at] = math.Abs(r.direction[i])
+	}
+	common := median(ratios)
+	for i, v := range r.direction {
+		if math.Abs(math.Abs(v)-common) < 2*agreement*common {
+			r.direction[i] = math.Copysign(common, v)
 		}
 	}
 	// The direction is size·v_j·v, so with that for v the size is 1/v_j.

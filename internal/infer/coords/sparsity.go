@@ -19,6 +19,11 @@ type sparsity struct {
 	rankOnes []rankOne
 }
 
+func (s *sparsity) isDense() bool {
+	n := s.pattern.Len()
+	return 4*len(s.pattern.Index) > 3*n*(n-1)
+}
+
 // sparsityProbe finds which entries of the gradient move with which coordinates.
 type sparsityProbe struct {
 	*prober
@@ -38,14 +43,14 @@ func findSparsity(p *prober, rng *rand.Rand, point, size []float64, most int) (*
 	s := &sparsityProbe{prober: p, point: point, step: make([]float64, dim), base: dense.New(probeRows, dim)}
 	for j, v := range point {
 		// Unequal steps keep two changes from cancelling.
-		s.step[j] = (v + max(0.05*size[j], 1e-9*math.Abs(v))*(1+rng.Float64())) - v
+		s.step[j] = (v + max(0.05*size[j], 1e-9*math.Abs(v))*(1+rng.Float64())*randomSign(rng)) - v
 	}
 	err := p.around(point, probeRows, func(int, []float64) {}, func(i int, _ float64, grad []float64) { copy(dense.Row(s.base, i), grad) })
 	if err != nil {
 		return nil, err
 	}
 	if dim*(dim-1)/2 > p.t.Plan.Hierarchy.CheapEntries {
-		if entries, err := s.removeRankOnes(rng); err != nil || entries > most {
+		if entries, err := s.removeRankOnes(rng); err != nil || entries > min(most, max(p.t.Plan.Hierarchy.DenseEntries, dim*dim/16)) {
 			return nil, err
 		}
 	}
@@ -74,13 +79,15 @@ func (s *sparsityProbe) respond(groups [][]int, use func(group int, change []flo
 		base := dense.Row(s.base, g%probeRows)
 		floats.Sub(change, base)
 		for _, r := range s.rankOnes {
-			along := 0.0
+			var along, squares float64
 			for _, j := range groups[g] {
-				along += r.direction[j] * s.step[j]
+				part := r.size * r.direction[j] * s.step[j]
+				along, squares = along+part, squares+part*part
 			}
+			rounding := agreement * math.Sqrt(squares)
 			for i, v := range r.direction {
-				if term := r.size * along * v; term != 0 {
-					if change[i] += term; math.Abs(change[i]) < 1e-6*math.Abs(term)+1e-13*math.Abs(base[i]) {
+				if v != 0 && squares > 0 {
+					if change[i] += along * v; math.Abs(change[i]) < rounding*math.Abs(v)+1e-13*math.Abs(base[i]) {
 						change[i] = 0
 					}
 				}

@@ -55,6 +55,9 @@ func Find(t *target.Evaluator, rng *rand.Rand, region modes.Region) (*Structure,
 		if scales, err = strongScales(p, form, scales, point, slices.Clone(sd), t.Plan.Hierarchy.MostScales+1); err != nil {
 			return nil, err
 		}
+		if len(scales) == 0 && form.isDense() && len(form.pattern.Index)/2 > t.Plan.Hierarchy.CheapEntries {
+			return nil, nil
+		}
 		s, err := splitAtMode(p, rng, form, scales, point, sd, region.Scale)
 		if s == nil {
 			return nil, err
@@ -93,8 +96,7 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		}
 		s.watchful = false
 		// Every coefficient of a logistic regression bends the others a little, and none is a scale.
-		isDense := 4*len(form.pattern.Index) > 3*dim*(dim-1)
-		if isDense && !strong {
+		if form.isDense() && !strong {
 			return nil, nil
 		}
 		more, err := weakScales(s, rng, point)

@@ -1,17 +1,12 @@
 package coords
 
 import (
-	"fmt"
-	"math"
-	"math/rand/v2"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
-	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/numeric/transport"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -40,17 +35,21 @@ func (w *Working) Eval(logp []float64, grad, points simd.Matrix) error {
 	return w.t.Chunks(&w.pace, points.Rows, func(lo, hi int) error {
 		space := workspaces.Get().(*workspace)
 		defer workspaces.Put(space)
-		return w.eval(space, logp[lo:hi], dense.Rows(grad, lo, hi), dense.Rows(points, lo, hi))
+		return w.eval(space, logp[lo:hi], dense.Rows(grad, lo, hi), dense.Rows(points, lo, hi), nil)
 	})
 }
 
-func (w *Working) eval(space *workspace, logp []float64, grad, points simd.Matrix) error {
+// eval shows seen, unless it is nil, each working point with its own point z and log Jacobian.
+func (w *Working) eval(space *workspace, logp []float64, grad, points simd.Matrix, seen func(point, z []float64, logJacobian float64)) error {
 	return w.Map.Batches(w.t.Ops, points.Rows, func(b *transport.Batch, lo, hi int) error {
 		z, gradZ := space.z.Matrix(hi-lo, points.Cols), simd.Matrix{}
 		if grad.Data != nil {
 			gradZ = space.grad.Matrix(hi-lo, points.Cols)
 		}
 		logJacobian := b.Forward(z, dense.Rows(points, lo, hi))
+		for i := 0; i < z.Rows && seen != nil; i++ {
+			seen(dense.Row(points, lo+i), dense.Row(z, i), logJacobian[i])
+		}
 		if err := w.t.Eval(logp[lo:hi], gradZ, z); err != nil {
 			return err
 		}
@@ -75,132 +74,4 @@ func (w *Working) Covers(z []float64) (bool, error) {
 	}
 	eta := dense.Row(points, 0)[d:]
 	return logp[0]+w.t.Ops.Dot(eta, eta)/2 < logp[1]+3, nil
-}
-
-// Scales is the scales' marginal density as a target of a few dimensions:
-//
-//	log p(θ) ≈ mean over some η of log p(θ, η) - log N(η)
-//
-// which is exact, whatever the η, if the map is.
-type Scales struct {
-	w *Working
-	// fixed holds the η's, one to a row. If it has no data, each θ has a random η of its own.
-	fixed simd.Matrix
-}
-
-// Smooth returns the marginal with the same few η at every θ, for fitting a mixture to. They
-// come in opposite pairs.
-func (w *Working) Smooth(draws int, seed uint64) *Scales {
-	fixed := dense.New(draws, w.Map.Dim())
-	w.t.Ops.Normals(fixed.Data, seed)
-	for i := 1; i < draws; i += 2 {
-		floats.ScaleTo(dense.Row(fixed, i), -1, dense.Row(fixed, i-1))
-	}
-	return &Scales{w, fixed}
-}
-
-// Random returns the marginal with an η that is a hash of θ. Importance sampling that is
-// importance sampling the whole target, with a standard normal proposal for η.
-func (w *Working) Random() *NamedScales {
-	s := &NamedScales{Scales: Scales{w: w}}
-	if namer, ok := w.t.Target.(target.Namer); ok {
-		if s.names = namer.Names(); len(s.names) > 0 {
-			s.namer = namer
-			return s
-		}
-	}
-	for j := range w.t.Dim {
-		s.names = append(s.names, fmt.Sprintf("coordinate %d", j))
-	}
-	return s
-}
-
-// NamedScales is a marginal whose every point stands for one of the whole target, and so for its named quantities.
-type NamedScales struct {
-	Scales
-	names []string
-	// namer is nil if the quantities are the target's coordinates.
-	namer target.Namer
-}
-
-// Names implements target.Namer.
-func (s *NamedScales) Names() []string { return s.names }
-
-// Values implements target.Namer.
-func (s *NamedScales) Values(dst, theta *mat.Dense) error {
-	if s.namer == nil {
-		s.Natural(dst.RawMatrix(), nil, theta.RawMatrix())
-		return nil
-	}
-	space := workspaces.Get().(*workspace)
-	defer workspaces.Put(space)
-	z := space.z.Matrix(theta.RawMatrix().Rows, s.w.t.Dim)
-	s.Natural(z, nil, theta.RawMatrix())
-	return s.namer.Values(dst, dense.Wrap(z))
-}
-
-// Dim implements target.Target.
-func (s *Scales) Dim() int { return s.w.Map.Scales() }
-
-// expand sets points, which has each rows for every row of theta, to the working points that they stand for.
-func (s *Scales) expand(points, theta simd.Matrix, each int) {
-	for i := range points.Rows {
-		point, scales := dense.Row(points, i), dense.Row(theta, i/each)
-		if s.fixed.Data != nil {
-			copy(point, dense.Row(s.fixed, i%each))
-		} else {
-			var hash uint64
-			for _, v := range scales {
-				hash = rand.NewPCG(hash, math.Float64bits(v)).Uint64()
-			}
-			s.w.t.Ops.Normals(point, hash)
-		}
-		copy(point, scales)
-	}
-}
-
-// tile is how many working points are held at a time.
-const tile = 32
-
-// LogDensity implements target.Target.
-func (s *Scales) LogDensity(logp []float64, grad, theta *mat.Dense) error {
-	space := workspaces.Get().(*workspace)
-	defer workspaces.Put(space)
-	d, dim, each := s.Dim(), s.w.Map.Dim(), max(s.fixed.Rows, 1)
-	for lo := 0; lo < len(logp); lo += tile / each {
-		hi := min(lo+tile/each, len(logp))
-		points, values, gradPoints := space.points.Matrix((hi-lo)*each, dim), space.logp.Vector((hi-lo)*each), simd.Matrix{}
-		if grad != nil {
-			gradPoints = space.gradPoints.Matrix(points.Rows, dim)
-			clear(grad.RawMatrix().Data[lo*d : hi*d])
-		}
-		s.expand(points, dense.Rows(theta.RawMatrix(), lo, hi), each)
-		if err := s.w.eval(space, values, gradPoints, points); err != nil {
-			return err
-		}
-		clear(logp[lo:hi])
-		for i, v := range values {
-			logp[lo+i/each] += (v - transport.LogNormal(s.w.t.Ops, dense.Row(points, i)[d:])) / float64(each)
-			if grad != nil {
-				smallmat.Axpy(1/float64(each), dense.Row(gradPoints, i)[:d], grad.RawRowView(lo+i/each))
-			}
-		}
-	}
-	return nil
-}
-
-// Natural sets each row of z to the target's own point for that row of theta, and logq,
-// unless it is nil, to the map's log density of its effects given its scales.
-func (s *NamedScales) Natural(z simd.Matrix, logq []float64, theta simd.Matrix) {
-	space := workspaces.Get().(*workspace)
-	defer workspaces.Put(space)
-	for lo := 0; lo < theta.Rows; lo += tile {
-		hi := min(lo+tile, theta.Rows)
-		points, logJacobian := space.points.Matrix(hi-lo, z.Cols), space.logp.Vector(hi-lo)
-		s.expand(points, dense.Rows(theta, lo, hi), 1)
-		s.w.Map.Forward(s.w.t.Ops, logJacobian, dense.Rows(z, lo, hi), points)
-		for i := lo; i < hi && logq != nil; i++ {
-			logq[i] = transport.LogNormal(s.w.t.Ops, dense.Row(points, i-lo)[theta.Cols:]) - logJacobian[i-lo]
-		}
-	}
 }

@@ -11,14 +11,16 @@ type Hierarchy struct {
 	First bool
 	// SparseFirst uses a sparse Hessian at once, even if the target has no scale.
 	SparseFirst bool
+	// KeepPoints holds the whole point behind every importance draw of the scales, to save working it out again.
+	KeepPoints bool
 	// QuantileDraws is the least importance sample of the scales from which quantities with heavy tails are summarised.
 	QuantileDraws int
 	// MostScales bounds the scales, and MostFeatures the functions of them in a table.
 	MostScales, MostFeatures int
-	// A Hessian of up to CheapEntries entries is measured even if it is dense. MostEntries
-	// bounds those of any Hessian and of its factor, and MostNumbers those of all the
-	// factors that a map is fitted to.
-	CheapEntries, MostEntries, MostNumbers int
+	// A Hessian of up to CheapEntries entries is measured without more ado. DenseEntries
+	// bounds those of one that is mostly full, MostEntries those of any Hessian and of its
+	// factor, and MostNumbers those of all the factors that a map is fitted to.
+	CheapEntries, DenseEntries, MostEntries, MostNumbers int
 }
 
 // Chains is the plan for Hamiltonian chains.
@@ -36,9 +38,10 @@ func hierarchyFor(s Size, minibatched bool) Hierarchy {
 	return Hierarchy{
 		Try:         s.HasGradient && s.Dim >= 6,
 		First:       s.Dim > tiny && !minibatched,
+		KeepPoints:  s.Dim <= large,
 		SparseFirst: s.Dim > moderate,
 		MostScales:  min(14, s.Dim/2), MostFeatures: 200,
-		CheapEntries: moderate * moderate / 2, MostEntries: max(4<<20, 64*s.Dim), MostNumbers: 48 << 20,
+		CheapEntries: moderate * moderate / 2, DenseEntries: large * large / 2, MostEntries: max(4<<20, 64*s.Dim), MostNumbers: 48 << 20,
 	}
 }
 
@@ -61,7 +64,7 @@ func ForScales(whole Size, scales int) Plan {
 	p.EnoughComponents = min(p.EnoughComponents, 4)
 	p.PilotDraws = min(p.PilotDraws, 512)
 	// The more quantities there are, the more precise each must be for the worst to be right.
-	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 4096), 1<<14, 0.014
+	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 6144), 1<<14, 0.014
 	p.RationDraws, p.WeightsMayCollapse = false, whole.Dim >= collapsing
 	return p
 }

@@ -140,7 +140,7 @@ func (b *Batch) Forward(z, w simd.Matrix) (logJacobian []float64) {
 	b.prepare()
 	e := b.effects(b.working)
 	if p.Shape.Bends != nil {
-		p.Shape.forward(b.innovation, b.slopes, b.curves, e, b.logJacobian)
+		p.Shape.forward(b.ops, b.innovation, b.slopes, b.curves, e, b.logJacobian)
 		e = b.innovation
 		b.addDrift(e, 1)
 	}
@@ -178,7 +178,7 @@ func (b *Batch) Inverse(w, z simd.Matrix) (logJacobian []float64) {
 				row[i] = p.Shape.Bend(j).Invert(v)
 			}
 		}
-		p.Shape.forward(negated, b.slopes, b.curves, eta, b.logJacobian)
+		p.Shape.forward(b.ops, negated, b.slopes, b.curves, eta, b.logJacobian)
 	}
 	b.store(w, b.working)
 	return b.logJacobian[:z.Rows]
