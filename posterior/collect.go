@@ -104,13 +104,13 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	}
 	useWeights := p.weighted != nil && (weightsHelp(p.Verdict(), all.Len()) || p.Verdict().WeightsReliable && s.All != nil)
 
-	wanted := enoughDraws / 2
+	wanted, fresh := enoughDraws/2, min(enoughDraws, limit)
 	if useWeights {
-		wanted = fewDraws // nothing rests on the raw draws then
+		wanted, fresh = fewDraws, max(min(enoughDraws, limit/8), minHeld) // nothing rests on the raw draws then
 	}
 	if all != nil && s.Unweighted >= min(wanted, limit/2) {
 		p.raw = all.head(min(s.Unweighted, limit))
-	} else if p.raw, err = p.freshDraws(min(enoughDraws, limit), scale); err != nil {
+	} else if p.raw, err = p.freshDraws(fresh, scale); err != nil {
 		return err
 	}
 	if p.raw.Names == nil {

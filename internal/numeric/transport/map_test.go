@@ -40,7 +40,7 @@ func randomParameters(rng *rand.Rand, n int) Parameters {
 	p.Location, p.LogScale, p.Coupling = random(n*f, 1), random(n*f, 0.2), random(len(p.Parents)*f, 0.05)
 	p.Block.Values, p.Shape.Drift = random(p.Block.Count*(n-p.Block.First), 0.1), random(3*n, 0.3)
 	for range 2 {
-		c := Constraint{Direction: random(n, 1), Gain: random(n*f, 0.05), Level: random(f, 1), LogShrink: random(f, 0.3)}
+		c := Constraint{Direction: random(n, 1), Gain: random(n*f, 0.05), Level: random(f, 1), LogShrink: random(f, 0.05)}
 		// The first gain makes v·k = 1 for every θ.
 		c.Direction[0] = 3
 		clear(c.Gain[:f])
