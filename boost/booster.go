@@ -31,6 +31,9 @@ type booster struct {
 }
 
 func newBooster(p start.Problem, s *Settings, rule stoppingRule, b budget) *booster {
+	// A user who has set the size or the tolerance wants the mixture itself.
+	t := p.Stepper.Target
+	rule.impatient = rule.enough < rule.limit && t.Plan.WeightsMayCollapse && t.HasGradient && s.Chains != ChainsNever
 	return &booster{problem: p, settings: s, rule: rule, budget: b, judged: p.Stepper}
 }
 
@@ -97,7 +100,7 @@ func (b *booster) boost() (stop StopReason, err error) {
 }
 
 func (b *booster) position() position {
-	return position{size: len(b.current.mix.Weights), kl: b.current.estimate.KL, pending: len(b.search.pending) + len(b.search.scanned.Seeds)}
+	return position{size: len(b.current.mix.Weights), kl: b.current.estimate.KL, pending: len(b.search.pending), shoulders: len(b.search.scanned.Seeds)}
 }
 
 func (b *booster) searchModes() error {
@@ -109,7 +112,7 @@ func (b *booster) searchModes() error {
 // grow runs one round: on the heaviest pending mode, or else on a shoulder, or else on the residual.
 func (b *booster) grow() error {
 	st, now := b.problem.Stepper, b.current
-	if b.position().pending == 0 {
+	if p := b.position(); p.pending+p.shoulders == 0 {
 		if err := b.search.fromHeaviest(now, now.pilot.Draws, now.estimate.TargetWeights); err != nil {
 			return err
 		}
@@ -126,7 +129,7 @@ func (b *booster) grow() error {
 		}
 		seeds = []proposal{seedWithMass(now, shoulder)}
 	default:
-		for i := range b.rule.newComponents(b.history, b.position()) {
+		for i := range b.rule.newComponents(b.position()) {
 			seed, err := seedAtResidual(st, now, tailsAreDue(b.position(), len(b.history.rounds)+i, b.rule.tolerance))
 			if err != nil {
 				return err

@@ -14,6 +14,9 @@ type stoppingRule struct {
 	limit, enough int
 	// tolerance is the KL divergence at which a fit may stop.
 	tolerance float64
+	// impatient gives up on a KL divergence that the components allowed cannot bring within
+	// reach of importance weights. It is for fits that have another way to be checked.
+	impatient bool
 }
 
 // history is what has happened in a fit.
@@ -41,8 +44,8 @@ type check struct {
 // position is where a fit stands: its components, its estimated KL divergence, and the
 // modes and shoulders that have no component yet.
 type position struct {
-	size, pending int
-	kl            float64
+	size, pending, shoulders int
+	kl                       float64
 }
 
 type action int
@@ -73,7 +76,7 @@ func (r stoppingRule) canGoOn(h history, p position) bool {
 
 // newComponents returns how many components a round adds. A step of the whole mixture
 // costs the square of its size, so a large one grows by an eighth at a time.
-func (r stoppingRule) newComponents(h history, p position) int {
+func (r stoppingRule) newComponents(p position) int {
 	const large = 40
 	if p.size < large {
 		return 1
@@ -90,7 +93,24 @@ func (r stoppingRule) seemsDone(h history, p position) bool {
 	if n := len(h.checks); n > 0 && len(h.rounds) < h.checks[n-1].rounds+max(2, h.checks[n-1].size/3) {
 		return false
 	}
-	return p.pending == 0 && (p.kl < r.tolerance || r.hasEnough(h, p) || r.stalled(h))
+	return p.pending == 0 && r.beyondReach(h, p) || p.pending+p.shoulders == 0 && (p.kl < r.tolerance || r.hasEnough(h, p) || r.stalled(h))
+}
+
+// beyondReach reports whether an impatient fit would still be too far off for weights at
+// its limit. Going from k components to K gains at most about log(K/k) nats. Once there are
+// a few, what they have gained shows what part of that is to be had:
+//
+//	KL - min(1, 2·gain/log k)·log(K/k) > furthest
+func (r stoppingRule) beyondReach(h history, p position) bool {
+	const furthest, few = 1.5, 4
+	if !r.impatient {
+		return false
+	}
+	part := 1.0
+	if first, last := h.rounds[h.begun-1], h.rounds[len(h.rounds)-1]; len(h.rounds)-h.begun >= few && p.size > 1 {
+		part = min(max(2*(last.ELBO-first.ELBO+last.ELBOStdErr)/math.Log(float64(p.size)), 0), 1)
+	}
+	return p.kl-part*math.Log(float64(r.limit)/float64(p.size)) > furthest
 }
 
 // stop returns the reason to stop after the latest check, or none if more rounds could
@@ -102,11 +122,11 @@ func (r stoppingRule) stop(h history, p position) StopReason {
 			stalls++
 		}
 	}
-	near := p.pending == 0 && last.kl < r.tolerance+2*last.elboStdErr
+	near := p.pending+p.shoulders == 0 && last.kl < r.tolerance+2*last.elboStdErr
 	// A fair fit within the tolerance gets one more spell of rounds to become good.
 	content := last.grade.Trustworthy() && (last.stalled || r.hasEnough(h, p) || near && len(h.checks) > 1)
 	// In high dimensions components can gain steadily and never come near a verdict.
-	futile := last.grade == vi.Unverified && (last.stalled || r.hasEnough(h, p) && last.elbo-h.rounds[0].ELBO < last.kl/5)
+	futile := last.grade == vi.Unverified && (last.stalled || r.beyondReach(h, p) || r.hasEnough(h, p) && last.elbo-h.rounds[0].ELBO < last.kl/5)
 	switch {
 	case near && last.grade == vi.Good:
 		return Converged

@@ -32,8 +32,28 @@ func TestNextAction(t *testing.T) {
 		"enough components":           {climbing(20, 0.1, 1), position{size: 20, kl: 1}, judgeFit},
 		"outgrew the search":          {with(climbing(5, 0.1, 1), func(h *history) { h.searchedWith = 2 }), position{size: 5, kl: 0.005}, searchAgain},
 		"just judged":                 {with(climbing(3, 0.1, 1), func(h *history) { h.checks = []check{{rounds: 3, size: 3}} }), position{size: 3, kl: 0.005}, growMixture},
+		"a shoulder is pending":       {climbing(3, 0.1, 1), position{size: 3, kl: 0.005, shoulders: 1}, growMixture},
 		"at the limit":                {climbing(30, 0.1, 1), position{size: 30, kl: 1, pending: 1}, judgeFit},
 		"too many rounds":             {climbing(61, 0.1, 1), position{size: 3, kl: 1}, judgeFit},
+	} {
+		if got := rule.next(c.h, c.p); got != c.want {
+			t.Errorf("%s: action %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestImpatientFitGivesUpOnAHopelessDivergence(t *testing.T) {
+	rule := stoppingRule{limit: 30, enough: 20, tolerance: 0.01, impatient: true}
+	for name, c := range map[string]struct {
+		h    history
+		p    position
+		want action
+	}{
+		"hopeless from the start": {climbing(1, 0, 6), position{size: 1, kl: 6, shoulders: 3}, judgeFit},
+		"but a mode is pending":   {climbing(1, 0, 6), position{size: 1, kl: 6, pending: 1}, growMixture},
+		"too soon to tell":        {climbing(2, 0.01, 3), position{size: 2, kl: 3}, growMixture},
+		"gaining too slowly":      {climbing(6, 0.02, 3), position{size: 6, kl: 3}, judgeFit},
+		"gaining fast":            {climbing(6, 0.2, 3), position{size: 6, kl: 3}, growMixture},
 	} {
 		if got := rule.next(c.h, c.p); got != c.want {
 			t.Errorf("%s: action %d, want %d", name, got, c.want)
@@ -56,6 +76,7 @@ func TestStopReason(t *testing.T) {
 		"poor, two stalls":   {[]check{{stalled: true}, {grade: vi.Poor, kl: 1, stalled: true}}, 20, Stalled},
 		"poor, at the limit": {[]check{{grade: vi.Poor, kl: 1}}, 30, ComponentLimit},
 		"futile":             {[]check{{grade: vi.Unverified, kl: 10, elbo: -1e6 + 1}}, 20, Stalled},
+		"short of draws":     {[]check{{grade: vi.Unverified, kl: 0.005, incurable: true}}, 3, Stalled},
 		"closing in":         {[]check{{grade: vi.Unverified, kl: 10, elbo: -1e6 + 5}}, 20, ""},
 	} {
 		h := climbing(5, 0.1, 1)

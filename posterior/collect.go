@@ -133,7 +133,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	case p.raw.Len() >= enoughDraws || marginals != nil:
 		p.summary = p.raw.Summary(storedProbabilities...)
 		// A skewed quantity's sd takes more draws than a normal one's.
-		if n := min(p.summary.drawsNeeded(), limit); p.named && p.Verdict().Grade.Trustworthy() && n > p.raw.Len() {
+		if n := min(p.summary.drawsNeeded(), limit); p.named && p.Verdict().Grade.Trustworthy() && 2*n > 3*p.raw.Len() {
 			if p.raw, err = p.freshDraws(n, scale); err == nil {
 				p.summary = p.raw.Summary(storedProbabilities...)
 			}

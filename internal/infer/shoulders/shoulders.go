@@ -108,7 +108,9 @@ func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly boo
 	for _, l := range lines {
 		found.Add(s.describe(l))
 	}
-	found.Proposals = append(found.Proposals, s.proposals(lines)...)
+	// Many shoulders combine in more ways than a mixture can follow, and are left to the proposals.
+	const mostSeeds = 10
+	found.Seeds, found.Proposals = found.Seeds[:min(len(found.Seeds), mostSeeds)], append(found.Proposals, s.proposals(lines)...)
 	found.CoreLogMasses = []float64{logMass}
 	return found, nil
 }
