@@ -190,10 +190,14 @@ func newWeighting(ops *simd.Table, est importance.Estimate, n int) (w weighting,
 // drawsWanted returns the size of sample at which the summaries would be as precise
 // as they need be. It is no more than the present size if more draws would not help.
 func (v Evidence) drawsWanted(p plan.Plan) int {
-	if v.nearExact() && v.mixtureAccurate() && (p.RationDraws || v.kept < v.draws) || v.ess*float64(p.MostDraws) < leastESS*float64(v.draws) {
+	// hopelessStdErr is too much for trust, with room for the noise in its estimate.
+	const hopelessStdErr = 0.04
+	most := min(p.MostDraws, p.KeptDraws)
+	growth := float64(most) / float64(v.kept)
+	if v.nearExact() && v.needsNoWeights() && (p.RationDraws || v.kept < v.draws) ||
+		v.ess*growth < leastESS || v.summary.lightStdErr/math.Sqrt(growth) > hopelessStdErr {
 		return 0
 	}
-	most := min(p.MostDraws, p.KeptDraws)
 	// A heavy tail whose end is in sight is worth more draws, if they can settle its sd.
 	const heavyPrecision = 0.8 * moments.WorstSDError
 	shortfall := v.summary.lightStdErr / p.Precision

@@ -93,7 +93,7 @@ func Decide[G ~string](v Evidence, search Search) Verdict[G] {
 	const enoughToCorrect = 8000
 	out := Verdict[G]{
 		KHat: v.kHat, MomentKHat: v.summary.kHat, ESS: v.ess, Draws: v.draws,
-		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact() || !v.good()),
+		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact() || !v.needsNoWeights()),
 	}
 	var grade Grade
 	if grade, out.Message = v.gradeByWeights(); v.chains != nil {
@@ -137,14 +137,22 @@ func (v Evidence) mixtureAccurate() bool {
 		// Too few draws are kept to check each quantity, but χ² bounds them all.
 		return true
 	}
+	// A mixture that is nearly exact has no unseen fault to leave room for.
 	s := v.summary
-	return v.ess >= leastESS && s.shift+2*s.tailShift <= worstShift && s.mixtureRisk <= worstRisk &&
+	return v.ess >= leastESS && (s.shift+2*s.tailShift <= worstShift || v.nearExact()) && s.mixtureRisk <= worstRisk &&
 		(v.tame() || s.shiftStdErr <= safeShiftStdErr || v.reliable())
 }
 
+// needsNoWeights reports whether a summary of the mixture's own draws would be right.
+func (v Evidence) needsNoWeights() bool {
+	return v.mixtureAccurate() && (v.summary.unweightedRisk <= worstRisk || v.nearExact() && v.kept < v.draws)
+}
+
 func (v Evidence) good() bool {
-	unweighted := v.summary.unweightedRisk <= worstRisk || v.nearExact() && v.kept < v.draws
-	return v.mixtureAccurate() && (v.reliable() && v.coordinateShift <= worstShift || !v.reliable() && unweighted)
+	if v.reliable() {
+		return v.mixtureAccurate() && v.coordinateShift <= worstShift
+	}
+	return v.needsNoWeights()
 }
 
 // IllPosed reports whether the trouble is in the target, so that no fit could be trusted.
