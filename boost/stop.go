@@ -74,10 +74,12 @@ func (r stoppingRule) canGoOn(h history, p position) bool {
 	return p.size < r.limit && len(h.rounds) < h.begun+2*r.limit
 }
 
+// large is the size from which a mixture grows by several components a round.
+const large = 40
+
 // newComponents returns how many components a round adds. A step of the whole mixture
 // costs the square of its size, so a large one grows by an eighth at a time.
 func (r stoppingRule) newComponents(p position) int {
-	const large = 40
 	if p.size < large {
 		return 1
 	}
@@ -143,6 +145,9 @@ func (r stoppingRule) polishSteps(p position) int {
 	switch {
 	case r.limit > 1 && p.kl < r.tolerance/2:
 		return 0
+	case p.size == r.limit && p.size > large:
+		// It has had few steps for its size.
+		return 72
 	case p.size == r.limit:
 		// No round will follow, so the polish is all that is left to gain by.
 		return 24

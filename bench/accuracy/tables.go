@@ -69,7 +69,8 @@ func runTables(w io.Writer, o options) (bool, error) {
 		rules = append(rules, r)
 	}
 	six := regression("breast cancer", cancer, 78.7).with("6 components", boost.Settings{MaxComponents: 6})
-	others := append(fromValues, six,
+	arm := regression("planar arm", targets.PlanarArm(), 12).with("300 components", boost.Settings{MaxComponents: 300}).slow()
+	others := append(fromValues, six, arm,
 		cauchy.with("Student-t, at most 2", boost.Settings{Family: vi.StudentT(0), MaxComponents: 2}),
 		density{"wide", func(seed uint64) targets.Known { return targets.Wide(2000, 5, seed) }, 0.5}.row())
 	if o.stretch {

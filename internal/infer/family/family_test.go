@@ -10,6 +10,7 @@ import (
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/internal/testkit/stage"
+	"github.com/boostvi/boostvi/mixture"
 )
 
 var families = []family.Family{
@@ -79,6 +80,33 @@ func TestAStepStaysInItsTrustRegion(t *testing.T) {
 		// A move of d scales costs d²/2 nats.
 		if d := moved.Location()[0] / c.Scale()[0]; math.Abs(d-2) > 1e-3 {
 			t.Errorf("%v: moved %v scales, want 2", f, d)
+		}
+	}
+}
+
+func TestStretchAddsAnOuterProduct(t *testing.T) {
+	v, sd := []float64{3, -4, 0}, []float64{1, 2, 0.5}
+	for _, f := range []family.Family{family.Normal{}, family.LowRank{Rank: 1}, family.Diagonal{}} {
+		c, err := f.Start(simd.Automatic, family.Guess{Location: make([]float64, 3), Scale: sd})
+		if err == nil {
+			c, err = family.Stretch(c, []float64{1, 2, 3}, v)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := c.Density().(mixture.Moments).Covariance(nil)
+		for i := range v {
+			for j := range v {
+				want := v[i] * v[j]
+				if i == j {
+					want += sd[i] * sd[i]
+				} else if f == family.Family(family.Diagonal{}) {
+					want = 0
+				}
+				if math.Abs(got.At(i, j)-want) > 1e-4 || c.Location()[i] != float64(i+1) {
+					t.Errorf("%v: covariance[%d][%d] is %v, want %v", f, i, j, got.At(i, j), want)
+				}
+			}
 		}
 	}
 }

@@ -45,13 +45,19 @@ func (st *Stepper) Exact(s Average) bool {
 // Polish averages away the noise that full-sized steps leave, with up to the given
 // number of ever smaller ones. On an error it returns the mixture so far.
 func (st *Stepper) Polish(m Mix, steps int) (Mix, error) {
-	draws := 2
+	// The rate is scale/(i + delay). A long polish starts faster, and makes up for fewer draws
+	// with its many steps.
+	const long = 48
+	draws, scale, delay := 2, 2.0, 6.0
+	if steps >= long {
+		draws, scale, delay = 1, 4, 10
+	}
 	if st.batchRows > 0 {
 		// The noise comes from the rows, which all the draws of a step share.
 		draws = 1
 	}
 	for i := range steps {
-		next, average, err := st.Refine(m, Stride{Rate: 2 / float64(i+6), Draws: draws})
+		next, average, err := st.Refine(m, Stride{Rate: scale / (float64(i) + delay), Draws: draws})
 		if err != nil {
 			return m, err
 		}
