@@ -117,6 +117,10 @@ func (asm assembly) logSumExpColumns(dst []float64, a simd.Matrix) {
 }
 
 func (asm assembly) normals(dst []float64, seed uint64) {
+	if asm.Normals == nil {
+		goNormals(dst, seed)
+		return
+	}
 	const block = 960 // whole groups, and as much as suits the L1 cache
 	w, group := getWorkspace(), asm.NormalsGroup
 	state := w.generator[:]

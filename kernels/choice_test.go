@@ -111,6 +111,28 @@ func TestMixLoadsOnlyForLargeShapes(t *testing.T) {
 	}
 }
 
+func TestEveryBasePairsWithTheBLAS(t *testing.T) {
+	if _, err := loadNetlib(); err != nil {
+		t.Skip(err)
+	}
+	// The product is large enough for the BLAS, and its whole numbers are exact in any order.
+	const rows, inner = 64, 1024
+	ones, c := packed(slices.Repeat([]float64{1}, rows*inner), rows, inner), packed(make([]float64, rows*rows), rows, rows)
+	for _, b := range bases {
+		if b.table == nil {
+			continue
+		}
+		paired, err := Lookup(b.name + blasSuffix)
+		if err != nil || !besideAssembly.takesProduct(rows, rows, inner) {
+			t.Fatalf("%s: the product would not reach the BLAS (%v)", b.name, err)
+		}
+		clear(c.Data)
+		if paired.table().MatMul(false, true, 1, ones, ones, 0, c); slices.Min(c.Data) != inner || slices.Max(c.Data) != inner {
+			t.Errorf("%s gets the product wrong", paired)
+		}
+	}
+}
+
 func TestOnlyATunedBLASIsPreferredToAssembly(t *testing.T) {
 	for _, name := range []string{"avx2", "avx512"} {
 		if automaticMix(&simd.Table{Name: name}, processor{has: func(cpuid.FeatureID) bool { return true }}) != nil {

@@ -78,3 +78,20 @@ func TestNoAccessBeyondSlices(t *testing.T) {
 		}
 	})
 }
+
+func TestTouchStaysInItsMatrix(t *testing.T) {
+	onEveryAssembly(t, func(t *testing.T, asm *simd.Assembly) {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		faults := func(first, rows, cols int) (faulted bool) {
+			a := guardedRegion(t)
+			defer func() { faulted = recover() != nil }()
+			asm.Touch(&a[first], cols, rows, cols)
+			return false
+		}
+		for cols := cacheLine; cols < 4*cacheLine; cols += 3 {
+			if first := guardedValues - 3*cols; faults(first, 3, cols) || !faults(first, 4, cols) {
+				t.Errorf("with %d columns, Touch reads past its last row or stops short of it", cols)
+			}
+		}
+	})
+}

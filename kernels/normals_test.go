@@ -118,6 +118,9 @@ func TestGeneratorsMatchTheirDefinitions(t *testing.T) {
 }
 
 func checkBoxMuller(t *testing.T, asm *simd.Assembly) {
+	if asm.Normals == nil {
+		t.Skip("it draws in Go")
+	}
 	var state [16]uint64
 	seedWords(state[:], 1)
 	start, got := state, make([]float64, 240)

@@ -36,12 +36,13 @@ type Assembly struct {
 	Axpy   func(alpha float64, x, y []float64)
 
 	// Normals fills dst, whose length is a multiple of NormalsGroup, from the 16 words
-	// of four xoshiro256++ generators.
+	// of four xoshiro256++ generators. It is nil where Go is quicker.
 	Normals      func(dst []float64, state []uint64)
 	NormalsGroup int
 
 	// SpinFMA does SpinFlops floating-point operations a pass, at the processor's peak rate.
-	SpinFMA   func(passes int)
+	// It returns the number of multiply-adds.
+	SpinFMA   func(passes int) float64
 	SpinFlops int
 
 	// Touch reads a matrix into the cache, row by row.

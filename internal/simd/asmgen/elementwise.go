@@ -92,7 +92,7 @@ func partial(field, names string, most int, f formula) {
 				y, done := f(at(n, i)...), vec.NewLabel("numbers")
 				// A NaN spreads to the sum. So may two infinities, at the cost of a second look.
 				sum := y.Fold(min(n, vec.Lanes()), vec.V.Add)
-				done.JumpIf(sum.Equal(sum).Bits().Is(1<<sum.Len() - 1))
+				done.JumpIf(sum.Equal(sum).All())
 				good := y.Equal(y)
 				good.Select(y, vec.At(dst.At(i), n)).Store(dst.At(i))
 				skipped.Set(1<<n - 1).Sub(good.Bits())

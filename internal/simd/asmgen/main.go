@@ -38,7 +38,9 @@ func mixtureRoutines() {
 
 func otherRoutines() {
 	sliceRoutines()
-	normals()
+	if vec.Lanes() > 2 { // with two lanes, Go's ziggurat is quicker
+		normals()
+	}
 	transposes()
 	products()
 	bernoulliRoutines()

@@ -14,7 +14,7 @@ const streams = 4
 // dependency chains short. The generators' words become radii and angles in turn.
 func normals() {
 	// A pass takes three registers of radii, and as many of angles.
-	pairs := max(3*vec.Lanes()/streams, 3)
+	pairs := 3 * vec.Lanes() / streams
 	vec.Routine("Normals", "func(dst []float64, state []uint64)", func() {
 		randomWords()
 		for _, pass := range []func(radii, angles places){squaredRadii, rotate} {

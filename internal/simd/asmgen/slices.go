@@ -20,13 +20,17 @@ func sliceRoutines() {
 			vec.At(x.At(0), n).MulAdd(alpha, vec.At(y.At(0), n)).Store(y.At(0))
 		})
 	})
-	vec.Routine("SpinFMA", "func(passes int)", func() {
-		sums, x := vec.Fill(spinValues(), 0), vec.Fill(vec.Lanes(), 0.1)
+	vec.Routine("SpinFMA", "func(passes int) (sum float64)", func() {
+		sums, x := vec.Fill(spinValues(), 0), vec.Fill(vec.Lanes(), 1)
 		vec.Repeat(vec.Int("passes"), func() {
 			for i := range sums {
 				sums[i:].AddProduct(x, x)
 			}
 		})
+		for i := 1; i < len(sums); i++ {
+			sums.Accumulate(sums[i : i+1])
+		}
+		returnSum(sums[:1])
 	})
 	vec.Register("SpinFlops", 2*spinValues())
 }

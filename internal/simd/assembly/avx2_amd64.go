@@ -96,7 +96,7 @@ func avx2Dot(x, y []float64) (sum float64)
 func avx2Axpy(alpha float64, x, y []float64)
 
 //go:noescape
-func avx2SpinFMA(passes int)
+func avx2SpinFMA(passes int) (sum float64)
 
 //go:noescape
 func avx2Normals(dst []float64, state []uint64)

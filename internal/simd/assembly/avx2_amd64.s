@@ -16,16 +16,19 @@ loop2:
 	VMOVUPD 32(CX), Y1
 	VMOVUPD 64(CX), Y2
 	VMOVUPD 96(CX), Y3
-	VMOVUPD avx2Constants<>+0(SB), Y4
-	VMAXPD Y0, Y4, Y0
-	VMAXPD Y1, Y4, Y1
-	VMAXPD Y2, Y4, Y2
-	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+32(SB), Y4
-	VMINPD Y0, Y4, Y0
-	VMINPD Y1, Y4, Y1
-	VMINPD Y2, Y4, Y2
-	VMINPD Y3, Y4, Y3
+	VXORPD X4, X4, X4
+	VANDPD avx2Constants<>+0(SB), Y0, Y5
+	VMAXPD Y4, Y5, Y4
+	VANDPD avx2Constants<>+0(SB), Y1, Y5
+	VMAXPD Y4, Y5, Y4
+	VANDPD avx2Constants<>+0(SB), Y2, Y5
+	VMAXPD Y4, Y5, Y4
+	VANDPD avx2Constants<>+0(SB), Y3, Y5
+	VMAXPD Y4, Y5, Y4
+	VCMPPD $17, avx2Constants<>+32(SB), Y4, Y4
+	VMOVMSKPD Y4, BX
+	CMPQ BX, $15
+	JNE skip4
 	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
 	VMOVUPD avx2Constants<>+64(SB), Y5
@@ -38,6 +41,94 @@ loop2:
 	VSUBPD avx2Constants<>+64(SB), Y5, Y9
 	VSUBPD avx2Constants<>+64(SB), Y6, Y10
 	VSUBPD avx2Constants<>+64(SB), Y7, Y11
+	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
+	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
+	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
+	VFNMADD231PD avx2Constants<>+128(SB), Y11, Y3
+	VFNMADD231PD avx2Constants<>+160(SB), Y8, Y0
+	VFNMADD231PD avx2Constants<>+160(SB), Y9, Y1
+	VFNMADD231PD avx2Constants<>+160(SB), Y10, Y2
+	VFNMADD231PD avx2Constants<>+160(SB), Y11, Y3
+	VMOVUPD avx2Constants<>+192(SB), Y8
+	VFMADD231PD avx2Constants<>+224(SB), Y0, Y8
+	VMOVUPD avx2Constants<>+192(SB), Y9
+	VFMADD231PD avx2Constants<>+224(SB), Y1, Y9
+	VMOVUPD avx2Constants<>+192(SB), Y10
+	VFMADD231PD avx2Constants<>+224(SB), Y2, Y10
+	VMOVUPD avx2Constants<>+192(SB), Y11
+	VFMADD231PD avx2Constants<>+224(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+256(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+256(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+256(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+256(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+288(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+288(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+288(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+288(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+320(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+320(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+320(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+320(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+352(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+352(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+352(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+352(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+384(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+384(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+384(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+384(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+416(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+416(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+416(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+416(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+448(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+448(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+448(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+448(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+480(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+480(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+480(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+480(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+512(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+512(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+512(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+512(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+512(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+512(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+512(SB), Y2, Y10
+	VFMADD213PD avx2Constants<>+512(SB), Y3, Y11
+	VPSLLQ $52, Y4, Y4
+	VPSLLQ $52, Y5, Y5
+	VPSLLQ $52, Y6, Y6
+	VPSLLQ $52, Y7, Y7
+	VMULPD Y4, Y8, Y0
+	VMULPD Y5, Y9, Y1
+	VMULPD Y6, Y10, Y2
+	VMULPD Y7, Y11, Y3
+	JMP end3
+skip4:
+	VMOVUPD avx2Constants<>+544(SB), Y4
+	VMAXPD Y0, Y4, Y0
+	VMAXPD Y1, Y4, Y1
+	VMAXPD Y2, Y4, Y2
+	VMAXPD Y3, Y4, Y3
+	VMOVUPD avx2Constants<>+576(SB), Y4
+	VMINPD Y0, Y4, Y0
+	VMINPD Y1, Y4, Y1
+	VMINPD Y2, Y4, Y2
+	VMINPD Y3, Y4, Y3
+	VMOVUPD avx2Constants<>+608(SB), Y4
+	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
+	VMOVUPD avx2Constants<>+608(SB), Y5
+	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
+	VMOVUPD avx2Constants<>+608(SB), Y6
+	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
+	VMOVUPD avx2Constants<>+608(SB), Y7
+	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
+	VSUBPD avx2Constants<>+608(SB), Y4, Y8
+	VSUBPD avx2Constants<>+608(SB), Y5, Y9
+	VSUBPD avx2Constants<>+608(SB), Y6, Y10
+	VSUBPD avx2Constants<>+608(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -114,14 +205,15 @@ loop2:
 	VPSLLQ $52, Y5, Y5
 	VPSLLQ $52, Y6, Y6
 	VPSLLQ $52, Y7, Y7
-	VMULPD Y4, Y8, Y4
-	VMULPD Y5, Y9, Y5
-	VMULPD Y6, Y10, Y6
-	VMULPD Y7, Y11, Y7
-	VMOVUPD Y4, 0(AX)
-	VMOVUPD Y5, 32(AX)
-	VMOVUPD Y6, 64(AX)
-	VMOVUPD Y7, 96(AX)
+	VMULPD Y4, Y8, Y0
+	VMULPD Y5, Y9, Y1
+	VMULPD Y6, Y10, Y2
+	VMULPD Y7, Y11, Y3
+end3:
+	VMOVUPD Y0, 0(AX)
+	VMOVUPD Y1, 32(AX)
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD Y3, 96(AX)
 	ADDQ $128, AX
 	ADDQ $128, CX
 	SUBQ $16, DX
@@ -129,16 +221,44 @@ loop2:
 done1:
 	ADDQ $16, DX
 	SUBQ $4, DX
-	JLT done3
-loop4:
+	JLT done5
+loop6:
 	VMOVUPD 0(CX), Y0
-	VMOVUPD avx2Constants<>+0(SB), Y1
-	VMAXPD Y0, Y1, Y0
-	VMOVUPD avx2Constants<>+32(SB), Y1
-	VMINPD Y0, Y1, Y0
+	VXORPD X1, X1, X1
+	VANDPD avx2Constants<>+0(SB), Y0, Y2
+	VMAXPD Y1, Y2, Y1
+	VCMPPD $17, avx2Constants<>+32(SB), Y1, Y1
+	VMOVMSKPD Y1, BX
+	CMPQ BX, $15
+	JNE skip8
 	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y1
 	VSUBPD avx2Constants<>+64(SB), Y1, Y2
+	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y0
+	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y0
+	VMOVUPD avx2Constants<>+192(SB), Y2
+	VFMADD231PD avx2Constants<>+224(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+256(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+288(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+320(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+352(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+384(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+416(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+448(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+480(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+512(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+512(SB), Y0, Y2
+	VPSLLQ $52, Y1, Y1
+	VMULPD Y1, Y2, Y0
+	JMP end7
+skip8:
+	VMOVUPD avx2Constants<>+544(SB), Y1
+	VMAXPD Y0, Y1, Y0
+	VMOVUPD avx2Constants<>+576(SB), Y1
+	VMINPD Y0, Y1, Y0
+	VMOVUPD avx2Constants<>+608(SB), Y1
+	VFMADD231PD avx2Constants<>+96(SB), Y0, Y1
+	VSUBPD avx2Constants<>+608(SB), Y1, Y2
 	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y0
 	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y0
 	VMOVUPD avx2Constants<>+192(SB), Y2
@@ -158,25 +278,55 @@ loop4:
 	VPSLLQ $52, Y0, Y0
 	VMULPD Y2, Y0, Y2
 	VPSLLQ $52, Y1, Y1
-	VMULPD Y1, Y2, Y1
-	VMOVUPD Y1, 0(AX)
+	VMULPD Y1, Y2, Y0
+end7:
+	VMOVUPD Y0, 0(AX)
 	ADDQ $32, AX
 	ADDQ $32, CX
 	SUBQ $4, DX
-	JGE loop4
-done3:
+	JGE loop6
+done5:
 	ADDQ $4, DX
 	SUBQ $1, DX
-	JLT done5
-loop6:
+	JLT done9
+loop10:
 	VMOVSD 0(CX), X0
-	VMOVUPD avx2Constants<>+0(SB), X1
-	VMAXPD X0, X1, X0
-	VMOVUPD avx2Constants<>+32(SB), X1
-	VMINPD X0, X1, X0
+	VXORPD X1, X1, X1
+	VANDPD avx2Constants<>+0(SB), X0, X2
+	VMAXPD X1, X2, X1
+	VCMPPD $17, avx2Constants<>+32(SB), X1, X1
+	VMOVMSKPD X1, BX
+	ANDQ $1, BX
+	CMPQ BX, $1
+	JNE skip12
 	VMOVUPD avx2Constants<>+64(SB), X1
 	VFMADD231PD avx2Constants<>+96(SB), X0, X1
 	VSUBPD avx2Constants<>+64(SB), X1, X2
+	VFNMADD231PD avx2Constants<>+128(SB), X2, X0
+	VFNMADD231PD avx2Constants<>+160(SB), X2, X0
+	VMOVUPD avx2Constants<>+192(SB), X2
+	VFMADD231PD avx2Constants<>+224(SB), X0, X2
+	VFMADD213PD avx2Constants<>+256(SB), X0, X2
+	VFMADD213PD avx2Constants<>+288(SB), X0, X2
+	VFMADD213PD avx2Constants<>+320(SB), X0, X2
+	VFMADD213PD avx2Constants<>+352(SB), X0, X2
+	VFMADD213PD avx2Constants<>+384(SB), X0, X2
+	VFMADD213PD avx2Constants<>+416(SB), X0, X2
+	VFMADD213PD avx2Constants<>+448(SB), X0, X2
+	VFMADD213PD avx2Constants<>+480(SB), X0, X2
+	VFMADD213PD avx2Constants<>+512(SB), X0, X2
+	VFMADD213PD avx2Constants<>+512(SB), X0, X2
+	VPSLLQ $52, X1, X1
+	VMULPD X1, X2, X0
+	JMP end11
+skip12:
+	VMOVUPD avx2Constants<>+544(SB), X1
+	VMAXPD X0, X1, X0
+	VMOVUPD avx2Constants<>+576(SB), X1
+	VMINPD X0, X1, X0
+	VMOVUPD avx2Constants<>+608(SB), X1
+	VFMADD231PD avx2Constants<>+96(SB), X0, X1
+	VSUBPD avx2Constants<>+608(SB), X1, X2
 	VFNMADD231PD avx2Constants<>+128(SB), X2, X0
 	VFNMADD231PD avx2Constants<>+160(SB), X2, X0
 	VMOVUPD avx2Constants<>+192(SB), X2
@@ -196,13 +346,14 @@ loop6:
 	VPSLLQ $52, X0, X0
 	VMULPD X2, X0, X2
 	VPSLLQ $52, X1, X1
-	VMULPD X1, X2, X1
-	VMOVSD X1, 0(AX)
+	VMULPD X1, X2, X0
+end11:
+	VMOVSD X0, 0(AX)
 	ADDQ $8, AX
 	ADDQ $8, CX
 	SUBQ $1, DX
-	JGE loop6
-done5:
+	JGE loop10
+done9:
 	ADDQ $1, DX
 	VZEROUPPER
 	RET
@@ -217,119 +368,119 @@ TEXT ·avx2Log(SB), NOSPLIT, $0-48
 loop2:
 	VMOVUPD 0(CX), Y0
 	VMOVUPD 32(CX), Y1
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y2
-	VPADDQ avx2Constants<>+544(SB), Y0, Y3
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y2
+	VPADDQ avx2Constants<>+640(SB), Y0, Y3
 	VORPD Y3, Y2, Y3
-	VPSUBQ avx2Constants<>+544(SB), Y1, Y2
-	VPADDQ avx2Constants<>+544(SB), Y1, Y4
+	VPSUBQ avx2Constants<>+640(SB), Y1, Y2
+	VPADDQ avx2Constants<>+640(SB), Y1, Y4
 	VORPD Y4, Y2, Y4
 	VORPD Y4, Y3, Y4
 	VMOVMSKPD Y4, BX
 	CMPQ BX, $0
 	JNE skip4
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VPSRLQ $52, Y0, Y2
 	VPSRLQ $52, Y1, Y3
-	VORPD avx2Constants<>+608(SB), Y2, Y2
-	VORPD avx2Constants<>+608(SB), Y3, Y3
-	VSUBPD avx2Constants<>+640(SB), Y2, Y2
-	VSUBPD avx2Constants<>+640(SB), Y3, Y3
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y2, Y2
+	VSUBPD avx2Constants<>+736(SB), Y3, Y3
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y0, Y4
-	VADDPD avx2Constants<>+736(SB), Y1, Y5
+	VADDPD avx2Constants<>+832(SB), Y0, Y4
+	VADDPD avx2Constants<>+832(SB), Y1, Y5
 	VDIVPD Y4, Y0, Y4
 	VDIVPD Y5, Y1, Y5
 	VMULPD Y4, Y4, Y6
 	VMULPD Y5, Y5, Y7
-	VMOVUPD avx2Constants<>+768(SB), Y8
-	VFMADD231PD avx2Constants<>+800(SB), Y6, Y8
-	VMOVUPD avx2Constants<>+768(SB), Y9
-	VFMADD231PD avx2Constants<>+800(SB), Y7, Y9
-	VFMADD213PD avx2Constants<>+832(SB), Y6, Y8
-	VFMADD213PD avx2Constants<>+832(SB), Y7, Y9
-	VFMADD213PD avx2Constants<>+864(SB), Y6, Y8
-	VFMADD213PD avx2Constants<>+864(SB), Y7, Y9
-	VFMADD213PD avx2Constants<>+896(SB), Y6, Y8
-	VFMADD213PD avx2Constants<>+896(SB), Y7, Y9
+	VMOVUPD avx2Constants<>+864(SB), Y8
+	VFMADD231PD avx2Constants<>+896(SB), Y6, Y8
+	VMOVUPD avx2Constants<>+864(SB), Y9
+	VFMADD231PD avx2Constants<>+896(SB), Y7, Y9
 	VFMADD213PD avx2Constants<>+928(SB), Y6, Y8
 	VFMADD213PD avx2Constants<>+928(SB), Y7, Y9
 	VFMADD213PD avx2Constants<>+960(SB), Y6, Y8
 	VFMADD213PD avx2Constants<>+960(SB), Y7, Y9
+	VFMADD213PD avx2Constants<>+992(SB), Y6, Y8
+	VFMADD213PD avx2Constants<>+992(SB), Y7, Y9
+	VFMADD213PD avx2Constants<>+1024(SB), Y6, Y8
+	VFMADD213PD avx2Constants<>+1024(SB), Y7, Y9
+	VFMADD213PD avx2Constants<>+1056(SB), Y6, Y8
+	VFMADD213PD avx2Constants<>+1056(SB), Y7, Y9
 	VFNMADD213PD Y0, Y8, Y6
 	VFNMADD213PD Y1, Y9, Y7
 	VFNMADD231PD Y6, Y4, Y0
 	VFNMADD231PD Y7, Y5, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y2, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y3, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y2, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y3, Y1
 	JMP end3
 skip4:
-	VCMPPD $17, avx2Constants<>+544(SB), Y0, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y0, Y3
-	VANDPD avx2Constants<>+1056(SB), Y2, Y4
-	VBLENDVPD Y3, avx2Constants<>+1088(SB), Y4, Y3
-	VCMPPD $17, avx2Constants<>+1024(SB), Y0, Y4
-	VCMPPD $17, avx2Constants<>+1120(SB), Y0, Y5
+	VCMPPD $17, avx2Constants<>+640(SB), Y0, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y0, Y3
+	VANDPD avx2Constants<>+1152(SB), Y2, Y4
+	VBLENDVPD Y3, avx2Constants<>+1184(SB), Y4, Y3
+	VCMPPD $17, avx2Constants<>+1120(SB), Y0, Y4
+	VCMPPD $17, avx2Constants<>+1216(SB), Y0, Y5
 	VBLENDVPD Y5, Y3, Y0, Y5
-	VBLENDVPD Y4, avx2Constants<>+1152(SB), Y5, Y4
-	VMULPD avx2Constants<>+608(SB), Y0, Y3
+	VBLENDVPD Y4, avx2Constants<>+1248(SB), Y5, Y4
+	VMULPD avx2Constants<>+704(SB), Y0, Y3
 	VBLENDVPD Y2, Y3, Y0, Y2
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
 	VPSRLQ $52, Y2, Y0
-	VORPD avx2Constants<>+608(SB), Y0, Y0
-	VSUBPD avx2Constants<>+640(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y0, Y0
+	VSUBPD avx2Constants<>+736(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
-	VADDPD avx2Constants<>+736(SB), Y2, Y3
+	VADDPD avx2Constants<>+832(SB), Y2, Y3
 	VDIVPD Y3, Y2, Y3
 	VMULPD Y3, Y3, Y5
-	VMOVUPD avx2Constants<>+768(SB), Y6
-	VFMADD231PD avx2Constants<>+800(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+832(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+864(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+896(SB), Y5, Y6
+	VMOVUPD avx2Constants<>+864(SB), Y6
+	VFMADD231PD avx2Constants<>+896(SB), Y5, Y6
 	VFMADD213PD avx2Constants<>+928(SB), Y5, Y6
 	VFMADD213PD avx2Constants<>+960(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+992(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+1024(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+1056(SB), Y5, Y6
 	VFNMADD213PD Y2, Y6, Y5
 	VFNMADD231PD Y5, Y3, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y2
 	VADDPD Y4, Y2, Y0
-	VCMPPD $17, avx2Constants<>+544(SB), Y1, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y3
-	VANDPD avx2Constants<>+1056(SB), Y2, Y4
-	VBLENDVPD Y3, avx2Constants<>+1088(SB), Y4, Y3
-	VCMPPD $17, avx2Constants<>+1024(SB), Y1, Y4
-	VCMPPD $17, avx2Constants<>+1120(SB), Y1, Y5
+	VCMPPD $17, avx2Constants<>+640(SB), Y1, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y3
+	VANDPD avx2Constants<>+1152(SB), Y2, Y4
+	VBLENDVPD Y3, avx2Constants<>+1184(SB), Y4, Y3
+	VCMPPD $17, avx2Constants<>+1120(SB), Y1, Y4
+	VCMPPD $17, avx2Constants<>+1216(SB), Y1, Y5
 	VBLENDVPD Y5, Y3, Y1, Y5
-	VBLENDVPD Y4, avx2Constants<>+1152(SB), Y5, Y4
-	VMULPD avx2Constants<>+608(SB), Y1, Y3
+	VBLENDVPD Y4, avx2Constants<>+1248(SB), Y5, Y4
+	VMULPD avx2Constants<>+704(SB), Y1, Y3
 	VBLENDVPD Y2, Y3, Y1, Y2
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
 	VPSRLQ $52, Y2, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
-	VADDPD avx2Constants<>+736(SB), Y2, Y3
+	VADDPD avx2Constants<>+832(SB), Y2, Y3
 	VDIVPD Y3, Y2, Y3
 	VMULPD Y3, Y3, Y5
-	VMOVUPD avx2Constants<>+768(SB), Y6
-	VFMADD231PD avx2Constants<>+800(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+832(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+864(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+896(SB), Y5, Y6
+	VMOVUPD avx2Constants<>+864(SB), Y6
+	VFMADD231PD avx2Constants<>+896(SB), Y5, Y6
 	VFMADD213PD avx2Constants<>+928(SB), Y5, Y6
 	VFMADD213PD avx2Constants<>+960(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+992(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+1024(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+1056(SB), Y5, Y6
 	VFNMADD213PD Y2, Y6, Y5
 	VFNMADD231PD Y5, Y3, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y2
 	VADDPD Y4, Y2, Y1
 end3:
 	VMOVUPD Y0, 0(AX)
@@ -344,64 +495,64 @@ done1:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX), Y0
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y1
-	VPADDQ avx2Constants<>+544(SB), Y0, Y2
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y1
+	VPADDQ avx2Constants<>+640(SB), Y0, Y2
 	VORPD Y2, Y1, Y2
 	VMOVMSKPD Y2, BX
 	CMPQ BX, $0
 	JNE skip8
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
 	VPSRLQ $52, Y0, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
-	VADDPD avx2Constants<>+736(SB), Y0, Y2
+	VADDPD avx2Constants<>+832(SB), Y0, Y2
 	VDIVPD Y2, Y0, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+768(SB), Y4
-	VFMADD231PD avx2Constants<>+800(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+832(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+864(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+896(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+864(SB), Y4
+	VFMADD231PD avx2Constants<>+896(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+928(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+960(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+992(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+1024(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+1056(SB), Y3, Y4
 	VFNMADD213PD Y0, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y0
 	JMP end7
 skip8:
-	VCMPPD $17, avx2Constants<>+544(SB), Y0, Y1
-	VCMPPD $0, avx2Constants<>+1024(SB), Y0, Y2
-	VANDPD avx2Constants<>+1056(SB), Y1, Y3
-	VBLENDVPD Y2, avx2Constants<>+1088(SB), Y3, Y2
-	VCMPPD $17, avx2Constants<>+1024(SB), Y0, Y3
-	VCMPPD $17, avx2Constants<>+1120(SB), Y0, Y4
+	VCMPPD $17, avx2Constants<>+640(SB), Y0, Y1
+	VCMPPD $0, avx2Constants<>+1120(SB), Y0, Y2
+	VANDPD avx2Constants<>+1152(SB), Y1, Y3
+	VBLENDVPD Y2, avx2Constants<>+1184(SB), Y3, Y2
+	VCMPPD $17, avx2Constants<>+1120(SB), Y0, Y3
+	VCMPPD $17, avx2Constants<>+1216(SB), Y0, Y4
 	VBLENDVPD Y4, Y2, Y0, Y4
-	VBLENDVPD Y3, avx2Constants<>+1152(SB), Y4, Y3
-	VMULPD avx2Constants<>+608(SB), Y0, Y2
+	VBLENDVPD Y3, avx2Constants<>+1248(SB), Y4, Y3
+	VMULPD avx2Constants<>+704(SB), Y0, Y2
 	VBLENDVPD Y1, Y2, Y0, Y1
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VPSRLQ $52, Y1, Y0
-	VORPD avx2Constants<>+608(SB), Y0, Y0
-	VSUBPD avx2Constants<>+640(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y0, Y0
+	VSUBPD avx2Constants<>+736(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y1, Y2
+	VADDPD avx2Constants<>+832(SB), Y1, Y2
 	VDIVPD Y2, Y1, Y2
 	VMULPD Y2, Y2, Y4
-	VMOVUPD avx2Constants<>+768(SB), Y5
-	VFMADD231PD avx2Constants<>+800(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+832(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+864(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+896(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+864(SB), Y5
+	VFMADD231PD avx2Constants<>+896(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+928(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+960(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+992(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1024(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1056(SB), Y4, Y5
 	VFNMADD213PD Y1, Y5, Y4
 	VFNMADD231PD Y4, Y2, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y1
 	VADDPD Y3, Y1, Y0
 end7:
 	VMOVUPD Y0, 0(AX)
@@ -415,65 +566,65 @@ done5:
 	JLT done9
 loop10:
 	VMOVSD 0(CX), X0
-	VPSUBQ avx2Constants<>+544(SB), X0, X1
-	VPADDQ avx2Constants<>+544(SB), X0, X2
+	VPSUBQ avx2Constants<>+640(SB), X0, X1
+	VPADDQ avx2Constants<>+640(SB), X0, X2
 	VORPD X2, X1, X2
 	VMOVMSKPD X2, BX
 	ANDQ $1, BX
 	CMPQ BX, $0
 	JNE skip12
-	VPADDQ avx2Constants<>+576(SB), X0, X0
+	VPADDQ avx2Constants<>+672(SB), X0, X0
 	VPSRLQ $52, X0, X1
-	VORPD avx2Constants<>+608(SB), X1, X1
-	VSUBPD avx2Constants<>+640(SB), X1, X1
-	VANDPD avx2Constants<>+672(SB), X0, X0
-	VPADDQ avx2Constants<>+704(SB), X0, X0
+	VORPD avx2Constants<>+704(SB), X1, X1
+	VSUBPD avx2Constants<>+736(SB), X1, X1
+	VANDPD avx2Constants<>+768(SB), X0, X0
+	VPADDQ avx2Constants<>+800(SB), X0, X0
 	VSUBPD avx2Constants<>+512(SB), X0, X0
-	VADDPD avx2Constants<>+736(SB), X0, X2
+	VADDPD avx2Constants<>+832(SB), X0, X2
 	VDIVPD X2, X0, X2
 	VMULPD X2, X2, X3
-	VMOVUPD avx2Constants<>+768(SB), X4
-	VFMADD231PD avx2Constants<>+800(SB), X3, X4
-	VFMADD213PD avx2Constants<>+832(SB), X3, X4
-	VFMADD213PD avx2Constants<>+864(SB), X3, X4
-	VFMADD213PD avx2Constants<>+896(SB), X3, X4
+	VMOVUPD avx2Constants<>+864(SB), X4
+	VFMADD231PD avx2Constants<>+896(SB), X3, X4
 	VFMADD213PD avx2Constants<>+928(SB), X3, X4
 	VFMADD213PD avx2Constants<>+960(SB), X3, X4
+	VFMADD213PD avx2Constants<>+992(SB), X3, X4
+	VFMADD213PD avx2Constants<>+1024(SB), X3, X4
+	VFMADD213PD avx2Constants<>+1056(SB), X3, X4
 	VFNMADD213PD X0, X4, X3
 	VFNMADD231PD X3, X2, X0
-	VFMADD231PD avx2Constants<>+992(SB), X1, X0
+	VFMADD231PD avx2Constants<>+1088(SB), X1, X0
 	JMP end11
 skip12:
-	VCMPPD $17, avx2Constants<>+544(SB), X0, X1
-	VCMPPD $0, avx2Constants<>+1024(SB), X0, X2
-	VANDPD avx2Constants<>+1056(SB), X1, X3
-	VBLENDVPD X2, avx2Constants<>+1088(SB), X3, X2
-	VCMPPD $17, avx2Constants<>+1024(SB), X0, X3
-	VCMPPD $17, avx2Constants<>+1120(SB), X0, X4
+	VCMPPD $17, avx2Constants<>+640(SB), X0, X1
+	VCMPPD $0, avx2Constants<>+1120(SB), X0, X2
+	VANDPD avx2Constants<>+1152(SB), X1, X3
+	VBLENDVPD X2, avx2Constants<>+1184(SB), X3, X2
+	VCMPPD $17, avx2Constants<>+1120(SB), X0, X3
+	VCMPPD $17, avx2Constants<>+1216(SB), X0, X4
 	VBLENDVPD X4, X2, X0, X4
-	VBLENDVPD X3, avx2Constants<>+1152(SB), X4, X3
-	VMULPD avx2Constants<>+608(SB), X0, X2
+	VBLENDVPD X3, avx2Constants<>+1248(SB), X4, X3
+	VMULPD avx2Constants<>+704(SB), X0, X2
 	VBLENDVPD X1, X2, X0, X1
-	VPADDQ avx2Constants<>+576(SB), X1, X1
+	VPADDQ avx2Constants<>+672(SB), X1, X1
 	VPSRLQ $52, X1, X0
-	VORPD avx2Constants<>+608(SB), X0, X0
-	VSUBPD avx2Constants<>+640(SB), X0, X0
-	VANDPD avx2Constants<>+672(SB), X1, X1
-	VPADDQ avx2Constants<>+704(SB), X1, X1
+	VORPD avx2Constants<>+704(SB), X0, X0
+	VSUBPD avx2Constants<>+736(SB), X0, X0
+	VANDPD avx2Constants<>+768(SB), X1, X1
+	VPADDQ avx2Constants<>+800(SB), X1, X1
 	VSUBPD avx2Constants<>+512(SB), X1, X1
-	VADDPD avx2Constants<>+736(SB), X1, X2
+	VADDPD avx2Constants<>+832(SB), X1, X2
 	VDIVPD X2, X1, X2
 	VMULPD X2, X2, X4
-	VMOVUPD avx2Constants<>+768(SB), X5
-	VFMADD231PD avx2Constants<>+800(SB), X4, X5
-	VFMADD213PD avx2Constants<>+832(SB), X4, X5
-	VFMADD213PD avx2Constants<>+864(SB), X4, X5
-	VFMADD213PD avx2Constants<>+896(SB), X4, X5
+	VMOVUPD avx2Constants<>+864(SB), X5
+	VFMADD231PD avx2Constants<>+896(SB), X4, X5
 	VFMADD213PD avx2Constants<>+928(SB), X4, X5
 	VFMADD213PD avx2Constants<>+960(SB), X4, X5
+	VFMADD213PD avx2Constants<>+992(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1024(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1056(SB), X4, X5
 	VFNMADD213PD X1, X5, X4
 	VFNMADD231PD X4, X2, X1
-	VFMADD231PD avx2Constants<>+992(SB), X0, X1
+	VFMADD231PD avx2Constants<>+1088(SB), X0, X1
 	VADDPD X3, X1, X0
 end11:
 	VMOVSD X0, 0(AX)
@@ -508,119 +659,119 @@ loop2:
 	VCMPPD $0, Y5, Y5, Y1
 	VANDPD Y4, Y0, Y4
 	VANDPD Y5, Y1, Y5
-	VPSUBQ avx2Constants<>+544(SB), Y2, Y0
-	VPADDQ avx2Constants<>+544(SB), Y2, Y1
+	VPSUBQ avx2Constants<>+640(SB), Y2, Y0
+	VPADDQ avx2Constants<>+640(SB), Y2, Y1
 	VORPD Y1, Y0, Y1
-	VPSUBQ avx2Constants<>+544(SB), Y3, Y0
-	VPADDQ avx2Constants<>+544(SB), Y3, Y6
+	VPSUBQ avx2Constants<>+640(SB), Y3, Y0
+	VPADDQ avx2Constants<>+640(SB), Y3, Y6
 	VORPD Y6, Y0, Y6
 	VORPD Y6, Y1, Y6
 	VMOVMSKPD Y6, BX
 	CMPQ BX, $0
 	JNE skip4
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
-	VPADDQ avx2Constants<>+576(SB), Y3, Y3
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y3, Y3
 	VPSRLQ $52, Y2, Y0
 	VPSRLQ $52, Y3, Y1
-	VORPD avx2Constants<>+608(SB), Y0, Y0
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y0, Y0
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VANDPD avx2Constants<>+672(SB), Y3, Y3
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y0, Y0
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VANDPD avx2Constants<>+768(SB), Y3, Y3
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y3, Y3
-	VADDPD avx2Constants<>+736(SB), Y2, Y6
-	VADDPD avx2Constants<>+736(SB), Y3, Y7
+	VADDPD avx2Constants<>+832(SB), Y2, Y6
+	VADDPD avx2Constants<>+832(SB), Y3, Y7
 	VDIVPD Y6, Y2, Y6
 	VDIVPD Y7, Y3, Y7
 	VMULPD Y6, Y6, Y8
 	VMULPD Y7, Y7, Y9
-	VMOVUPD avx2Constants<>+768(SB), Y10
-	VFMADD231PD avx2Constants<>+800(SB), Y8, Y10
-	VMOVUPD avx2Constants<>+768(SB), Y11
-	VFMADD231PD avx2Constants<>+800(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+832(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+832(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+864(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+864(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+896(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+896(SB), Y9, Y11
+	VMOVUPD avx2Constants<>+864(SB), Y10
+	VFMADD231PD avx2Constants<>+896(SB), Y8, Y10
+	VMOVUPD avx2Constants<>+864(SB), Y11
+	VFMADD231PD avx2Constants<>+896(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+928(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+928(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+960(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+960(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+992(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+992(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+1024(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+1024(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+1056(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+1056(SB), Y9, Y11
 	VFNMADD213PD Y2, Y10, Y8
 	VFNMADD213PD Y3, Y11, Y9
 	VFNMADD231PD Y8, Y6, Y2
 	VFNMADD231PD Y9, Y7, Y3
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y3
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y3
 	JMP end3
 skip4:
-	VCMPPD $17, avx2Constants<>+544(SB), Y2, Y0
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y1
-	VANDPD avx2Constants<>+1056(SB), Y0, Y6
-	VBLENDVPD Y1, avx2Constants<>+1088(SB), Y6, Y1
-	VCMPPD $17, avx2Constants<>+1024(SB), Y2, Y6
-	VCMPPD $17, avx2Constants<>+1120(SB), Y2, Y7
+	VCMPPD $17, avx2Constants<>+640(SB), Y2, Y0
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y1
+	VANDPD avx2Constants<>+1152(SB), Y0, Y6
+	VBLENDVPD Y1, avx2Constants<>+1184(SB), Y6, Y1
+	VCMPPD $17, avx2Constants<>+1120(SB), Y2, Y6
+	VCMPPD $17, avx2Constants<>+1216(SB), Y2, Y7
 	VBLENDVPD Y7, Y1, Y2, Y7
-	VBLENDVPD Y6, avx2Constants<>+1152(SB), Y7, Y6
-	VMULPD avx2Constants<>+608(SB), Y2, Y1
+	VBLENDVPD Y6, avx2Constants<>+1248(SB), Y7, Y6
+	VMULPD avx2Constants<>+704(SB), Y2, Y1
 	VBLENDVPD Y0, Y1, Y2, Y0
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
 	VPSRLQ $52, Y0, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
-	VADDPD avx2Constants<>+736(SB), Y0, Y2
+	VADDPD avx2Constants<>+832(SB), Y0, Y2
 	VDIVPD Y2, Y0, Y2
 	VMULPD Y2, Y2, Y7
-	VMOVUPD avx2Constants<>+768(SB), Y8
-	VFMADD231PD avx2Constants<>+800(SB), Y7, Y8
-	VFMADD213PD avx2Constants<>+832(SB), Y7, Y8
-	VFMADD213PD avx2Constants<>+864(SB), Y7, Y8
-	VFMADD213PD avx2Constants<>+896(SB), Y7, Y8
+	VMOVUPD avx2Constants<>+864(SB), Y8
+	VFMADD231PD avx2Constants<>+896(SB), Y7, Y8
 	VFMADD213PD avx2Constants<>+928(SB), Y7, Y8
 	VFMADD213PD avx2Constants<>+960(SB), Y7, Y8
+	VFMADD213PD avx2Constants<>+992(SB), Y7, Y8
+	VFMADD213PD avx2Constants<>+1024(SB), Y7, Y8
+	VFMADD213PD avx2Constants<>+1056(SB), Y7, Y8
 	VFNMADD213PD Y0, Y8, Y7
 	VFNMADD231PD Y7, Y2, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y0
 	VADDPD Y6, Y0, Y2
-	VCMPPD $17, avx2Constants<>+544(SB), Y3, Y0
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y1
-	VANDPD avx2Constants<>+1056(SB), Y0, Y6
-	VBLENDVPD Y1, avx2Constants<>+1088(SB), Y6, Y1
-	VCMPPD $17, avx2Constants<>+1024(SB), Y3, Y6
-	VCMPPD $17, avx2Constants<>+1120(SB), Y3, Y7
+	VCMPPD $17, avx2Constants<>+640(SB), Y3, Y0
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y1
+	VANDPD avx2Constants<>+1152(SB), Y0, Y6
+	VBLENDVPD Y1, avx2Constants<>+1184(SB), Y6, Y1
+	VCMPPD $17, avx2Constants<>+1120(SB), Y3, Y6
+	VCMPPD $17, avx2Constants<>+1216(SB), Y3, Y7
 	VBLENDVPD Y7, Y1, Y3, Y7
-	VBLENDVPD Y6, avx2Constants<>+1152(SB), Y7, Y6
-	VMULPD avx2Constants<>+608(SB), Y3, Y1
+	VBLENDVPD Y6, avx2Constants<>+1248(SB), Y7, Y6
+	VMULPD avx2Constants<>+704(SB), Y3, Y1
 	VBLENDVPD Y0, Y1, Y3, Y0
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
 	VPSRLQ $52, Y0, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
-	VADDPD avx2Constants<>+736(SB), Y0, Y3
+	VADDPD avx2Constants<>+832(SB), Y0, Y3
 	VDIVPD Y3, Y0, Y3
 	VMULPD Y3, Y3, Y7
-	VMOVUPD avx2Constants<>+768(SB), Y8
-	VFMADD231PD avx2Constants<>+800(SB), Y7, Y8
-	VFMADD213PD avx2Constants<>+832(SB), Y7, Y8
-	VFMADD213PD avx2Constants<>+864(SB), Y7, Y8
-	VFMADD213PD avx2Constants<>+896(SB), Y7, Y8
+	VMOVUPD avx2Constants<>+864(SB), Y8
+	VFMADD231PD avx2Constants<>+896(SB), Y7, Y8
 	VFMADD213PD avx2Constants<>+928(SB), Y7, Y8
 	VFMADD213PD avx2Constants<>+960(SB), Y7, Y8
+	VFMADD213PD avx2Constants<>+992(SB), Y7, Y8
+	VFMADD213PD avx2Constants<>+1024(SB), Y7, Y8
+	VFMADD213PD avx2Constants<>+1056(SB), Y7, Y8
 	VFNMADD213PD Y0, Y8, Y7
 	VFNMADD231PD Y7, Y3, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y0
 	VADDPD Y6, Y0, Y3
 end3:
 	VADDPD Y2, Y4, Y2
@@ -643,64 +794,64 @@ loop6:
 	VDIVPD Y1, Y2, Y2
 	VCMPPD $0, Y2, Y2, Y0
 	VANDPD Y2, Y0, Y2
-	VPSUBQ avx2Constants<>+544(SB), Y1, Y0
-	VPADDQ avx2Constants<>+544(SB), Y1, Y3
+	VPSUBQ avx2Constants<>+640(SB), Y1, Y0
+	VPADDQ avx2Constants<>+640(SB), Y1, Y3
 	VORPD Y3, Y0, Y3
 	VMOVMSKPD Y3, BX
 	CMPQ BX, $0
 	JNE skip8
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VPSRLQ $52, Y1, Y0
-	VORPD avx2Constants<>+608(SB), Y0, Y0
-	VSUBPD avx2Constants<>+640(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y0, Y0
+	VSUBPD avx2Constants<>+736(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y1, Y3
+	VADDPD avx2Constants<>+832(SB), Y1, Y3
 	VDIVPD Y3, Y1, Y3
 	VMULPD Y3, Y3, Y4
-	VMOVUPD avx2Constants<>+768(SB), Y5
-	VFMADD231PD avx2Constants<>+800(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+832(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+864(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+896(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+864(SB), Y5
+	VFMADD231PD avx2Constants<>+896(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+928(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+960(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+992(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1024(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1056(SB), Y4, Y5
 	VFNMADD213PD Y1, Y5, Y4
 	VFNMADD231PD Y4, Y3, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y1
 	JMP end7
 skip8:
-	VCMPPD $17, avx2Constants<>+544(SB), Y1, Y0
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y3
-	VANDPD avx2Constants<>+1056(SB), Y0, Y4
-	VBLENDVPD Y3, avx2Constants<>+1088(SB), Y4, Y3
-	VCMPPD $17, avx2Constants<>+1024(SB), Y1, Y4
-	VCMPPD $17, avx2Constants<>+1120(SB), Y1, Y5
+	VCMPPD $17, avx2Constants<>+640(SB), Y1, Y0
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y3
+	VANDPD avx2Constants<>+1152(SB), Y0, Y4
+	VBLENDVPD Y3, avx2Constants<>+1184(SB), Y4, Y3
+	VCMPPD $17, avx2Constants<>+1120(SB), Y1, Y4
+	VCMPPD $17, avx2Constants<>+1216(SB), Y1, Y5
 	VBLENDVPD Y5, Y3, Y1, Y5
-	VBLENDVPD Y4, avx2Constants<>+1152(SB), Y5, Y4
-	VMULPD avx2Constants<>+608(SB), Y1, Y3
+	VBLENDVPD Y4, avx2Constants<>+1248(SB), Y5, Y4
+	VMULPD avx2Constants<>+704(SB), Y1, Y3
 	VBLENDVPD Y0, Y3, Y1, Y0
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
 	VPSRLQ $52, Y0, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
-	VADDPD avx2Constants<>+736(SB), Y0, Y3
+	VADDPD avx2Constants<>+832(SB), Y0, Y3
 	VDIVPD Y3, Y0, Y3
 	VMULPD Y3, Y3, Y5
-	VMOVUPD avx2Constants<>+768(SB), Y6
-	VFMADD231PD avx2Constants<>+800(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+832(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+864(SB), Y5, Y6
-	VFMADD213PD avx2Constants<>+896(SB), Y5, Y6
+	VMOVUPD avx2Constants<>+864(SB), Y6
+	VFMADD231PD avx2Constants<>+896(SB), Y5, Y6
 	VFMADD213PD avx2Constants<>+928(SB), Y5, Y6
 	VFMADD213PD avx2Constants<>+960(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+992(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+1024(SB), Y5, Y6
+	VFMADD213PD avx2Constants<>+1056(SB), Y5, Y6
 	VFNMADD213PD Y0, Y6, Y5
 	VFNMADD231PD Y5, Y3, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y0
 	VADDPD Y4, Y0, Y1
 end7:
 	VADDPD Y1, Y2, Y1
@@ -721,65 +872,65 @@ loop10:
 	VDIVPD X1, X2, X2
 	VCMPPD $0, X2, X2, X0
 	VANDPD X2, X0, X2
-	VPSUBQ avx2Constants<>+544(SB), X1, X0
-	VPADDQ avx2Constants<>+544(SB), X1, X3
+	VPSUBQ avx2Constants<>+640(SB), X1, X0
+	VPADDQ avx2Constants<>+640(SB), X1, X3
 	VORPD X3, X0, X3
 	VMOVMSKPD X3, BX
 	ANDQ $1, BX
 	CMPQ BX, $0
 	JNE skip12
-	VPADDQ avx2Constants<>+576(SB), X1, X1
+	VPADDQ avx2Constants<>+672(SB), X1, X1
 	VPSRLQ $52, X1, X0
-	VORPD avx2Constants<>+608(SB), X0, X0
-	VSUBPD avx2Constants<>+640(SB), X0, X0
-	VANDPD avx2Constants<>+672(SB), X1, X1
-	VPADDQ avx2Constants<>+704(SB), X1, X1
+	VORPD avx2Constants<>+704(SB), X0, X0
+	VSUBPD avx2Constants<>+736(SB), X0, X0
+	VANDPD avx2Constants<>+768(SB), X1, X1
+	VPADDQ avx2Constants<>+800(SB), X1, X1
 	VSUBPD avx2Constants<>+512(SB), X1, X1
-	VADDPD avx2Constants<>+736(SB), X1, X3
+	VADDPD avx2Constants<>+832(SB), X1, X3
 	VDIVPD X3, X1, X3
 	VMULPD X3, X3, X4
-	VMOVUPD avx2Constants<>+768(SB), X5
-	VFMADD231PD avx2Constants<>+800(SB), X4, X5
-	VFMADD213PD avx2Constants<>+832(SB), X4, X5
-	VFMADD213PD avx2Constants<>+864(SB), X4, X5
-	VFMADD213PD avx2Constants<>+896(SB), X4, X5
+	VMOVUPD avx2Constants<>+864(SB), X5
+	VFMADD231PD avx2Constants<>+896(SB), X4, X5
 	VFMADD213PD avx2Constants<>+928(SB), X4, X5
 	VFMADD213PD avx2Constants<>+960(SB), X4, X5
+	VFMADD213PD avx2Constants<>+992(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1024(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1056(SB), X4, X5
 	VFNMADD213PD X1, X5, X4
 	VFNMADD231PD X4, X3, X1
-	VFMADD231PD avx2Constants<>+992(SB), X0, X1
+	VFMADD231PD avx2Constants<>+1088(SB), X0, X1
 	JMP end11
 skip12:
-	VCMPPD $17, avx2Constants<>+544(SB), X1, X0
-	VCMPPD $0, avx2Constants<>+1024(SB), X1, X3
-	VANDPD avx2Constants<>+1056(SB), X0, X4
-	VBLENDVPD X3, avx2Constants<>+1088(SB), X4, X3
-	VCMPPD $17, avx2Constants<>+1024(SB), X1, X4
-	VCMPPD $17, avx2Constants<>+1120(SB), X1, X5
+	VCMPPD $17, avx2Constants<>+640(SB), X1, X0
+	VCMPPD $0, avx2Constants<>+1120(SB), X1, X3
+	VANDPD avx2Constants<>+1152(SB), X0, X4
+	VBLENDVPD X3, avx2Constants<>+1184(SB), X4, X3
+	VCMPPD $17, avx2Constants<>+1120(SB), X1, X4
+	VCMPPD $17, avx2Constants<>+1216(SB), X1, X5
 	VBLENDVPD X5, X3, X1, X5
-	VBLENDVPD X4, avx2Constants<>+1152(SB), X5, X4
-	VMULPD avx2Constants<>+608(SB), X1, X3
+	VBLENDVPD X4, avx2Constants<>+1248(SB), X5, X4
+	VMULPD avx2Constants<>+704(SB), X1, X3
 	VBLENDVPD X0, X3, X1, X0
-	VPADDQ avx2Constants<>+576(SB), X0, X0
+	VPADDQ avx2Constants<>+672(SB), X0, X0
 	VPSRLQ $52, X0, X1
-	VORPD avx2Constants<>+608(SB), X1, X1
-	VSUBPD avx2Constants<>+640(SB), X1, X1
-	VANDPD avx2Constants<>+672(SB), X0, X0
-	VPADDQ avx2Constants<>+704(SB), X0, X0
+	VORPD avx2Constants<>+704(SB), X1, X1
+	VSUBPD avx2Constants<>+736(SB), X1, X1
+	VANDPD avx2Constants<>+768(SB), X0, X0
+	VPADDQ avx2Constants<>+800(SB), X0, X0
 	VSUBPD avx2Constants<>+512(SB), X0, X0
-	VADDPD avx2Constants<>+736(SB), X0, X3
+	VADDPD avx2Constants<>+832(SB), X0, X3
 	VDIVPD X3, X0, X3
 	VMULPD X3, X3, X5
-	VMOVUPD avx2Constants<>+768(SB), X6
-	VFMADD231PD avx2Constants<>+800(SB), X5, X6
-	VFMADD213PD avx2Constants<>+832(SB), X5, X6
-	VFMADD213PD avx2Constants<>+864(SB), X5, X6
-	VFMADD213PD avx2Constants<>+896(SB), X5, X6
+	VMOVUPD avx2Constants<>+864(SB), X6
+	VFMADD231PD avx2Constants<>+896(SB), X5, X6
 	VFMADD213PD avx2Constants<>+928(SB), X5, X6
 	VFMADD213PD avx2Constants<>+960(SB), X5, X6
+	VFMADD213PD avx2Constants<>+992(SB), X5, X6
+	VFMADD213PD avx2Constants<>+1024(SB), X5, X6
+	VFMADD213PD avx2Constants<>+1056(SB), X5, X6
 	VFNMADD213PD X0, X6, X5
 	VFNMADD231PD X5, X3, X0
-	VFMADD231PD avx2Constants<>+992(SB), X1, X0
+	VFMADD231PD avx2Constants<>+1088(SB), X1, X0
 	VADDPD X4, X0, X1
 end11:
 	VADDPD X1, X2, X1
@@ -999,8 +1150,8 @@ done5:
 	VZEROUPPER
 	RET
 
-// func avx2SpinFMA(passes int)
-TEXT ·avx2SpinFMA(SB), NOSPLIT, $0-8
+// func avx2SpinFMA(passes int) (sum float64)
+TEXT ·avx2SpinFMA(SB), NOSPLIT, $0-16
 	VXORPD X0, X0, X0
 	VXORPD X1, X1, X1
 	VXORPD X2, X2, X2
@@ -1013,7 +1164,7 @@ TEXT ·avx2SpinFMA(SB), NOSPLIT, $0-8
 	VXORPD X9, X9, X9
 	VXORPD X10, X10, X10
 	VXORPD X11, X11, X11
-	VMOVUPD avx2Constants<>+1184(SB), Y12
+	VMOVUPD avx2Constants<>+512(SB), Y12
 	MOVQ passes+0(FP), AX
 loop1:
 	VFMADD231PD Y12, Y12, Y0
@@ -1030,6 +1181,22 @@ loop1:
 	VFMADD231PD Y12, Y12, Y11
 	SUBQ $1, AX
 	JNE loop1
+	VADDPD Y1, Y0, Y0
+	VADDPD Y2, Y0, Y0
+	VADDPD Y3, Y0, Y0
+	VADDPD Y4, Y0, Y0
+	VADDPD Y5, Y0, Y0
+	VADDPD Y6, Y0, Y0
+	VADDPD Y7, Y0, Y0
+	VADDPD Y8, Y0, Y0
+	VADDPD Y9, Y0, Y0
+	VADDPD Y10, Y0, Y0
+	VADDPD Y11, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPD X1, X0, X1
+	VUNPCKHPD X1, X1, X0
+	VADDPD X0, X1, X0
+	VMOVSD X0, sum+8(FP)
 	VZEROUPPER
 	RET
 
@@ -1083,72 +1250,72 @@ loop4:
 	VORPD avx2Constants<>+512(SB), Y0, Y0
 	VORPD avx2Constants<>+512(SB), Y1, Y1
 	VORPD avx2Constants<>+512(SB), Y2, Y2
-	VSUBPD avx2Constants<>+1216(SB), Y0, Y0
-	VSUBPD avx2Constants<>+1216(SB), Y1, Y1
-	VSUBPD avx2Constants<>+1216(SB), Y2, Y2
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
+	VSUBPD avx2Constants<>+1280(SB), Y0, Y0
+	VSUBPD avx2Constants<>+1280(SB), Y1, Y1
+	VSUBPD avx2Constants<>+1280(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
 	VPSRLQ $52, Y0, Y3
 	VPSRLQ $52, Y1, Y4
 	VPSRLQ $52, Y2, Y5
-	VORPD avx2Constants<>+608(SB), Y3, Y3
-	VORPD avx2Constants<>+608(SB), Y4, Y4
-	VORPD avx2Constants<>+608(SB), Y5, Y5
-	VSUBPD avx2Constants<>+640(SB), Y3, Y3
-	VSUBPD avx2Constants<>+640(SB), Y4, Y4
-	VSUBPD avx2Constants<>+640(SB), Y5, Y5
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y4, Y4
+	VORPD avx2Constants<>+704(SB), Y5, Y5
+	VSUBPD avx2Constants<>+736(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y4, Y4
+	VSUBPD avx2Constants<>+736(SB), Y5, Y5
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
-	VADDPD avx2Constants<>+736(SB), Y0, Y6
-	VADDPD avx2Constants<>+736(SB), Y1, Y7
-	VADDPD avx2Constants<>+736(SB), Y2, Y8
+	VADDPD avx2Constants<>+832(SB), Y0, Y6
+	VADDPD avx2Constants<>+832(SB), Y1, Y7
+	VADDPD avx2Constants<>+832(SB), Y2, Y8
 	VDIVPD Y6, Y0, Y6
 	VDIVPD Y7, Y1, Y7
 	VDIVPD Y8, Y2, Y8
 	VMULPD Y6, Y6, Y9
 	VMULPD Y7, Y7, Y10
 	VMULPD Y8, Y8, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y9, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y13
-	VMOVUPD avx2Constants<>+768(SB), Y14
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y14
-	VFMADD213PD avx2Constants<>+832(SB), Y9, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y14
-	VFMADD213PD avx2Constants<>+864(SB), Y9, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y14
-	VFMADD213PD avx2Constants<>+896(SB), Y9, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y14
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y9, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y14
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y14
 	VFMADD213PD avx2Constants<>+928(SB), Y9, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y11, Y14
 	VFMADD213PD avx2Constants<>+960(SB), Y9, Y12
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y14
+	VFMADD213PD avx2Constants<>+992(SB), Y9, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y14
+	VFMADD213PD avx2Constants<>+1024(SB), Y9, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y14
+	VFMADD213PD avx2Constants<>+1056(SB), Y9, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y14
 	VFNMADD213PD Y0, Y12, Y9
 	VFNMADD213PD Y1, Y13, Y10
 	VFNMADD213PD Y2, Y14, Y11
 	VFNMADD231PD Y9, Y6, Y0
 	VFNMADD231PD Y10, Y7, Y1
 	VFNMADD231PD Y11, Y8, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y3, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y4, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y5, Y2
-	VMULPD avx2Constants<>+1248(SB), Y0, Y0
-	VMULPD avx2Constants<>+1248(SB), Y1, Y1
-	VMULPD avx2Constants<>+1248(SB), Y2, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y3, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y4, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y5, Y2
+	VMULPD avx2Constants<>+1312(SB), Y0, Y0
+	VMULPD avx2Constants<>+1312(SB), Y1, Y1
+	VMULPD avx2Constants<>+1312(SB), Y2, Y2
 	VMOVUPD Y0, 0(AX)
 	VMOVUPD Y1, 64(AX)
 	VMOVUPD Y2, 128(AX)
@@ -1177,54 +1344,48 @@ loop6:
 	VORPD avx2Constants<>+512(SB), Y3, Y3
 	VORPD avx2Constants<>+512(SB), Y4, Y4
 	VORPD avx2Constants<>+512(SB), Y5, Y5
-	VSUBPD avx2Constants<>+1216(SB), Y3, Y3
-	VSUBPD avx2Constants<>+1216(SB), Y4, Y4
-	VSUBPD avx2Constants<>+1216(SB), Y5, Y5
 	VSUBPD avx2Constants<>+1280(SB), Y3, Y3
 	VSUBPD avx2Constants<>+1280(SB), Y4, Y4
 	VSUBPD avx2Constants<>+1280(SB), Y5, Y5
-	VMULPD avx2Constants<>+1312(SB), Y3, Y3
-	VMULPD avx2Constants<>+1312(SB), Y4, Y4
-	VMULPD avx2Constants<>+1312(SB), Y5, Y5
+	VSUBPD avx2Constants<>+1344(SB), Y3, Y3
+	VSUBPD avx2Constants<>+1344(SB), Y4, Y4
+	VSUBPD avx2Constants<>+1344(SB), Y5, Y5
+	VMULPD avx2Constants<>+1376(SB), Y3, Y3
+	VMULPD avx2Constants<>+1376(SB), Y4, Y4
+	VMULPD avx2Constants<>+1376(SB), Y5, Y5
 	VMULPD Y3, Y3, Y6
 	VMULPD Y4, Y4, Y7
 	VMULPD Y5, Y5, Y8
-	VMOVUPD avx2Constants<>+1344(SB), Y9
-	VFMADD231PD avx2Constants<>+1376(SB), Y6, Y9
-	VMOVUPD avx2Constants<>+1344(SB), Y10
-	VFMADD231PD avx2Constants<>+1376(SB), Y7, Y10
-	VMOVUPD avx2Constants<>+1344(SB), Y11
-	VFMADD231PD avx2Constants<>+1376(SB), Y8, Y11
-	VFMADD213PD avx2Constants<>+1408(SB), Y6, Y9
-	VFMADD213PD avx2Constants<>+1408(SB), Y7, Y10
-	VFMADD213PD avx2Constants<>+1408(SB), Y8, Y11
-	VFMADD213PD avx2Constants<>+1440(SB), Y6, Y9
-	VFMADD213PD avx2Constants<>+1440(SB), Y7, Y10
-	VFMADD213PD avx2Constants<>+1440(SB), Y8, Y11
+	VMOVUPD avx2Constants<>+1408(SB), Y9
+	VFMADD231PD avx2Constants<>+1440(SB), Y6, Y9
+	VMOVUPD avx2Constants<>+1408(SB), Y10
+	VFMADD231PD avx2Constants<>+1440(SB), Y7, Y10
+	VMOVUPD avx2Constants<>+1408(SB), Y11
+	VFMADD231PD avx2Constants<>+1440(SB), Y8, Y11
 	VFMADD213PD avx2Constants<>+1472(SB), Y6, Y9
 	VFMADD213PD avx2Constants<>+1472(SB), Y7, Y10
 	VFMADD213PD avx2Constants<>+1472(SB), Y8, Y11
 	VFMADD213PD avx2Constants<>+1504(SB), Y6, Y9
 	VFMADD213PD avx2Constants<>+1504(SB), Y7, Y10
 	VFMADD213PD avx2Constants<>+1504(SB), Y8, Y11
+	VFMADD213PD avx2Constants<>+1536(SB), Y6, Y9
+	VFMADD213PD avx2Constants<>+1536(SB), Y7, Y10
+	VFMADD213PD avx2Constants<>+1536(SB), Y8, Y11
+	VFMADD213PD avx2Constants<>+1568(SB), Y6, Y9
+	VFMADD213PD avx2Constants<>+1568(SB), Y7, Y10
+	VFMADD213PD avx2Constants<>+1568(SB), Y8, Y11
 	VFMADD213PD avx2Constants<>+512(SB), Y6, Y9
 	VFMADD213PD avx2Constants<>+512(SB), Y7, Y10
 	VFMADD213PD avx2Constants<>+512(SB), Y8, Y11
 	VMULPD Y3, Y9, Y3
 	VMULPD Y4, Y10, Y4
 	VMULPD Y5, Y11, Y5
-	VMOVUPD avx2Constants<>+1536(SB), Y9
-	VFMADD231PD avx2Constants<>+1568(SB), Y6, Y9
-	VMOVUPD avx2Constants<>+1536(SB), Y10
-	VFMADD231PD avx2Constants<>+1568(SB), Y7, Y10
-	VMOVUPD avx2Constants<>+1536(SB), Y11
-	VFMADD231PD avx2Constants<>+1568(SB), Y8, Y11
-	VFMADD213PD avx2Constants<>+1600(SB), Y6, Y9
-	VFMADD213PD avx2Constants<>+1600(SB), Y7, Y10
-	VFMADD213PD avx2Constants<>+1600(SB), Y8, Y11
-	VFMADD213PD avx2Constants<>+1632(SB), Y6, Y9
-	VFMADD213PD avx2Constants<>+1632(SB), Y7, Y10
-	VFMADD213PD avx2Constants<>+1632(SB), Y8, Y11
+	VMOVUPD avx2Constants<>+1600(SB), Y9
+	VFMADD231PD avx2Constants<>+1632(SB), Y6, Y9
+	VMOVUPD avx2Constants<>+1600(SB), Y10
+	VFMADD231PD avx2Constants<>+1632(SB), Y7, Y10
+	VMOVUPD avx2Constants<>+1600(SB), Y11
+	VFMADD231PD avx2Constants<>+1632(SB), Y8, Y11
 	VFMADD213PD avx2Constants<>+1664(SB), Y6, Y9
 	VFMADD213PD avx2Constants<>+1664(SB), Y7, Y10
 	VFMADD213PD avx2Constants<>+1664(SB), Y8, Y11
@@ -1234,6 +1395,12 @@ loop6:
 	VFMADD213PD avx2Constants<>+1728(SB), Y6, Y9
 	VFMADD213PD avx2Constants<>+1728(SB), Y7, Y10
 	VFMADD213PD avx2Constants<>+1728(SB), Y8, Y11
+	VFMADD213PD avx2Constants<>+1760(SB), Y6, Y9
+	VFMADD213PD avx2Constants<>+1760(SB), Y7, Y10
+	VFMADD213PD avx2Constants<>+1760(SB), Y8, Y11
+	VFMADD213PD avx2Constants<>+1792(SB), Y6, Y9
+	VFMADD213PD avx2Constants<>+1792(SB), Y7, Y10
+	VFMADD213PD avx2Constants<>+1792(SB), Y8, Y11
 	VFMADD213PD avx2Constants<>+512(SB), Y6, Y9
 	VFMADD213PD avx2Constants<>+512(SB), Y7, Y10
 	VFMADD213PD avx2Constants<>+512(SB), Y8, Y11
@@ -4116,30 +4283,30 @@ loop4:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX), Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
 	VMOVUPD 0(CX)(R8*8), Y1
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(R9*8), Y2
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
 	VMOVUPD 0(CX)(R10*8), Y3
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -4211,7 +4378,7 @@ loop6:
 	VSUBPD avx2Constants<>+512(SB), Y3, Y8
 	VBLENDVPD Y2, Y3, Y8, Y3
 	VADDPD avx2Constants<>+512(SB), Y4, Y8
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y9
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y9
 	VANDNPD Y2, Y9, Y2
 	VFMADD231PD Y8, Y1, Y4
 	VFMADD231PD Y2, Y3, Y0
@@ -4220,7 +4387,7 @@ loop6:
 	VSUBPD avx2Constants<>+512(SB), Y2, Y3
 	VBLENDVPD Y1, Y2, Y3, Y2
 	VADDPD avx2Constants<>+512(SB), Y5, Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y8
 	VANDNPD Y1, Y8, Y1
 	VFMADD231PD Y3, Y4, Y5
 	VFMADD231PD Y1, Y2, Y0
@@ -4229,7 +4396,7 @@ loop6:
 	VSUBPD avx2Constants<>+512(SB), Y2, Y3
 	VBLENDVPD Y1, Y2, Y3, Y2
 	VADDPD avx2Constants<>+512(SB), Y6, Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y4
 	VANDNPD Y1, Y4, Y1
 	VFMADD231PD Y3, Y5, Y6
 	VFMADD231PD Y1, Y2, Y0
@@ -4238,7 +4405,7 @@ loop6:
 	VSUBPD avx2Constants<>+512(SB), Y2, Y3
 	VBLENDVPD Y1, Y2, Y3, Y2
 	VADDPD avx2Constants<>+512(SB), Y7, Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y4
 	VANDNPD Y1, Y4, Y1
 	VFMADD231PD Y3, Y6, Y7
 	VFMADD231PD Y1, Y2, Y0
@@ -4279,12 +4446,12 @@ loop8:
 	JLT done9
 loop10:
 	VMOVUPD 0(CX), Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+1792(SB), Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+1856(SB), Y1
 	VMAXPD Y0, Y1, Y0
-	VMOVUPD avx2Constants<>+1824(SB), Y1
+	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y1
-	VSUBPD avx2Constants<>+1824(SB), Y1, Y2
+	VSUBPD avx2Constants<>+64(SB), Y1, Y2
 	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y0
 	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y0
 	VMOVUPD avx2Constants<>+192(SB), Y2
@@ -4308,7 +4475,7 @@ loop10:
 	VSUBPD avx2Constants<>+512(SB), Y4, Y5
 	VBLENDVPD Y3, Y4, Y5, Y4
 	VADDPD avx2Constants<>+512(SB), Y1, Y5
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y6
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y6
 	VANDNPD Y3, Y6, Y3
 	VFMADD231PD Y5, Y2, Y1
 	VFMADD231PD Y3, Y4, Y0
@@ -4349,30 +4516,30 @@ loop12:
 	JLT done13
 loop14:
 	VMOVUPD 0(CX), Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
 	VMOVUPD 0(CX)(R8*8), Y1
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(R9*8), Y2
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
 	VMOVUPD 0(CX)(R10*8), Y3
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -4445,11 +4612,11 @@ loop14:
 	VBLENDVPD Y2, Y3, Y8, Y3
 	VADDPD avx2Constants<>+512(SB), Y4, Y8
 	VDIVPD Y8, Y4, Y9
-	VANDPD avx2Constants<>+1760(SB), Y2, Y10
+	VANDPD avx2Constants<>+1824(SB), Y2, Y10
 	VXORPD Y10, Y9, Y10
 	VADDPD Y3, Y10, Y10
 	VMOVUPD Y10, 0(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y9
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y9
 	VANDNPD Y2, Y9, Y2
 	VFMADD231PD Y8, Y1, Y4
 	VFMADD231PD Y2, Y3, Y0
@@ -4459,11 +4626,11 @@ loop14:
 	VBLENDVPD Y1, Y2, Y3, Y2
 	VADDPD avx2Constants<>+512(SB), Y5, Y3
 	VDIVPD Y3, Y5, Y8
-	VANDPD avx2Constants<>+1760(SB), Y1, Y9
+	VANDPD avx2Constants<>+1824(SB), Y1, Y9
 	VXORPD Y9, Y8, Y9
 	VADDPD Y2, Y9, Y9
 	VMOVUPD Y9, 0(AX)(BX*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y8
 	VANDNPD Y1, Y8, Y1
 	VFMADD231PD Y3, Y4, Y5
 	VFMADD231PD Y1, Y2, Y0
@@ -4473,11 +4640,11 @@ loop14:
 	VBLENDVPD Y1, Y2, Y3, Y2
 	VADDPD avx2Constants<>+512(SB), Y6, Y3
 	VDIVPD Y3, Y6, Y4
-	VANDPD avx2Constants<>+1760(SB), Y1, Y8
+	VANDPD avx2Constants<>+1824(SB), Y1, Y8
 	VXORPD Y8, Y4, Y8
 	VADDPD Y2, Y8, Y8
 	VMOVUPD Y8, 0(AX)(SI*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y4
 	VANDNPD Y1, Y4, Y1
 	VFMADD231PD Y3, Y5, Y6
 	VFMADD231PD Y1, Y2, Y0
@@ -4487,11 +4654,11 @@ loop14:
 	VBLENDVPD Y1, Y2, Y3, Y2
 	VADDPD avx2Constants<>+512(SB), Y7, Y3
 	VDIVPD Y3, Y7, Y4
-	VANDPD avx2Constants<>+1760(SB), Y1, Y5
+	VANDPD avx2Constants<>+1824(SB), Y1, Y5
 	VXORPD Y5, Y4, Y5
 	VADDPD Y2, Y5, Y5
 	VMOVUPD Y5, 0(AX)(DI*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y4
 	VANDNPD Y1, Y4, Y1
 	VFMADD231PD Y3, Y6, Y7
 	VFMADD231PD Y1, Y2, Y0
@@ -4532,12 +4699,12 @@ loop16:
 	JLT done17
 loop18:
 	VMOVUPD 0(CX), Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+1792(SB), Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+1856(SB), Y1
 	VMAXPD Y0, Y1, Y0
-	VMOVUPD avx2Constants<>+1824(SB), Y1
+	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y1
-	VSUBPD avx2Constants<>+1824(SB), Y1, Y2
+	VSUBPD avx2Constants<>+64(SB), Y1, Y2
 	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y0
 	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y0
 	VMOVUPD avx2Constants<>+192(SB), Y2
@@ -4562,11 +4729,11 @@ loop18:
 	VBLENDVPD Y3, Y4, Y5, Y4
 	VADDPD avx2Constants<>+512(SB), Y1, Y5
 	VDIVPD Y5, Y1, Y6
-	VANDPD avx2Constants<>+1760(SB), Y3, Y7
+	VANDPD avx2Constants<>+1824(SB), Y3, Y7
 	VXORPD Y7, Y6, Y7
 	VADDPD Y4, Y7, Y7
 	VMOVUPD Y7, 0(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y6
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y6
 	VANDNPD Y3, Y6, Y3
 	VFMADD231PD Y5, Y2, Y1
 	VFMADD231PD Y3, Y4, Y0
@@ -4621,29 +4788,29 @@ loop4:
 loop6:
 	VMOVUPD 0(CX), Y0
 	VMOVUPD 32(CX), Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(DI*8), Y2
 	VMOVUPD 32(CX)(DI*8), Y3
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -4722,8 +4889,8 @@ loop6:
 	VBLENDVPD Y9, Y11, Y13, Y11
 	VADDPD avx2Constants<>+512(SB), Y4, Y12
 	VADDPD avx2Constants<>+512(SB), Y5, Y13
-	VCMPPD $0, avx2Constants<>+1024(SB), Y10, Y14
-	VCMPPD $0, avx2Constants<>+1024(SB), Y11, Y15
+	VCMPPD $0, avx2Constants<>+1120(SB), Y10, Y14
+	VCMPPD $0, avx2Constants<>+1120(SB), Y11, Y15
 	VANDNPD Y8, Y14, Y8
 	VANDNPD Y9, Y15, Y9
 	VFMADD231PD Y12, Y2, Y4
@@ -4740,8 +4907,8 @@ loop6:
 	VBLENDVPD Y3, Y9, Y11, Y9
 	VADDPD avx2Constants<>+512(SB), Y6, Y10
 	VADDPD avx2Constants<>+512(SB), Y7, Y11
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y13
 	VANDNPD Y2, Y12, Y2
 	VANDNPD Y3, Y13, Y3
 	VFMADD231PD Y10, Y4, Y6
@@ -4786,17 +4953,17 @@ loop8:
 loop10:
 	VMOVUPD 0(CX), Y0
 	VMOVUPD 32(CX), Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
-	VMOVUPD avx2Constants<>+1792(SB), Y2
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
+	VMOVUPD avx2Constants<>+1856(SB), Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y2
-	VMOVUPD avx2Constants<>+1824(SB), Y3
+	VMOVUPD avx2Constants<>+64(SB), Y3
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y3
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y4
-	VSUBPD avx2Constants<>+1824(SB), Y3, Y5
+	VSUBPD avx2Constants<>+64(SB), Y2, Y4
+	VSUBPD avx2Constants<>+64(SB), Y3, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y4, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y5, Y1
 	VFNMADD231PD avx2Constants<>+160(SB), Y4, Y0
@@ -4843,8 +5010,8 @@ loop10:
 	VBLENDVPD Y7, Y9, Y11, Y9
 	VADDPD avx2Constants<>+512(SB), Y2, Y10
 	VADDPD avx2Constants<>+512(SB), Y3, Y11
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y13
 	VANDNPD Y6, Y12, Y6
 	VANDNPD Y7, Y13, Y7
 	VFMADD231PD Y10, Y4, Y2
@@ -4889,29 +5056,29 @@ loop12:
 loop14:
 	VMOVUPD 0(CX), Y0
 	VMOVUPD 32(CX), Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(DI*8), Y2
 	VMOVUPD 32(CX)(DI*8), Y3
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -4994,16 +5161,16 @@ loop14:
 	VADDPD avx2Constants<>+512(SB), Y5, Y11
 	VDIVPD Y10, Y4, Y12
 	VDIVPD Y11, Y5, Y13
-	VANDPD avx2Constants<>+1760(SB), Y2, Y14
-	VANDPD avx2Constants<>+1760(SB), Y3, Y15
+	VANDPD avx2Constants<>+1824(SB), Y2, Y14
+	VANDPD avx2Constants<>+1824(SB), Y3, Y15
 	VXORPD Y14, Y12, Y14
 	VXORPD Y15, Y13, Y15
 	VADDPD Y8, Y14, Y14
 	VADDPD Y9, Y15, Y15
 	VMOVUPD Y14, 0(AX)
 	VMOVUPD Y15, 32(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y13
 	VANDNPD Y2, Y12, Y2
 	VANDNPD Y3, Y13, Y3
 	VFMADD231PD Y10, Y0, Y4
@@ -5024,16 +5191,16 @@ loop14:
 	VADDPD avx2Constants<>+512(SB), Y7, Y11
 	VDIVPD Y10, Y6, Y12
 	VDIVPD Y11, Y7, Y13
-	VANDPD avx2Constants<>+1760(SB), Y2, Y14
-	VANDPD avx2Constants<>+1760(SB), Y3, Y15
+	VANDPD avx2Constants<>+1824(SB), Y2, Y14
+	VANDPD avx2Constants<>+1824(SB), Y3, Y15
 	VXORPD Y14, Y12, Y14
 	VXORPD Y15, Y13, Y15
 	VADDPD Y8, Y14, Y14
 	VADDPD Y9, Y15, Y15
 	VMOVUPD Y14, 0(AX)(SI*8)
 	VMOVUPD Y15, 32(AX)(SI*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y13
 	VANDNPD Y2, Y12, Y2
 	VANDNPD Y3, Y13, Y3
 	VFMADD231PD Y10, Y4, Y6
@@ -5078,17 +5245,17 @@ loop16:
 loop18:
 	VMOVUPD 0(CX), Y0
 	VMOVUPD 32(CX), Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
-	VMOVUPD avx2Constants<>+1792(SB), Y2
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
+	VMOVUPD avx2Constants<>+1856(SB), Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y2
-	VMOVUPD avx2Constants<>+1824(SB), Y3
+	VMOVUPD avx2Constants<>+64(SB), Y3
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y3
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y4
-	VSUBPD avx2Constants<>+1824(SB), Y3, Y5
+	VSUBPD avx2Constants<>+64(SB), Y2, Y4
+	VSUBPD avx2Constants<>+64(SB), Y3, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y4, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y5, Y1
 	VFNMADD231PD avx2Constants<>+160(SB), Y4, Y0
@@ -5137,16 +5304,16 @@ loop18:
 	VADDPD avx2Constants<>+512(SB), Y3, Y11
 	VDIVPD Y10, Y2, Y12
 	VDIVPD Y11, Y3, Y13
-	VANDPD avx2Constants<>+1760(SB), Y6, Y14
-	VANDPD avx2Constants<>+1760(SB), Y7, Y15
+	VANDPD avx2Constants<>+1824(SB), Y6, Y14
+	VANDPD avx2Constants<>+1824(SB), Y7, Y15
 	VXORPD Y14, Y12, Y14
 	VXORPD Y15, Y13, Y15
 	VADDPD Y8, Y14, Y14
 	VADDPD Y9, Y15, Y15
 	VMOVUPD Y14, 0(AX)
 	VMOVUPD Y15, 32(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y13
 	VANDNPD Y6, Y12, Y6
 	VANDNPD Y7, Y13, Y7
 	VFMADD231PD Y10, Y4, Y2
@@ -5215,41 +5382,41 @@ loop4:
 loop6:
 	VMOVUPD 0(CX), Y0
 	VBROADCASTSD 0(BX), Y1
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y1
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y1
 	VANDNPD Y0, Y1, Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
 	VMOVUPD 0(CX)(R9*8), Y1
 	VBROADCASTSD 8(BX), Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y2
 	VANDNPD Y1, Y2, Y1
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(R10*8), Y2
 	VBROADCASTSD 16(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
 	VMOVUPD 0(CX)(R11*8), Y3
 	VBROADCASTSD 24(BX), Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y4
 	VANDNPD Y3, Y4, Y3
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -5318,23 +5485,22 @@ loop6:
 	VMOVUPD 0(R12), Y1
 	VMOVUPD 0(CX), Y2
 	VBROADCASTSD 0(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 0(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y8
 	VBLENDVPD Y2, Y3, Y8, Y3
 	VADDPD avx2Constants<>+512(SB), Y4, Y8
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y8
 	VANDNPD Y2, Y8, Y2
 	VBROADCASTSD 0(BX), Y8
 	VMULPD Y8, Y3, Y8
 	VFMADD231PD Y2, Y8, Y0
-	VADDPD avx2Constants<>+736(SB), Y4, Y2
+	VADDPD avx2Constants<>+832(SB), Y4, Y2
 	VDIVPD Y2, Y4, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y8
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y8
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y8
+	VMOVUPD avx2Constants<>+1888(SB), Y8
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y8
@@ -5342,29 +5508,29 @@ loop6:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y8
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y8
 	VFNMADD213PD Y4, Y8, Y3
 	VFNMADD231PD Y3, Y2, Y4
 	VBROADCASTSD 0(BX), Y2
 	VFNMADD231PD Y2, Y4, Y0
 	VMOVUPD 0(CX)(R9*8), Y2
 	VBROADCASTSD 8(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 8(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y4
 	VBLENDVPD Y2, Y3, Y4, Y3
 	VADDPD avx2Constants<>+512(SB), Y5, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y4
 	VANDNPD Y2, Y4, Y2
 	VBROADCASTSD 8(BX), Y4
 	VMULPD Y4, Y3, Y4
 	VFMADD231PD Y2, Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y5, Y2
+	VADDPD avx2Constants<>+832(SB), Y5, Y2
 	VDIVPD Y2, Y5, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y4
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+1888(SB), Y4
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y4
@@ -5372,29 +5538,29 @@ loop6:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y4
 	VFNMADD213PD Y5, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y5
 	VBROADCASTSD 8(BX), Y2
 	VFNMADD231PD Y2, Y5, Y0
 	VMOVUPD 0(CX)(R10*8), Y2
 	VBROADCASTSD 16(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 16(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y4
 	VBLENDVPD Y2, Y3, Y4, Y3
 	VADDPD avx2Constants<>+512(SB), Y6, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y4
 	VANDNPD Y2, Y4, Y2
 	VBROADCASTSD 16(BX), Y4
 	VMULPD Y4, Y3, Y4
 	VFMADD231PD Y2, Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y6, Y2
+	VADDPD avx2Constants<>+832(SB), Y6, Y2
 	VDIVPD Y2, Y6, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y4
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+1888(SB), Y4
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y4
@@ -5402,29 +5568,29 @@ loop6:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y4
 	VFNMADD213PD Y6, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y6
 	VBROADCASTSD 16(BX), Y2
 	VFNMADD231PD Y2, Y6, Y0
 	VMOVUPD 0(CX)(R11*8), Y2
 	VBROADCASTSD 24(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 24(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y4
 	VBLENDVPD Y2, Y3, Y4, Y3
 	VADDPD avx2Constants<>+512(SB), Y7, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y4
 	VANDNPD Y2, Y4, Y2
 	VBROADCASTSD 24(BX), Y4
 	VMULPD Y4, Y3, Y4
 	VFMADD231PD Y2, Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y7, Y2
+	VADDPD avx2Constants<>+832(SB), Y7, Y2
 	VDIVPD Y2, Y7, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y4
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+1888(SB), Y4
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y4
@@ -5432,6 +5598,7 @@ loop6:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y4
 	VFNMADD213PD Y7, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y7
 	VBROADCASTSD 24(BX), Y2
@@ -5478,14 +5645,14 @@ loop8:
 loop10:
 	VMOVUPD 0(CX), Y0
 	VBROADCASTSD 0(BX), Y1
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y1
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y1
 	VANDNPD Y0, Y1, Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+1792(SB), Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+1856(SB), Y1
 	VMAXPD Y0, Y1, Y0
-	VMOVUPD avx2Constants<>+1824(SB), Y1
+	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y1
-	VSUBPD avx2Constants<>+1824(SB), Y1, Y2
+	VSUBPD avx2Constants<>+64(SB), Y1, Y2
 	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y0
 	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y0
 	VMOVUPD avx2Constants<>+192(SB), Y2
@@ -5506,23 +5673,22 @@ loop10:
 	VMOVUPD 0(R8), Y2
 	VMOVUPD 0(CX), Y3
 	VBROADCASTSD 0(BX), Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y4
 	VANDNPD Y3, Y4, Y3
 	VBROADCASTSD 0(DX), Y4
 	VSUBPD avx2Constants<>+512(SB), Y4, Y5
 	VBLENDVPD Y3, Y4, Y5, Y4
 	VADDPD avx2Constants<>+512(SB), Y1, Y5
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y5
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y5
 	VANDNPD Y3, Y5, Y3
 	VBROADCASTSD 0(BX), Y5
 	VMULPD Y5, Y4, Y5
 	VFMADD231PD Y3, Y5, Y0
-	VADDPD avx2Constants<>+736(SB), Y1, Y3
+	VADDPD avx2Constants<>+832(SB), Y1, Y3
 	VDIVPD Y3, Y1, Y3
 	VMULPD Y3, Y3, Y4
-	VMOVUPD avx2Constants<>+1856(SB), Y5
-	VFMADD231PD avx2Constants<>+1888(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+1920(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+1888(SB), Y5
+	VFMADD231PD avx2Constants<>+1920(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+1952(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+1984(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+2016(SB), Y4, Y5
@@ -5530,6 +5696,7 @@ loop10:
 	VFMADD213PD avx2Constants<>+2080(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+2112(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+2144(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+2176(SB), Y4, Y5
 	VFNMADD213PD Y1, Y5, Y4
 	VFNMADD231PD Y4, Y3, Y1
 	VBROADCASTSD 0(BX), Y3
@@ -5576,41 +5743,41 @@ loop12:
 loop14:
 	VMOVUPD 0(CX), Y0
 	VBROADCASTSD 0(BX), Y1
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y1
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y1
 	VANDNPD Y0, Y1, Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
 	VMOVUPD 0(CX)(R9*8), Y1
 	VBROADCASTSD 8(BX), Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y2
 	VANDNPD Y1, Y2, Y1
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(R10*8), Y2
 	VBROADCASTSD 16(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
 	VMOVUPD 0(CX)(R11*8), Y3
 	VBROADCASTSD 24(BX), Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y4
 	VANDNPD Y3, Y4, Y3
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -5679,30 +5846,29 @@ loop14:
 	VMOVUPD 0(R13), Y1
 	VMOVUPD 0(CX), Y2
 	VBROADCASTSD 0(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 0(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y8
 	VBLENDVPD Y2, Y3, Y8, Y3
 	VADDPD avx2Constants<>+512(SB), Y4, Y8
 	VDIVPD Y8, Y4, Y8
-	VANDPD avx2Constants<>+1760(SB), Y2, Y9
+	VANDPD avx2Constants<>+1824(SB), Y2, Y9
 	VXORPD Y9, Y8, Y9
 	VADDPD Y3, Y9, Y9
 	VBROADCASTSD 0(BX), Y8
 	VMULPD Y8, Y9, Y8
 	VMOVUPD Y8, 0(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y8
 	VANDNPD Y2, Y8, Y2
 	VBROADCASTSD 0(BX), Y8
 	VMULPD Y8, Y3, Y8
 	VFMADD231PD Y2, Y8, Y0
-	VADDPD avx2Constants<>+736(SB), Y4, Y2
+	VADDPD avx2Constants<>+832(SB), Y4, Y2
 	VDIVPD Y2, Y4, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y8
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y8
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y8
+	VMOVUPD avx2Constants<>+1888(SB), Y8
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y8
@@ -5710,36 +5876,36 @@ loop14:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y8
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y8
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y8
 	VFNMADD213PD Y4, Y8, Y3
 	VFNMADD231PD Y3, Y2, Y4
 	VBROADCASTSD 0(BX), Y2
 	VFNMADD231PD Y2, Y4, Y0
 	VMOVUPD 0(CX)(R9*8), Y2
 	VBROADCASTSD 8(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 8(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y4
 	VBLENDVPD Y2, Y3, Y4, Y3
 	VADDPD avx2Constants<>+512(SB), Y5, Y4
 	VDIVPD Y4, Y5, Y4
-	VANDPD avx2Constants<>+1760(SB), Y2, Y8
+	VANDPD avx2Constants<>+1824(SB), Y2, Y8
 	VXORPD Y8, Y4, Y8
 	VADDPD Y3, Y8, Y8
 	VBROADCASTSD 8(BX), Y4
 	VMULPD Y4, Y8, Y4
 	VMOVUPD Y4, 0(AX)(SI*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y4
 	VANDNPD Y2, Y4, Y2
 	VBROADCASTSD 8(BX), Y4
 	VMULPD Y4, Y3, Y4
 	VFMADD231PD Y2, Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y5, Y2
+	VADDPD avx2Constants<>+832(SB), Y5, Y2
 	VDIVPD Y2, Y5, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y4
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+1888(SB), Y4
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y4
@@ -5747,36 +5913,36 @@ loop14:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y4
 	VFNMADD213PD Y5, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y5
 	VBROADCASTSD 8(BX), Y2
 	VFNMADD231PD Y2, Y5, Y0
 	VMOVUPD 0(CX)(R10*8), Y2
 	VBROADCASTSD 16(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 16(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y4
 	VBLENDVPD Y2, Y3, Y4, Y3
 	VADDPD avx2Constants<>+512(SB), Y6, Y4
 	VDIVPD Y4, Y6, Y4
-	VANDPD avx2Constants<>+1760(SB), Y2, Y5
+	VANDPD avx2Constants<>+1824(SB), Y2, Y5
 	VXORPD Y5, Y4, Y5
 	VADDPD Y3, Y5, Y5
 	VBROADCASTSD 16(BX), Y4
 	VMULPD Y4, Y5, Y4
 	VMOVUPD Y4, 0(AX)(DI*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y4
 	VANDNPD Y2, Y4, Y2
 	VBROADCASTSD 16(BX), Y4
 	VMULPD Y4, Y3, Y4
 	VFMADD231PD Y2, Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y6, Y2
+	VADDPD avx2Constants<>+832(SB), Y6, Y2
 	VDIVPD Y2, Y6, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y4
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+1888(SB), Y4
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y4
@@ -5784,36 +5950,36 @@ loop14:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y4
 	VFNMADD213PD Y6, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y6
 	VBROADCASTSD 16(BX), Y2
 	VFNMADD231PD Y2, Y6, Y0
 	VMOVUPD 0(CX)(R11*8), Y2
 	VBROADCASTSD 24(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y2, Y3, Y2
 	VBROADCASTSD 24(DX), Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y4
 	VBLENDVPD Y2, Y3, Y4, Y3
 	VADDPD avx2Constants<>+512(SB), Y7, Y4
 	VDIVPD Y4, Y7, Y4
-	VANDPD avx2Constants<>+1760(SB), Y2, Y5
+	VANDPD avx2Constants<>+1824(SB), Y2, Y5
 	VXORPD Y5, Y4, Y5
 	VADDPD Y3, Y5, Y5
 	VBROADCASTSD 24(BX), Y4
 	VMULPD Y4, Y5, Y4
 	VMOVUPD Y4, 0(AX)(R8*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y4
 	VANDNPD Y2, Y4, Y2
 	VBROADCASTSD 24(BX), Y4
 	VMULPD Y4, Y3, Y4
 	VFMADD231PD Y2, Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y7, Y2
+	VADDPD avx2Constants<>+832(SB), Y7, Y2
 	VDIVPD Y2, Y7, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+1856(SB), Y4
-	VFMADD231PD avx2Constants<>+1888(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1920(SB), Y3, Y4
+	VMOVUPD avx2Constants<>+1888(SB), Y4
+	VFMADD231PD avx2Constants<>+1920(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1952(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+1984(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2016(SB), Y3, Y4
@@ -5821,6 +5987,7 @@ loop14:
 	VFMADD213PD avx2Constants<>+2080(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2112(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+2144(SB), Y3, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y3, Y4
 	VFNMADD213PD Y7, Y4, Y3
 	VFNMADD231PD Y3, Y2, Y7
 	VBROADCASTSD 24(BX), Y2
@@ -5867,14 +6034,14 @@ loop16:
 loop18:
 	VMOVUPD 0(CX), Y0
 	VBROADCASTSD 0(BX), Y1
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y1
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y1
 	VANDNPD Y0, Y1, Y0
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+1792(SB), Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+1856(SB), Y1
 	VMAXPD Y0, Y1, Y0
-	VMOVUPD avx2Constants<>+1824(SB), Y1
+	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y1
-	VSUBPD avx2Constants<>+1824(SB), Y1, Y2
+	VSUBPD avx2Constants<>+64(SB), Y1, Y2
 	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y0
 	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y0
 	VMOVUPD avx2Constants<>+192(SB), Y2
@@ -5895,30 +6062,29 @@ loop18:
 	VMOVUPD 0(R8), Y2
 	VMOVUPD 0(CX), Y3
 	VBROADCASTSD 0(BX), Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y4
 	VANDNPD Y3, Y4, Y3
 	VBROADCASTSD 0(DX), Y4
 	VSUBPD avx2Constants<>+512(SB), Y4, Y5
 	VBLENDVPD Y3, Y4, Y5, Y4
 	VADDPD avx2Constants<>+512(SB), Y1, Y5
 	VDIVPD Y5, Y1, Y5
-	VANDPD avx2Constants<>+1760(SB), Y3, Y6
+	VANDPD avx2Constants<>+1824(SB), Y3, Y6
 	VXORPD Y6, Y5, Y6
 	VADDPD Y4, Y6, Y6
 	VBROADCASTSD 0(BX), Y5
 	VMULPD Y5, Y6, Y5
 	VMOVUPD Y5, 0(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y5
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y5
 	VANDNPD Y3, Y5, Y3
 	VBROADCASTSD 0(BX), Y5
 	VMULPD Y5, Y4, Y5
 	VFMADD231PD Y3, Y5, Y0
-	VADDPD avx2Constants<>+736(SB), Y1, Y3
+	VADDPD avx2Constants<>+832(SB), Y1, Y3
 	VDIVPD Y3, Y1, Y3
 	VMULPD Y3, Y3, Y4
-	VMOVUPD avx2Constants<>+1856(SB), Y5
-	VFMADD231PD avx2Constants<>+1888(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+1920(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+1888(SB), Y5
+	VFMADD231PD avx2Constants<>+1920(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+1952(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+1984(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+2016(SB), Y4, Y5
@@ -5926,6 +6092,7 @@ loop18:
 	VFMADD213PD avx2Constants<>+2080(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+2112(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+2144(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+2176(SB), Y4, Y5
 	VFNMADD213PD Y1, Y5, Y4
 	VFNMADD231PD Y4, Y3, Y1
 	VBROADCASTSD 0(BX), Y3
@@ -5985,39 +6152,39 @@ loop6:
 	VMOVUPD 32(CX), Y1
 	VMOVUPD 0(BX), Y2
 	VMOVUPD 32(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y0, Y2, Y0
 	VANDNPD Y1, Y3, Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(DI*8), Y2
 	VMOVUPD 32(CX)(DI*8), Y3
 	VMOVUPD 64(BX), Y4
 	VMOVUPD 96(BX), Y5
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y5, Y5
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y5, Y5
 	VANDNPD Y2, Y4, Y2
 	VANDNPD Y3, Y5, Y3
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -6090,8 +6257,8 @@ loop6:
 	VMOVUPD 32(CX), Y9
 	VMOVUPD 0(BX), Y10
 	VMOVUPD 32(BX), Y11
-	VCMPPD $0, avx2Constants<>+1024(SB), Y10, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y11, Y11
+	VCMPPD $0, avx2Constants<>+1120(SB), Y10, Y10
+	VCMPPD $0, avx2Constants<>+1120(SB), Y11, Y11
 	VANDNPD Y8, Y10, Y8
 	VANDNPD Y9, Y11, Y9
 	VMOVUPD 0(DX), Y10
@@ -6102,8 +6269,8 @@ loop6:
 	VBLENDVPD Y9, Y11, Y13, Y11
 	VADDPD avx2Constants<>+512(SB), Y4, Y12
 	VADDPD avx2Constants<>+512(SB), Y5, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y10, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y11, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y10, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y11, Y13
 	VANDNPD Y8, Y12, Y8
 	VANDNPD Y9, Y13, Y9
 	VMOVUPD 0(BX), Y12
@@ -6112,18 +6279,16 @@ loop6:
 	VMULPD Y13, Y11, Y13
 	VFMADD231PD Y8, Y12, Y0
 	VFMADD231PD Y9, Y13, Y1
-	VADDPD avx2Constants<>+736(SB), Y4, Y8
-	VADDPD avx2Constants<>+736(SB), Y5, Y9
+	VADDPD avx2Constants<>+832(SB), Y4, Y8
+	VADDPD avx2Constants<>+832(SB), Y5, Y9
 	VDIVPD Y8, Y4, Y8
 	VDIVPD Y9, Y5, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VMOVUPD avx2Constants<>+1856(SB), Y12
-	VFMADD231PD avx2Constants<>+1888(SB), Y10, Y12
-	VMOVUPD avx2Constants<>+1856(SB), Y13
-	VFMADD231PD avx2Constants<>+1888(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+1920(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+1920(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+1888(SB), Y12
+	VFMADD231PD avx2Constants<>+1920(SB), Y10, Y12
+	VMOVUPD avx2Constants<>+1888(SB), Y13
+	VFMADD231PD avx2Constants<>+1920(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+1952(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+1952(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+1984(SB), Y10, Y12
@@ -6138,6 +6303,8 @@ loop6:
 	VFMADD213PD avx2Constants<>+2112(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+2144(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+2144(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+2176(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+2176(SB), Y11, Y13
 	VFNMADD213PD Y4, Y12, Y10
 	VFNMADD213PD Y5, Y13, Y11
 	VFNMADD231PD Y10, Y8, Y4
@@ -6150,8 +6317,8 @@ loop6:
 	VMOVUPD 32(CX)(DI*8), Y5
 	VMOVUPD 64(BX), Y8
 	VMOVUPD 96(BX), Y9
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y8
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y9
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y9
 	VANDNPD Y4, Y8, Y4
 	VANDNPD Y5, Y9, Y5
 	VMOVUPD 64(DX), Y8
@@ -6162,8 +6329,8 @@ loop6:
 	VBLENDVPD Y5, Y9, Y11, Y9
 	VADDPD avx2Constants<>+512(SB), Y6, Y10
 	VADDPD avx2Constants<>+512(SB), Y7, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y11
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y10
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y11
 	VANDNPD Y4, Y10, Y4
 	VANDNPD Y5, Y11, Y5
 	VMOVUPD 64(BX), Y10
@@ -6172,18 +6339,16 @@ loop6:
 	VMULPD Y11, Y9, Y11
 	VFMADD231PD Y4, Y10, Y0
 	VFMADD231PD Y5, Y11, Y1
-	VADDPD avx2Constants<>+736(SB), Y6, Y4
-	VADDPD avx2Constants<>+736(SB), Y7, Y5
+	VADDPD avx2Constants<>+832(SB), Y6, Y4
+	VADDPD avx2Constants<>+832(SB), Y7, Y5
 	VDIVPD Y4, Y6, Y4
 	VDIVPD Y5, Y7, Y5
 	VMULPD Y4, Y4, Y8
 	VMULPD Y5, Y5, Y9
-	VMOVUPD avx2Constants<>+1856(SB), Y10
-	VFMADD231PD avx2Constants<>+1888(SB), Y8, Y10
-	VMOVUPD avx2Constants<>+1856(SB), Y11
-	VFMADD231PD avx2Constants<>+1888(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+1920(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+1920(SB), Y9, Y11
+	VMOVUPD avx2Constants<>+1888(SB), Y10
+	VFMADD231PD avx2Constants<>+1920(SB), Y8, Y10
+	VMOVUPD avx2Constants<>+1888(SB), Y11
+	VFMADD231PD avx2Constants<>+1920(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1952(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+1952(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1984(SB), Y8, Y10
@@ -6198,6 +6363,8 @@ loop6:
 	VFMADD213PD avx2Constants<>+2112(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+2144(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+2144(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+2176(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+2176(SB), Y9, Y11
 	VFNMADD213PD Y6, Y10, Y8
 	VFNMADD213PD Y7, Y11, Y9
 	VFNMADD231PD Y8, Y4, Y6
@@ -6246,21 +6413,21 @@ loop10:
 	VMOVUPD 32(CX), Y1
 	VMOVUPD 0(BX), Y2
 	VMOVUPD 32(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y0, Y2, Y0
 	VANDNPD Y1, Y3, Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
-	VMOVUPD avx2Constants<>+1792(SB), Y2
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
+	VMOVUPD avx2Constants<>+1856(SB), Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y2
-	VMOVUPD avx2Constants<>+1824(SB), Y3
+	VMOVUPD avx2Constants<>+64(SB), Y3
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y3
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y4
-	VSUBPD avx2Constants<>+1824(SB), Y3, Y5
+	VSUBPD avx2Constants<>+64(SB), Y2, Y4
+	VSUBPD avx2Constants<>+64(SB), Y3, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y4, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y5, Y1
 	VFNMADD231PD avx2Constants<>+160(SB), Y4, Y0
@@ -6301,8 +6468,8 @@ loop10:
 	VMOVUPD 32(CX), Y7
 	VMOVUPD 0(BX), Y8
 	VMOVUPD 32(BX), Y9
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y8
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y9
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y9
 	VANDNPD Y6, Y8, Y6
 	VANDNPD Y7, Y9, Y7
 	VMOVUPD 0(DX), Y8
@@ -6313,8 +6480,8 @@ loop10:
 	VBLENDVPD Y7, Y9, Y11, Y9
 	VADDPD avx2Constants<>+512(SB), Y2, Y10
 	VADDPD avx2Constants<>+512(SB), Y3, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y11
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y10
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y11
 	VANDNPD Y6, Y10, Y6
 	VANDNPD Y7, Y11, Y7
 	VMOVUPD 0(BX), Y10
@@ -6323,18 +6490,16 @@ loop10:
 	VMULPD Y11, Y9, Y11
 	VFMADD231PD Y6, Y10, Y0
 	VFMADD231PD Y7, Y11, Y1
-	VADDPD avx2Constants<>+736(SB), Y2, Y6
-	VADDPD avx2Constants<>+736(SB), Y3, Y7
+	VADDPD avx2Constants<>+832(SB), Y2, Y6
+	VADDPD avx2Constants<>+832(SB), Y3, Y7
 	VDIVPD Y6, Y2, Y6
 	VDIVPD Y7, Y3, Y7
 	VMULPD Y6, Y6, Y8
 	VMULPD Y7, Y7, Y9
-	VMOVUPD avx2Constants<>+1856(SB), Y10
-	VFMADD231PD avx2Constants<>+1888(SB), Y8, Y10
-	VMOVUPD avx2Constants<>+1856(SB), Y11
-	VFMADD231PD avx2Constants<>+1888(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+1920(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+1920(SB), Y9, Y11
+	VMOVUPD avx2Constants<>+1888(SB), Y10
+	VFMADD231PD avx2Constants<>+1920(SB), Y8, Y10
+	VMOVUPD avx2Constants<>+1888(SB), Y11
+	VFMADD231PD avx2Constants<>+1920(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1952(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+1952(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1984(SB), Y8, Y10
@@ -6349,6 +6514,8 @@ loop10:
 	VFMADD213PD avx2Constants<>+2112(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+2144(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+2144(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+2176(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+2176(SB), Y9, Y11
 	VFNMADD213PD Y2, Y10, Y8
 	VFNMADD213PD Y3, Y11, Y9
 	VFNMADD231PD Y8, Y6, Y2
@@ -6397,39 +6564,39 @@ loop14:
 	VMOVUPD 32(CX), Y1
 	VMOVUPD 0(BX), Y2
 	VMOVUPD 32(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y0, Y2, Y0
 	VANDNPD Y1, Y3, Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 0(CX)(DI*8), Y2
 	VMOVUPD 32(CX)(DI*8), Y3
 	VMOVUPD 64(BX), Y4
 	VMOVUPD 96(BX), Y5
-	VCMPPD $0, avx2Constants<>+1024(SB), Y4, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y5, Y5
+	VCMPPD $0, avx2Constants<>+1120(SB), Y4, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y5, Y5
 	VANDNPD Y2, Y4, Y2
 	VANDNPD Y3, Y5, Y3
-	VORPD avx2Constants<>+1760(SB), Y2, Y2
-	VORPD avx2Constants<>+1760(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1792(SB), Y4
+	VORPD avx2Constants<>+1824(SB), Y2, Y2
+	VORPD avx2Constants<>+1824(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1856(SB), Y4
 	VMAXPD Y0, Y4, Y0
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y2, Y4, Y2
 	VMAXPD Y3, Y4, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y1
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y2
@@ -6502,8 +6669,8 @@ loop14:
 	VMOVUPD 32(CX), Y9
 	VMOVUPD 0(BX), Y10
 	VMOVUPD 32(BX), Y11
-	VCMPPD $0, avx2Constants<>+1024(SB), Y10, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y11, Y11
+	VCMPPD $0, avx2Constants<>+1120(SB), Y10, Y10
+	VCMPPD $0, avx2Constants<>+1120(SB), Y11, Y11
 	VANDNPD Y8, Y10, Y8
 	VANDNPD Y9, Y11, Y9
 	VMOVUPD 0(DX), Y10
@@ -6516,8 +6683,8 @@ loop14:
 	VADDPD avx2Constants<>+512(SB), Y5, Y13
 	VDIVPD Y12, Y4, Y12
 	VDIVPD Y13, Y5, Y13
-	VANDPD avx2Constants<>+1760(SB), Y8, Y14
-	VANDPD avx2Constants<>+1760(SB), Y9, Y15
+	VANDPD avx2Constants<>+1824(SB), Y8, Y14
+	VANDPD avx2Constants<>+1824(SB), Y9, Y15
 	VXORPD Y14, Y12, Y14
 	VXORPD Y15, Y13, Y15
 	VADDPD Y10, Y14, Y14
@@ -6528,8 +6695,8 @@ loop14:
 	VMULPD Y13, Y15, Y13
 	VMOVUPD Y12, 0(AX)
 	VMOVUPD Y13, 32(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y10, Y12
-	VCMPPD $0, avx2Constants<>+1024(SB), Y11, Y13
+	VCMPPD $0, avx2Constants<>+1120(SB), Y10, Y12
+	VCMPPD $0, avx2Constants<>+1120(SB), Y11, Y13
 	VANDNPD Y8, Y12, Y8
 	VANDNPD Y9, Y13, Y9
 	VMOVUPD 0(BX), Y12
@@ -6538,18 +6705,16 @@ loop14:
 	VMULPD Y13, Y11, Y13
 	VFMADD231PD Y8, Y12, Y0
 	VFMADD231PD Y9, Y13, Y1
-	VADDPD avx2Constants<>+736(SB), Y4, Y8
-	VADDPD avx2Constants<>+736(SB), Y5, Y9
+	VADDPD avx2Constants<>+832(SB), Y4, Y8
+	VADDPD avx2Constants<>+832(SB), Y5, Y9
 	VDIVPD Y8, Y4, Y8
 	VDIVPD Y9, Y5, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VMOVUPD avx2Constants<>+1856(SB), Y12
-	VFMADD231PD avx2Constants<>+1888(SB), Y10, Y12
-	VMOVUPD avx2Constants<>+1856(SB), Y13
-	VFMADD231PD avx2Constants<>+1888(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+1920(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+1920(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+1888(SB), Y12
+	VFMADD231PD avx2Constants<>+1920(SB), Y10, Y12
+	VMOVUPD avx2Constants<>+1888(SB), Y13
+	VFMADD231PD avx2Constants<>+1920(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+1952(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+1952(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+1984(SB), Y10, Y12
@@ -6564,6 +6729,8 @@ loop14:
 	VFMADD213PD avx2Constants<>+2112(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+2144(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+2144(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+2176(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+2176(SB), Y11, Y13
 	VFNMADD213PD Y4, Y12, Y10
 	VFNMADD213PD Y5, Y13, Y11
 	VFNMADD231PD Y10, Y8, Y4
@@ -6576,8 +6743,8 @@ loop14:
 	VMOVUPD 32(CX)(DI*8), Y5
 	VMOVUPD 64(BX), Y8
 	VMOVUPD 96(BX), Y9
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y8
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y9
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y9
 	VANDNPD Y4, Y8, Y4
 	VANDNPD Y5, Y9, Y5
 	VMOVUPD 64(DX), Y8
@@ -6590,8 +6757,8 @@ loop14:
 	VADDPD avx2Constants<>+512(SB), Y7, Y11
 	VDIVPD Y10, Y6, Y10
 	VDIVPD Y11, Y7, Y11
-	VANDPD avx2Constants<>+1760(SB), Y4, Y12
-	VANDPD avx2Constants<>+1760(SB), Y5, Y13
+	VANDPD avx2Constants<>+1824(SB), Y4, Y12
+	VANDPD avx2Constants<>+1824(SB), Y5, Y13
 	VXORPD Y12, Y10, Y12
 	VXORPD Y13, Y11, Y13
 	VADDPD Y8, Y12, Y12
@@ -6602,8 +6769,8 @@ loop14:
 	VMULPD Y11, Y13, Y11
 	VMOVUPD Y10, 0(AX)(SI*8)
 	VMOVUPD Y11, 32(AX)(SI*8)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y11
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y10
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y11
 	VANDNPD Y4, Y10, Y4
 	VANDNPD Y5, Y11, Y5
 	VMOVUPD 64(BX), Y10
@@ -6612,18 +6779,16 @@ loop14:
 	VMULPD Y11, Y9, Y11
 	VFMADD231PD Y4, Y10, Y0
 	VFMADD231PD Y5, Y11, Y1
-	VADDPD avx2Constants<>+736(SB), Y6, Y4
-	VADDPD avx2Constants<>+736(SB), Y7, Y5
+	VADDPD avx2Constants<>+832(SB), Y6, Y4
+	VADDPD avx2Constants<>+832(SB), Y7, Y5
 	VDIVPD Y4, Y6, Y4
 	VDIVPD Y5, Y7, Y5
 	VMULPD Y4, Y4, Y8
 	VMULPD Y5, Y5, Y9
-	VMOVUPD avx2Constants<>+1856(SB), Y10
-	VFMADD231PD avx2Constants<>+1888(SB), Y8, Y10
-	VMOVUPD avx2Constants<>+1856(SB), Y11
-	VFMADD231PD avx2Constants<>+1888(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+1920(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+1920(SB), Y9, Y11
+	VMOVUPD avx2Constants<>+1888(SB), Y10
+	VFMADD231PD avx2Constants<>+1920(SB), Y8, Y10
+	VMOVUPD avx2Constants<>+1888(SB), Y11
+	VFMADD231PD avx2Constants<>+1920(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1952(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+1952(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1984(SB), Y8, Y10
@@ -6638,6 +6803,8 @@ loop14:
 	VFMADD213PD avx2Constants<>+2112(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+2144(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+2144(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+2176(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+2176(SB), Y9, Y11
 	VFNMADD213PD Y6, Y10, Y8
 	VFNMADD213PD Y7, Y11, Y9
 	VFNMADD231PD Y8, Y4, Y6
@@ -6686,21 +6853,21 @@ loop18:
 	VMOVUPD 32(CX), Y1
 	VMOVUPD 0(BX), Y2
 	VMOVUPD 32(BX), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y3
 	VANDNPD Y0, Y2, Y0
 	VANDNPD Y1, Y3, Y1
-	VORPD avx2Constants<>+1760(SB), Y0, Y0
-	VORPD avx2Constants<>+1760(SB), Y1, Y1
-	VMOVUPD avx2Constants<>+1792(SB), Y2
+	VORPD avx2Constants<>+1824(SB), Y0, Y0
+	VORPD avx2Constants<>+1824(SB), Y1, Y1
+	VMOVUPD avx2Constants<>+1856(SB), Y2
 	VMAXPD Y0, Y2, Y0
 	VMAXPD Y1, Y2, Y1
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y0, Y2
-	VMOVUPD avx2Constants<>+1824(SB), Y3
+	VMOVUPD avx2Constants<>+64(SB), Y3
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y3
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y4
-	VSUBPD avx2Constants<>+1824(SB), Y3, Y5
+	VSUBPD avx2Constants<>+64(SB), Y2, Y4
+	VSUBPD avx2Constants<>+64(SB), Y3, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y4, Y0
 	VFNMADD231PD avx2Constants<>+128(SB), Y5, Y1
 	VFNMADD231PD avx2Constants<>+160(SB), Y4, Y0
@@ -6741,8 +6908,8 @@ loop18:
 	VMOVUPD 32(CX), Y7
 	VMOVUPD 0(BX), Y8
 	VMOVUPD 32(BX), Y9
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y8
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y9
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y8
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y9
 	VANDNPD Y6, Y8, Y6
 	VANDNPD Y7, Y9, Y7
 	VMOVUPD 0(DX), Y8
@@ -6755,8 +6922,8 @@ loop18:
 	VADDPD avx2Constants<>+512(SB), Y3, Y11
 	VDIVPD Y10, Y2, Y10
 	VDIVPD Y11, Y3, Y11
-	VANDPD avx2Constants<>+1760(SB), Y6, Y12
-	VANDPD avx2Constants<>+1760(SB), Y7, Y13
+	VANDPD avx2Constants<>+1824(SB), Y6, Y12
+	VANDPD avx2Constants<>+1824(SB), Y7, Y13
 	VXORPD Y12, Y10, Y12
 	VXORPD Y13, Y11, Y13
 	VADDPD Y8, Y12, Y12
@@ -6767,8 +6934,8 @@ loop18:
 	VMULPD Y11, Y13, Y11
 	VMOVUPD Y10, 0(AX)
 	VMOVUPD Y11, 32(AX)
-	VCMPPD $0, avx2Constants<>+1024(SB), Y8, Y10
-	VCMPPD $0, avx2Constants<>+1024(SB), Y9, Y11
+	VCMPPD $0, avx2Constants<>+1120(SB), Y8, Y10
+	VCMPPD $0, avx2Constants<>+1120(SB), Y9, Y11
 	VANDNPD Y6, Y10, Y6
 	VANDNPD Y7, Y11, Y7
 	VMOVUPD 0(BX), Y10
@@ -6777,18 +6944,16 @@ loop18:
 	VMULPD Y11, Y9, Y11
 	VFMADD231PD Y6, Y10, Y0
 	VFMADD231PD Y7, Y11, Y1
-	VADDPD avx2Constants<>+736(SB), Y2, Y6
-	VADDPD avx2Constants<>+736(SB), Y3, Y7
+	VADDPD avx2Constants<>+832(SB), Y2, Y6
+	VADDPD avx2Constants<>+832(SB), Y3, Y7
 	VDIVPD Y6, Y2, Y6
 	VDIVPD Y7, Y3, Y7
 	VMULPD Y6, Y6, Y8
 	VMULPD Y7, Y7, Y9
-	VMOVUPD avx2Constants<>+1856(SB), Y10
-	VFMADD231PD avx2Constants<>+1888(SB), Y8, Y10
-	VMOVUPD avx2Constants<>+1856(SB), Y11
-	VFMADD231PD avx2Constants<>+1888(SB), Y9, Y11
-	VFMADD213PD avx2Constants<>+1920(SB), Y8, Y10
-	VFMADD213PD avx2Constants<>+1920(SB), Y9, Y11
+	VMOVUPD avx2Constants<>+1888(SB), Y10
+	VFMADD231PD avx2Constants<>+1920(SB), Y8, Y10
+	VMOVUPD avx2Constants<>+1888(SB), Y11
+	VFMADD231PD avx2Constants<>+1920(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1952(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+1952(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+1984(SB), Y8, Y10
@@ -6803,6 +6968,8 @@ loop18:
 	VFMADD213PD avx2Constants<>+2112(SB), Y9, Y11
 	VFMADD213PD avx2Constants<>+2144(SB), Y8, Y10
 	VFMADD213PD avx2Constants<>+2144(SB), Y9, Y11
+	VFMADD213PD avx2Constants<>+2176(SB), Y8, Y10
+	VFMADD213PD avx2Constants<>+2176(SB), Y9, Y11
 	VFNMADD213PD Y2, Y10, Y8
 	VFNMADD213PD Y3, Y11, Y9
 	VFNMADD231PD Y8, Y6, Y2
@@ -7196,7 +7363,7 @@ loop4:
 	VMAXPD 32(DX)(R10*8), Y1, Y1
 	VMAXPD 64(DX)(R10*8), Y2, Y2
 	VMAXPD 96(DX)(R10*8), Y3, Y3
-	VMOVUPD avx2Constants<>+1152(SB), Y8
+	VMOVUPD avx2Constants<>+1248(SB), Y8
 	VBLENDVPD Y4, Y0, Y8, Y4
 	VBLENDVPD Y5, Y1, Y8, Y5
 	VBLENDVPD Y6, Y2, Y8, Y6
@@ -7220,7 +7387,7 @@ loop6:
 	VMOVUPD 0(CX)(R9*8), Y0
 	VCMPPD $0, Y0, Y0, Y1
 	VMAXPD 0(DX)(R10*8), Y0, Y0
-	VMOVUPD avx2Constants<>+1152(SB), Y2
+	VMOVUPD avx2Constants<>+1248(SB), Y2
 	VBLENDVPD Y1, Y0, Y2, Y1
 	VMOVUPD Y1, 0(AX)(R8*8)
 	ADDQ $4, R8
@@ -7239,7 +7406,7 @@ loop8:
 	VCMPPD $0, X0, X0, X1
 	VMOVSD 0(DX)(R10*8), X2
 	VMAXPD X2, X0, X2
-	VMOVUPD avx2Constants<>+1152(SB), X0
+	VMOVUPD avx2Constants<>+1248(SB), X0
 	VBLENDVPD X1, X2, X0, X1
 	VMOVSD X1, 0(AX)(R8*8)
 	ADDQ $1, R8
@@ -7367,10 +7534,10 @@ loop4:
 	VMOVUPD 32(CX)(R9*8), Y1
 	VMOVUPD 64(CX)(R9*8), Y2
 	VMOVUPD 96(CX)(R9*8), Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y0, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y5
-	VCMPPD $0, avx2Constants<>+1024(SB), Y2, Y6
-	VCMPPD $0, avx2Constants<>+1024(SB), Y3, Y7
+	VCMPPD $0, avx2Constants<>+1120(SB), Y0, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y5
+	VCMPPD $0, avx2Constants<>+1120(SB), Y2, Y6
+	VCMPPD $0, avx2Constants<>+1120(SB), Y3, Y7
 	VMULPD 0(DX)(R10*8), Y0, Y0
 	VMULPD 32(DX)(R10*8), Y1, Y1
 	VMULPD 64(DX)(R10*8), Y2, Y2
@@ -7396,7 +7563,7 @@ loop6:
 	MOVQ R8, R10
 	ANDQ SI, R10
 	VMOVUPD 0(CX)(R9*8), Y0
-	VCMPPD $0, avx2Constants<>+1024(SB), Y0, Y1
+	VCMPPD $0, avx2Constants<>+1120(SB), Y0, Y1
 	VMULPD 0(DX)(R10*8), Y0, Y0
 	VANDNPD Y0, Y1, Y0
 	VMOVUPD Y0, 0(AX)(R8*8)
@@ -7413,7 +7580,7 @@ loop8:
 	MOVQ R8, R10
 	ANDQ SI, R10
 	VMOVSD 0(CX)(R9*8), X0
-	VCMPPD $0, avx2Constants<>+1024(SB), X0, X1
+	VCMPPD $0, avx2Constants<>+1120(SB), X0, X1
 	VMOVSD 0(DX)(R10*8), X2
 	VMULPD X2, X0, X2
 	VANDNPD X2, X1, X2
@@ -7594,32 +7761,32 @@ loop3:
 	VMOVUPD 32(CX)(DX*8), Y1
 	VMOVUPD 64(CX)(DX*8), Y2
 	VMOVUPD 96(CX)(DX*8), Y3
-	VCMPPD $17, avx2Constants<>+2176(SB), Y0, Y4
-	VCMPPD $17, avx2Constants<>+2176(SB), Y1, Y5
-	VCMPPD $17, avx2Constants<>+2176(SB), Y2, Y6
-	VCMPPD $17, avx2Constants<>+2176(SB), Y3, Y7
-	VMOVUPD avx2Constants<>+2208(SB), Y8
+	VCMPPD $17, avx2Constants<>+2208(SB), Y0, Y4
+	VCMPPD $17, avx2Constants<>+2208(SB), Y1, Y5
+	VCMPPD $17, avx2Constants<>+2208(SB), Y2, Y6
+	VCMPPD $17, avx2Constants<>+2208(SB), Y3, Y7
+	VMOVUPD avx2Constants<>+2240(SB), Y8
 	VMAXPD Y0, Y8, Y9
 	VMAXPD Y1, Y8, Y10
 	VMAXPD Y2, Y8, Y11
 	VMAXPD Y3, Y8, Y8
-	VMOVUPD avx2Constants<>+1152(SB), Y12
+	VMOVUPD avx2Constants<>+1248(SB), Y12
 	VBLENDVPD Y4, Y9, Y12, Y4
 	VBLENDVPD Y5, Y10, Y12, Y5
 	VBLENDVPD Y6, Y11, Y12, Y6
 	VBLENDVPD Y7, Y8, Y12, Y7
-	VMOVUPD avx2Constants<>+1824(SB), Y8
+	VMOVUPD avx2Constants<>+64(SB), Y8
 	VFMADD231PD avx2Constants<>+96(SB), Y4, Y8
-	VMOVUPD avx2Constants<>+1824(SB), Y9
+	VMOVUPD avx2Constants<>+64(SB), Y9
 	VFMADD231PD avx2Constants<>+96(SB), Y5, Y9
-	VMOVUPD avx2Constants<>+1824(SB), Y10
+	VMOVUPD avx2Constants<>+64(SB), Y10
 	VFMADD231PD avx2Constants<>+96(SB), Y6, Y10
-	VMOVUPD avx2Constants<>+1824(SB), Y11
+	VMOVUPD avx2Constants<>+64(SB), Y11
 	VFMADD231PD avx2Constants<>+96(SB), Y7, Y11
-	VSUBPD avx2Constants<>+1824(SB), Y8, Y12
-	VSUBPD avx2Constants<>+1824(SB), Y9, Y13
-	VSUBPD avx2Constants<>+1824(SB), Y10, Y14
-	VSUBPD avx2Constants<>+1824(SB), Y11, Y15
+	VSUBPD avx2Constants<>+64(SB), Y8, Y12
+	VSUBPD avx2Constants<>+64(SB), Y9, Y13
+	VSUBPD avx2Constants<>+64(SB), Y10, Y14
+	VSUBPD avx2Constants<>+64(SB), Y11, Y15
 	VFNMADD231PD avx2Constants<>+128(SB), Y12, Y4
 	VFNMADD231PD avx2Constants<>+128(SB), Y13, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y14, Y6
@@ -7629,49 +7796,49 @@ loop3:
 	VFNMADD231PD avx2Constants<>+160(SB), Y14, Y6
 	VFNMADD231PD avx2Constants<>+160(SB), Y15, Y7
 	VMOVUPD avx2Constants<>+224(SB), Y12
-	VFMADD231PD avx2Constants<>+2240(SB), Y4, Y12
+	VFMADD231PD avx2Constants<>+2272(SB), Y4, Y12
 	VMOVUPD avx2Constants<>+224(SB), Y13
-	VFMADD231PD avx2Constants<>+2240(SB), Y5, Y13
+	VFMADD231PD avx2Constants<>+2272(SB), Y5, Y13
 	VMOVUPD avx2Constants<>+224(SB), Y14
-	VFMADD231PD avx2Constants<>+2240(SB), Y6, Y14
+	VFMADD231PD avx2Constants<>+2272(SB), Y6, Y14
 	VMOVUPD avx2Constants<>+224(SB), Y15
-	VFMADD231PD avx2Constants<>+2240(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+2272(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+2272(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+2272(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+2272(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+256(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+256(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+256(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+256(SB), Y7, Y15
+	VFMADD231PD avx2Constants<>+2272(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+2304(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+2304(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+2304(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+2304(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+320(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+320(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+320(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+320(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+256(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+256(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+256(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+256(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+2336(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+2336(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+2336(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+2336(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+384(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+384(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+384(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+384(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+320(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+320(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+320(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+320(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+2368(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+2368(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+2368(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+2368(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+384(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+384(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+384(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+384(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+2400(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+2400(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+2400(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+2400(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+448(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+448(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+448(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+448(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+1280(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+1280(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+1280(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+1280(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+1344(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+1344(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+1344(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+1344(SB), Y7, Y15
 	VMULPD Y4, Y12, Y12
 	VMULPD Y5, Y13, Y13
 	VMULPD Y6, Y14, Y14
@@ -7692,10 +7859,10 @@ loop3:
 	VFMADD231PD Y9, Y5, Y13
 	VFMADD231PD Y10, Y6, Y14
 	VFMADD231PD Y11, Y7, Y15
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
-	VANDPD avx2Constants<>+1760(SB), Y1, Y1
-	VANDPD avx2Constants<>+1760(SB), Y2, Y2
-	VANDPD avx2Constants<>+1760(SB), Y3, Y3
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
+	VANDPD avx2Constants<>+1824(SB), Y1, Y1
+	VANDPD avx2Constants<>+1824(SB), Y2, Y2
+	VANDPD avx2Constants<>+1824(SB), Y3, Y3
 	VORPD Y0, Y12, Y0
 	VORPD Y1, Y13, Y1
 	VORPD Y2, Y14, Y2
@@ -7752,33 +7919,33 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VCMPPD $17, avx2Constants<>+2176(SB), Y0, Y1
-	VMOVUPD avx2Constants<>+2208(SB), Y2
+	VCMPPD $17, avx2Constants<>+2208(SB), Y0, Y1
+	VMOVUPD avx2Constants<>+2240(SB), Y2
 	VMAXPD Y0, Y2, Y2
-	VMOVUPD avx2Constants<>+1152(SB), Y3
+	VMOVUPD avx2Constants<>+1248(SB), Y3
 	VBLENDVPD Y1, Y2, Y3, Y1
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y2
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y3
+	VSUBPD avx2Constants<>+64(SB), Y2, Y3
 	VFNMADD231PD avx2Constants<>+128(SB), Y3, Y1
 	VFNMADD231PD avx2Constants<>+160(SB), Y3, Y1
 	VMOVUPD avx2Constants<>+224(SB), Y3
-	VFMADD231PD avx2Constants<>+2240(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+2272(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+256(SB), Y1, Y3
+	VFMADD231PD avx2Constants<>+2272(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2304(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+320(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+256(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2336(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+384(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+320(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2368(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+384(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+2400(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+448(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+1280(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+1344(SB), Y1, Y3
 	VMULPD Y1, Y3, Y3
 	VFMADD231PD Y1, Y3, Y1
 	VPSLLQ $52, Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y2, Y3
 	VFMADD231PD Y2, Y1, Y3
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
 	VORPD Y0, Y3, Y0
 	VCMPPD $0, Y0, Y0, Y1
 	VMOVMSKPD Y1, DI
@@ -7805,33 +7972,33 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VCMPPD $17, avx2Constants<>+2176(SB), X0, X1
-	VMOVUPD avx2Constants<>+2208(SB), X2
+	VCMPPD $17, avx2Constants<>+2208(SB), X0, X1
+	VMOVUPD avx2Constants<>+2240(SB), X2
 	VMAXPD X0, X2, X2
-	VMOVUPD avx2Constants<>+1152(SB), X3
+	VMOVUPD avx2Constants<>+1248(SB), X3
 	VBLENDVPD X1, X2, X3, X1
-	VMOVUPD avx2Constants<>+1824(SB), X2
+	VMOVUPD avx2Constants<>+64(SB), X2
 	VFMADD231PD avx2Constants<>+96(SB), X1, X2
-	VSUBPD avx2Constants<>+1824(SB), X2, X3
+	VSUBPD avx2Constants<>+64(SB), X2, X3
 	VFNMADD231PD avx2Constants<>+128(SB), X3, X1
 	VFNMADD231PD avx2Constants<>+160(SB), X3, X1
 	VMOVUPD avx2Constants<>+224(SB), X3
-	VFMADD231PD avx2Constants<>+2240(SB), X1, X3
-	VFMADD213PD avx2Constants<>+2272(SB), X1, X3
-	VFMADD213PD avx2Constants<>+256(SB), X1, X3
+	VFMADD231PD avx2Constants<>+2272(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2304(SB), X1, X3
-	VFMADD213PD avx2Constants<>+320(SB), X1, X3
+	VFMADD213PD avx2Constants<>+256(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2336(SB), X1, X3
-	VFMADD213PD avx2Constants<>+384(SB), X1, X3
+	VFMADD213PD avx2Constants<>+320(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2368(SB), X1, X3
+	VFMADD213PD avx2Constants<>+384(SB), X1, X3
+	VFMADD213PD avx2Constants<>+2400(SB), X1, X3
 	VFMADD213PD avx2Constants<>+448(SB), X1, X3
-	VFMADD213PD avx2Constants<>+1280(SB), X1, X3
+	VFMADD213PD avx2Constants<>+1344(SB), X1, X3
 	VMULPD X1, X3, X3
 	VFMADD231PD X1, X3, X1
 	VPSLLQ $52, X2, X2
 	VSUBPD avx2Constants<>+512(SB), X2, X3
 	VFMADD231PD X2, X1, X3
-	VANDPD avx2Constants<>+1760(SB), X0, X0
+	VANDPD avx2Constants<>+1824(SB), X0, X0
 	VORPD X0, X3, X0
 	VCMPPD $0, X0, X0, X1
 	VMOVMSKPD X1, DI
@@ -7878,31 +8045,31 @@ loop3:
 	VMOVUPD 32(CX)(DX*8), Y1
 	VMOVUPD 64(CX)(DX*8), Y2
 	VMOVUPD 96(CX)(DX*8), Y3
-	VANDPD avx2Constants<>+2400(SB), Y0, Y4
-	VANDPD avx2Constants<>+2400(SB), Y1, Y5
-	VANDPD avx2Constants<>+2400(SB), Y2, Y6
-	VANDPD avx2Constants<>+2400(SB), Y3, Y7
+	VANDPD avx2Constants<>+0(SB), Y0, Y4
+	VANDPD avx2Constants<>+0(SB), Y1, Y5
+	VANDPD avx2Constants<>+0(SB), Y2, Y6
+	VANDPD avx2Constants<>+0(SB), Y3, Y7
 	VMOVUPD avx2Constants<>+2432(SB), Y8
 	VMINPD Y4, Y8, Y4
 	VMINPD Y5, Y8, Y5
 	VMINPD Y6, Y8, Y6
 	VMINPD Y7, Y8, Y7
-	VMULPD avx2Constants<>+736(SB), Y4, Y4
-	VMULPD avx2Constants<>+736(SB), Y5, Y5
-	VMULPD avx2Constants<>+736(SB), Y6, Y6
-	VMULPD avx2Constants<>+736(SB), Y7, Y7
-	VMOVUPD avx2Constants<>+1824(SB), Y8
+	VMULPD avx2Constants<>+832(SB), Y4, Y4
+	VMULPD avx2Constants<>+832(SB), Y5, Y5
+	VMULPD avx2Constants<>+832(SB), Y6, Y6
+	VMULPD avx2Constants<>+832(SB), Y7, Y7
+	VMOVUPD avx2Constants<>+64(SB), Y8
 	VFMADD231PD avx2Constants<>+96(SB), Y4, Y8
-	VMOVUPD avx2Constants<>+1824(SB), Y9
+	VMOVUPD avx2Constants<>+64(SB), Y9
 	VFMADD231PD avx2Constants<>+96(SB), Y5, Y9
-	VMOVUPD avx2Constants<>+1824(SB), Y10
+	VMOVUPD avx2Constants<>+64(SB), Y10
 	VFMADD231PD avx2Constants<>+96(SB), Y6, Y10
-	VMOVUPD avx2Constants<>+1824(SB), Y11
+	VMOVUPD avx2Constants<>+64(SB), Y11
 	VFMADD231PD avx2Constants<>+96(SB), Y7, Y11
-	VSUBPD avx2Constants<>+1824(SB), Y8, Y12
-	VSUBPD avx2Constants<>+1824(SB), Y9, Y13
-	VSUBPD avx2Constants<>+1824(SB), Y10, Y14
-	VSUBPD avx2Constants<>+1824(SB), Y11, Y15
+	VSUBPD avx2Constants<>+64(SB), Y8, Y12
+	VSUBPD avx2Constants<>+64(SB), Y9, Y13
+	VSUBPD avx2Constants<>+64(SB), Y10, Y14
+	VSUBPD avx2Constants<>+64(SB), Y11, Y15
 	VFNMADD231PD avx2Constants<>+128(SB), Y12, Y4
 	VFNMADD231PD avx2Constants<>+128(SB), Y13, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y14, Y6
@@ -7912,49 +8079,49 @@ loop3:
 	VFNMADD231PD avx2Constants<>+160(SB), Y14, Y6
 	VFNMADD231PD avx2Constants<>+160(SB), Y15, Y7
 	VMOVUPD avx2Constants<>+224(SB), Y12
-	VFMADD231PD avx2Constants<>+2240(SB), Y4, Y12
+	VFMADD231PD avx2Constants<>+2272(SB), Y4, Y12
 	VMOVUPD avx2Constants<>+224(SB), Y13
-	VFMADD231PD avx2Constants<>+2240(SB), Y5, Y13
+	VFMADD231PD avx2Constants<>+2272(SB), Y5, Y13
 	VMOVUPD avx2Constants<>+224(SB), Y14
-	VFMADD231PD avx2Constants<>+2240(SB), Y6, Y14
+	VFMADD231PD avx2Constants<>+2272(SB), Y6, Y14
 	VMOVUPD avx2Constants<>+224(SB), Y15
-	VFMADD231PD avx2Constants<>+2240(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+2272(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+2272(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+2272(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+2272(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+256(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+256(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+256(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+256(SB), Y7, Y15
+	VFMADD231PD avx2Constants<>+2272(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+2304(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+2304(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+2304(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+2304(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+320(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+320(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+320(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+320(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+256(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+256(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+256(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+256(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+2336(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+2336(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+2336(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+2336(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+384(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+384(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+384(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+384(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+320(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+320(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+320(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+320(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+2368(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+2368(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+2368(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+2368(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+384(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+384(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+384(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+384(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+2400(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+2400(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+2400(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+2400(SB), Y7, Y15
 	VFMADD213PD avx2Constants<>+448(SB), Y4, Y12
 	VFMADD213PD avx2Constants<>+448(SB), Y5, Y13
 	VFMADD213PD avx2Constants<>+448(SB), Y6, Y14
 	VFMADD213PD avx2Constants<>+448(SB), Y7, Y15
-	VFMADD213PD avx2Constants<>+1280(SB), Y4, Y12
-	VFMADD213PD avx2Constants<>+1280(SB), Y5, Y13
-	VFMADD213PD avx2Constants<>+1280(SB), Y6, Y14
-	VFMADD213PD avx2Constants<>+1280(SB), Y7, Y15
+	VFMADD213PD avx2Constants<>+1344(SB), Y4, Y12
+	VFMADD213PD avx2Constants<>+1344(SB), Y5, Y13
+	VFMADD213PD avx2Constants<>+1344(SB), Y6, Y14
+	VFMADD213PD avx2Constants<>+1344(SB), Y7, Y15
 	VMULPD Y4, Y12, Y12
 	VMULPD Y5, Y13, Y13
 	VMULPD Y6, Y14, Y14
@@ -7975,18 +8142,18 @@ loop3:
 	VFMADD231PD Y9, Y5, Y13
 	VFMADD231PD Y10, Y6, Y14
 	VFMADD231PD Y11, Y7, Y15
-	VADDPD avx2Constants<>+736(SB), Y12, Y4
-	VADDPD avx2Constants<>+736(SB), Y13, Y5
-	VADDPD avx2Constants<>+736(SB), Y14, Y6
-	VADDPD avx2Constants<>+736(SB), Y15, Y7
+	VADDPD avx2Constants<>+832(SB), Y12, Y4
+	VADDPD avx2Constants<>+832(SB), Y13, Y5
+	VADDPD avx2Constants<>+832(SB), Y14, Y6
+	VADDPD avx2Constants<>+832(SB), Y15, Y7
 	VDIVPD Y4, Y12, Y4
 	VDIVPD Y5, Y13, Y5
 	VDIVPD Y6, Y14, Y6
 	VDIVPD Y7, Y15, Y7
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
-	VANDPD avx2Constants<>+1760(SB), Y1, Y1
-	VANDPD avx2Constants<>+1760(SB), Y2, Y2
-	VANDPD avx2Constants<>+1760(SB), Y3, Y3
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
+	VANDPD avx2Constants<>+1824(SB), Y1, Y1
+	VANDPD avx2Constants<>+1824(SB), Y2, Y2
+	VANDPD avx2Constants<>+1824(SB), Y3, Y3
 	VORPD Y0, Y4, Y0
 	VORPD Y1, Y5, Y1
 	VORPD Y2, Y6, Y2
@@ -8043,34 +8210,34 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y1
 	VMOVUPD avx2Constants<>+2432(SB), Y2
 	VMINPD Y1, Y2, Y1
-	VMULPD avx2Constants<>+736(SB), Y1, Y1
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMULPD avx2Constants<>+832(SB), Y1, Y1
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y1, Y2
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y3
+	VSUBPD avx2Constants<>+64(SB), Y2, Y3
 	VFNMADD231PD avx2Constants<>+128(SB), Y3, Y1
 	VFNMADD231PD avx2Constants<>+160(SB), Y3, Y1
 	VMOVUPD avx2Constants<>+224(SB), Y3
-	VFMADD231PD avx2Constants<>+2240(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+2272(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+256(SB), Y1, Y3
+	VFMADD231PD avx2Constants<>+2272(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2304(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+320(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+256(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2336(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+384(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+320(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2368(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+384(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+2400(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+448(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+1280(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+1344(SB), Y1, Y3
 	VMULPD Y1, Y3, Y3
 	VFMADD231PD Y1, Y3, Y1
 	VPSLLQ $52, Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y2, Y3
 	VFMADD231PD Y2, Y1, Y3
-	VADDPD avx2Constants<>+736(SB), Y3, Y1
+	VADDPD avx2Constants<>+832(SB), Y3, Y1
 	VDIVPD Y1, Y3, Y1
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
 	VORPD Y0, Y1, Y0
 	VCMPPD $0, Y0, Y0, Y1
 	VMOVMSKPD Y1, DI
@@ -8097,34 +8264,34 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X1
+	VANDPD avx2Constants<>+0(SB), X0, X1
 	VMOVUPD avx2Constants<>+2432(SB), X2
 	VMINPD X1, X2, X1
-	VMULPD avx2Constants<>+736(SB), X1, X1
-	VMOVUPD avx2Constants<>+1824(SB), X2
+	VMULPD avx2Constants<>+832(SB), X1, X1
+	VMOVUPD avx2Constants<>+64(SB), X2
 	VFMADD231PD avx2Constants<>+96(SB), X1, X2
-	VSUBPD avx2Constants<>+1824(SB), X2, X3
+	VSUBPD avx2Constants<>+64(SB), X2, X3
 	VFNMADD231PD avx2Constants<>+128(SB), X3, X1
 	VFNMADD231PD avx2Constants<>+160(SB), X3, X1
 	VMOVUPD avx2Constants<>+224(SB), X3
-	VFMADD231PD avx2Constants<>+2240(SB), X1, X3
-	VFMADD213PD avx2Constants<>+2272(SB), X1, X3
-	VFMADD213PD avx2Constants<>+256(SB), X1, X3
+	VFMADD231PD avx2Constants<>+2272(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2304(SB), X1, X3
-	VFMADD213PD avx2Constants<>+320(SB), X1, X3
+	VFMADD213PD avx2Constants<>+256(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2336(SB), X1, X3
-	VFMADD213PD avx2Constants<>+384(SB), X1, X3
+	VFMADD213PD avx2Constants<>+320(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2368(SB), X1, X3
+	VFMADD213PD avx2Constants<>+384(SB), X1, X3
+	VFMADD213PD avx2Constants<>+2400(SB), X1, X3
 	VFMADD213PD avx2Constants<>+448(SB), X1, X3
-	VFMADD213PD avx2Constants<>+1280(SB), X1, X3
+	VFMADD213PD avx2Constants<>+1344(SB), X1, X3
 	VMULPD X1, X3, X3
 	VFMADD231PD X1, X3, X1
 	VPSLLQ $52, X2, X2
 	VSUBPD avx2Constants<>+512(SB), X2, X3
 	VFMADD231PD X2, X1, X3
-	VADDPD avx2Constants<>+736(SB), X3, X1
+	VADDPD avx2Constants<>+832(SB), X3, X1
 	VDIVPD X1, X3, X1
-	VANDPD avx2Constants<>+1760(SB), X0, X0
+	VANDPD avx2Constants<>+1824(SB), X0, X0
 	VORPD X0, X1, X0
 	VCMPPD $0, X0, X0, X1
 	VMOVMSKPD X1, DI
@@ -8176,13 +8343,13 @@ loop3:
 	VMOVUPD 96(CX)(DX*8), Y0
 	VMOVUPD Y0, 0(SP)
 	VMOVUPD 96(SP), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
 	VMOVUPD 64(SP), Y1
-	VANDPD avx2Constants<>+2400(SB), Y1, Y1
+	VANDPD avx2Constants<>+0(SB), Y1, Y1
 	VMOVUPD 32(SP), Y2
-	VANDPD avx2Constants<>+2400(SB), Y2, Y2
+	VANDPD avx2Constants<>+0(SB), Y2, Y2
 	VMOVUPD 0(SP), Y3
-	VANDPD avx2Constants<>+2400(SB), Y3, Y3
+	VANDPD avx2Constants<>+0(SB), Y3, Y3
 	VMOVUPD avx2Constants<>+2464(SB), Y4
 	VFMADD231PD avx2Constants<>+2496(SB), Y0, Y4
 	VMOVUPD Y4, 128(SP)
@@ -8201,7 +8368,7 @@ loop3:
 	VCMPPD $17, avx2Constants<>+2528(SB), Y1, Y12
 	VCMPPD $17, avx2Constants<>+2528(SB), Y2, Y13
 	VCMPPD $17, avx2Constants<>+2528(SB), Y3, Y14
-	VMOVUPD avx2Constants<>+1152(SB), Y15
+	VMOVUPD avx2Constants<>+1248(SB), Y15
 	VBLENDVPD Y11, Y0, Y15, Y11
 	VBLENDVPD Y12, Y1, Y15, Y12
 	VBLENDVPD Y13, Y2, Y15, Y13
@@ -8250,10 +8417,10 @@ loop3:
 	VFMADD213PD avx2Constants<>+2848(SB), Y1, Y8
 	VFMADD213PD avx2Constants<>+2848(SB), Y2, Y9
 	VFMADD213PD avx2Constants<>+2848(SB), Y3, Y10
-	VFMADD213PD avx2Constants<>+1504(SB), Y0, Y7
-	VFMADD213PD avx2Constants<>+1504(SB), Y1, Y8
-	VFMADD213PD avx2Constants<>+1504(SB), Y2, Y9
-	VFMADD213PD avx2Constants<>+1504(SB), Y3, Y10
+	VFMADD213PD avx2Constants<>+1568(SB), Y0, Y7
+	VFMADD213PD avx2Constants<>+1568(SB), Y1, Y8
+	VFMADD213PD avx2Constants<>+1568(SB), Y2, Y9
+	VFMADD213PD avx2Constants<>+1568(SB), Y3, Y10
 	VMULPD Y0, Y7, Y0
 	VMULPD Y1, Y8, Y1
 	VMULPD Y2, Y9, Y2
@@ -8272,13 +8439,13 @@ loop3:
 	VXORPD Y5, Y13, Y5
 	VXORPD Y6, Y14, Y6
 	VMOVUPD 96(SP), Y1
-	VANDPD avx2Constants<>+1760(SB), Y1, Y1
+	VANDPD avx2Constants<>+1824(SB), Y1, Y1
 	VMOVUPD 64(SP), Y2
-	VANDPD avx2Constants<>+1760(SB), Y2, Y2
+	VANDPD avx2Constants<>+1824(SB), Y2, Y2
 	VMOVUPD 32(SP), Y3
-	VANDPD avx2Constants<>+1760(SB), Y3, Y3
+	VANDPD avx2Constants<>+1824(SB), Y3, Y3
 	VMOVUPD 0(SP), Y7
-	VANDPD avx2Constants<>+1760(SB), Y7, Y7
+	VANDPD avx2Constants<>+1824(SB), Y7, Y7
 	VXORPD Y1, Y0, Y1
 	VXORPD Y2, Y4, Y2
 	VXORPD Y3, Y5, Y3
@@ -8335,12 +8502,12 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y1
 	VMOVUPD avx2Constants<>+2464(SB), Y2
 	VFMADD231PD avx2Constants<>+2496(SB), Y1, Y2
 	VSUBPD avx2Constants<>+2464(SB), Y2, Y3
 	VCMPPD $17, avx2Constants<>+2528(SB), Y1, Y4
-	VMOVUPD avx2Constants<>+1152(SB), Y5
+	VMOVUPD avx2Constants<>+1248(SB), Y5
 	VBLENDVPD Y4, Y1, Y5, Y4
 	VFNMADD231PD avx2Constants<>+2560(SB), Y3, Y4
 	VFNMADD231PD avx2Constants<>+2592(SB), Y3, Y4
@@ -8353,12 +8520,12 @@ loop6:
 	VFMADD213PD avx2Constants<>+2784(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2816(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+2848(SB), Y1, Y3
-	VFMADD213PD avx2Constants<>+1504(SB), Y1, Y3
+	VFMADD213PD avx2Constants<>+1568(SB), Y1, Y3
 	VMULPD Y1, Y3, Y1
 	VFMADD231PD Y4, Y1, Y4
 	VPSLLQ $63, Y2, Y2
 	VXORPD Y2, Y4, Y2
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
 	VXORPD Y0, Y2, Y0
 	VCMPPD $0, Y0, Y0, Y1
 	VMOVMSKPD Y1, DI
@@ -8385,12 +8552,12 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X1
+	VANDPD avx2Constants<>+0(SB), X0, X1
 	VMOVUPD avx2Constants<>+2464(SB), X2
 	VFMADD231PD avx2Constants<>+2496(SB), X1, X2
 	VSUBPD avx2Constants<>+2464(SB), X2, X3
 	VCMPPD $17, avx2Constants<>+2528(SB), X1, X4
-	VMOVUPD avx2Constants<>+1152(SB), X5
+	VMOVUPD avx2Constants<>+1248(SB), X5
 	VBLENDVPD X4, X1, X5, X4
 	VFNMADD231PD avx2Constants<>+2560(SB), X3, X4
 	VFNMADD231PD avx2Constants<>+2592(SB), X3, X4
@@ -8403,12 +8570,12 @@ loop9:
 	VFMADD213PD avx2Constants<>+2784(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2816(SB), X1, X3
 	VFMADD213PD avx2Constants<>+2848(SB), X1, X3
-	VFMADD213PD avx2Constants<>+1504(SB), X1, X3
+	VFMADD213PD avx2Constants<>+1568(SB), X1, X3
 	VMULPD X1, X3, X1
 	VFMADD231PD X4, X1, X4
 	VPSLLQ $63, X2, X2
 	VXORPD X2, X4, X2
-	VANDPD avx2Constants<>+1760(SB), X0, X0
+	VANDPD avx2Constants<>+1824(SB), X0, X0
 	VXORPD X0, X2, X0
 	VCMPPD $0, X0, X0, X1
 	VMOVMSKPD X1, DI
@@ -8455,17 +8622,17 @@ loop3:
 	VMOVUPD 32(CX)(DX*8), Y1
 	VMOVUPD 64(CX)(DX*8), Y2
 	VMOVUPD 96(CX)(DX*8), Y3
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
-	VANDPD avx2Constants<>+2400(SB), Y1, Y1
-	VANDPD avx2Constants<>+2400(SB), Y2, Y2
-	VANDPD avx2Constants<>+2400(SB), Y3, Y3
-	VMOVUPD avx2Constants<>+1280(SB), Y4
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
+	VANDPD avx2Constants<>+0(SB), Y1, Y1
+	VANDPD avx2Constants<>+0(SB), Y2, Y2
+	VANDPD avx2Constants<>+0(SB), Y3, Y3
+	VMOVUPD avx2Constants<>+1344(SB), Y4
 	VFMADD231PD avx2Constants<>+2496(SB), Y0, Y4
-	VMOVUPD avx2Constants<>+1280(SB), Y5
+	VMOVUPD avx2Constants<>+1344(SB), Y5
 	VFMADD231PD avx2Constants<>+2496(SB), Y1, Y5
-	VMOVUPD avx2Constants<>+1280(SB), Y6
+	VMOVUPD avx2Constants<>+1344(SB), Y6
 	VFMADD231PD avx2Constants<>+2496(SB), Y2, Y6
-	VMOVUPD avx2Constants<>+1280(SB), Y7
+	VMOVUPD avx2Constants<>+1344(SB), Y7
 	VFMADD231PD avx2Constants<>+2496(SB), Y3, Y7
 	VADDPD avx2Constants<>+2464(SB), Y4, Y4
 	VMOVUPD Y4, 0(SP)
@@ -8477,15 +8644,15 @@ loop3:
 	VSUBPD avx2Constants<>+2464(SB), Y5, Y8
 	VSUBPD avx2Constants<>+2464(SB), Y6, Y9
 	VSUBPD avx2Constants<>+2464(SB), Y7, Y10
-	VSUBPD avx2Constants<>+1280(SB), Y4, Y4
-	VSUBPD avx2Constants<>+1280(SB), Y8, Y8
-	VSUBPD avx2Constants<>+1280(SB), Y9, Y9
-	VSUBPD avx2Constants<>+1280(SB), Y10, Y10
+	VSUBPD avx2Constants<>+1344(SB), Y4, Y4
+	VSUBPD avx2Constants<>+1344(SB), Y8, Y8
+	VSUBPD avx2Constants<>+1344(SB), Y9, Y9
+	VSUBPD avx2Constants<>+1344(SB), Y10, Y10
 	VCMPPD $17, avx2Constants<>+2528(SB), Y0, Y11
 	VCMPPD $17, avx2Constants<>+2528(SB), Y1, Y12
 	VCMPPD $17, avx2Constants<>+2528(SB), Y2, Y13
 	VCMPPD $17, avx2Constants<>+2528(SB), Y3, Y14
-	VMOVUPD avx2Constants<>+1152(SB), Y15
+	VMOVUPD avx2Constants<>+1248(SB), Y15
 	VBLENDVPD Y11, Y0, Y15, Y11
 	VBLENDVPD Y12, Y1, Y15, Y12
 	VBLENDVPD Y13, Y2, Y15, Y13
@@ -8534,10 +8701,10 @@ loop3:
 	VFMADD213PD avx2Constants<>+2848(SB), Y1, Y8
 	VFMADD213PD avx2Constants<>+2848(SB), Y2, Y9
 	VFMADD213PD avx2Constants<>+2848(SB), Y3, Y10
-	VFMADD213PD avx2Constants<>+1504(SB), Y0, Y4
-	VFMADD213PD avx2Constants<>+1504(SB), Y1, Y8
-	VFMADD213PD avx2Constants<>+1504(SB), Y2, Y9
-	VFMADD213PD avx2Constants<>+1504(SB), Y3, Y10
+	VFMADD213PD avx2Constants<>+1568(SB), Y0, Y4
+	VFMADD213PD avx2Constants<>+1568(SB), Y1, Y8
+	VFMADD213PD avx2Constants<>+1568(SB), Y2, Y9
+	VFMADD213PD avx2Constants<>+1568(SB), Y3, Y10
 	VMULPD Y0, Y4, Y0
 	VMULPD Y1, Y8, Y1
 	VMULPD Y2, Y9, Y2
@@ -8607,14 +8774,14 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+1280(SB), Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+1344(SB), Y1
 	VFMADD231PD avx2Constants<>+2496(SB), Y0, Y1
 	VADDPD avx2Constants<>+2464(SB), Y1, Y1
 	VSUBPD avx2Constants<>+2464(SB), Y1, Y2
-	VSUBPD avx2Constants<>+1280(SB), Y2, Y2
+	VSUBPD avx2Constants<>+1344(SB), Y2, Y2
 	VCMPPD $17, avx2Constants<>+2528(SB), Y0, Y3
-	VMOVUPD avx2Constants<>+1152(SB), Y4
+	VMOVUPD avx2Constants<>+1248(SB), Y4
 	VBLENDVPD Y3, Y0, Y4, Y3
 	VFNMADD231PD avx2Constants<>+2560(SB), Y2, Y3
 	VFNMADD231PD avx2Constants<>+2592(SB), Y2, Y3
@@ -8627,7 +8794,7 @@ loop6:
 	VFMADD213PD avx2Constants<>+2784(SB), Y0, Y2
 	VFMADD213PD avx2Constants<>+2816(SB), Y0, Y2
 	VFMADD213PD avx2Constants<>+2848(SB), Y0, Y2
-	VFMADD213PD avx2Constants<>+1504(SB), Y0, Y2
+	VFMADD213PD avx2Constants<>+1568(SB), Y0, Y2
 	VMULPD Y0, Y2, Y0
 	VFMADD231PD Y3, Y0, Y3
 	VPSLLQ $63, Y1, Y1
@@ -8657,14 +8824,14 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X0
-	VMOVUPD avx2Constants<>+1280(SB), X1
+	VANDPD avx2Constants<>+0(SB), X0, X0
+	VMOVUPD avx2Constants<>+1344(SB), X1
 	VFMADD231PD avx2Constants<>+2496(SB), X0, X1
 	VADDPD avx2Constants<>+2464(SB), X1, X1
 	VSUBPD avx2Constants<>+2464(SB), X1, X2
-	VSUBPD avx2Constants<>+1280(SB), X2, X2
+	VSUBPD avx2Constants<>+1344(SB), X2, X2
 	VCMPPD $17, avx2Constants<>+2528(SB), X0, X3
-	VMOVUPD avx2Constants<>+1152(SB), X4
+	VMOVUPD avx2Constants<>+1248(SB), X4
 	VBLENDVPD X3, X0, X4, X3
 	VFNMADD231PD avx2Constants<>+2560(SB), X2, X3
 	VFNMADD231PD avx2Constants<>+2592(SB), X2, X3
@@ -8677,7 +8844,7 @@ loop9:
 	VFMADD213PD avx2Constants<>+2784(SB), X0, X2
 	VFMADD213PD avx2Constants<>+2816(SB), X0, X2
 	VFMADD213PD avx2Constants<>+2848(SB), X0, X2
-	VFMADD213PD avx2Constants<>+1504(SB), X0, X2
+	VFMADD213PD avx2Constants<>+1568(SB), X0, X2
 	VMULPD X0, X2, X0
 	VFMADD231PD X3, X0, X3
 	VPSLLQ $63, X1, X1
@@ -8727,10 +8894,10 @@ loop3:
 	VMOVUPD 32(CX)(DX*8), Y1
 	VMOVUPD 64(CX)(DX*8), Y2
 	VMOVUPD 96(CX)(DX*8), Y3
-	VANDPD avx2Constants<>+2400(SB), Y0, Y4
-	VANDPD avx2Constants<>+2400(SB), Y1, Y5
-	VANDPD avx2Constants<>+2400(SB), Y2, Y6
-	VANDPD avx2Constants<>+2400(SB), Y3, Y7
+	VANDPD avx2Constants<>+0(SB), Y0, Y4
+	VANDPD avx2Constants<>+0(SB), Y1, Y5
+	VANDPD avx2Constants<>+0(SB), Y2, Y6
+	VANDPD avx2Constants<>+0(SB), Y3, Y7
 	VMOVUPD avx2Constants<>+2880(SB), Y8
 	VMINPD Y4, Y8, Y4
 	VMINPD Y5, Y8, Y5
@@ -8845,22 +9012,22 @@ loop3:
 	VADDPD Y5, Y13, Y13
 	VADDPD Y6, Y14, Y14
 	VADDPD Y7, Y15, Y15
-	VFNMADD213PD avx2Constants<>+1024(SB), Y4, Y12
-	VFNMADD213PD avx2Constants<>+1024(SB), Y5, Y13
-	VFNMADD213PD avx2Constants<>+1024(SB), Y6, Y14
-	VFNMADD213PD avx2Constants<>+1024(SB), Y7, Y15
-	VMOVUPD avx2Constants<>+1824(SB), Y4
+	VFNMADD213PD avx2Constants<>+1120(SB), Y4, Y12
+	VFNMADD213PD avx2Constants<>+1120(SB), Y5, Y13
+	VFNMADD213PD avx2Constants<>+1120(SB), Y6, Y14
+	VFNMADD213PD avx2Constants<>+1120(SB), Y7, Y15
+	VMOVUPD avx2Constants<>+64(SB), Y4
 	VFMADD231PD avx2Constants<>+96(SB), Y12, Y4
-	VMOVUPD avx2Constants<>+1824(SB), Y5
+	VMOVUPD avx2Constants<>+64(SB), Y5
 	VFMADD231PD avx2Constants<>+96(SB), Y13, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y6
+	VMOVUPD avx2Constants<>+64(SB), Y6
 	VFMADD231PD avx2Constants<>+96(SB), Y14, Y6
-	VMOVUPD avx2Constants<>+1824(SB), Y7
+	VMOVUPD avx2Constants<>+64(SB), Y7
 	VFMADD231PD avx2Constants<>+96(SB), Y15, Y7
-	VSUBPD avx2Constants<>+1824(SB), Y4, Y8
-	VSUBPD avx2Constants<>+1824(SB), Y5, Y9
-	VSUBPD avx2Constants<>+1824(SB), Y6, Y10
-	VSUBPD avx2Constants<>+1824(SB), Y7, Y11
+	VSUBPD avx2Constants<>+64(SB), Y4, Y8
+	VSUBPD avx2Constants<>+64(SB), Y5, Y9
+	VSUBPD avx2Constants<>+64(SB), Y6, Y10
+	VSUBPD avx2Constants<>+64(SB), Y7, Y11
 	VFNMADD231PD avx2Constants<>+128(SB), Y8, Y12
 	VFNMADD231PD avx2Constants<>+128(SB), Y9, Y13
 	VFNMADD231PD avx2Constants<>+128(SB), Y10, Y14
@@ -8870,49 +9037,49 @@ loop3:
 	VFNMADD231PD avx2Constants<>+160(SB), Y10, Y14
 	VFNMADD231PD avx2Constants<>+160(SB), Y11, Y15
 	VMOVUPD avx2Constants<>+224(SB), Y8
-	VFMADD231PD avx2Constants<>+2240(SB), Y12, Y8
+	VFMADD231PD avx2Constants<>+2272(SB), Y12, Y8
 	VMOVUPD avx2Constants<>+224(SB), Y9
-	VFMADD231PD avx2Constants<>+2240(SB), Y13, Y9
+	VFMADD231PD avx2Constants<>+2272(SB), Y13, Y9
 	VMOVUPD avx2Constants<>+224(SB), Y10
-	VFMADD231PD avx2Constants<>+2240(SB), Y14, Y10
+	VFMADD231PD avx2Constants<>+2272(SB), Y14, Y10
 	VMOVUPD avx2Constants<>+224(SB), Y11
-	VFMADD231PD avx2Constants<>+2240(SB), Y15, Y11
-	VFMADD213PD avx2Constants<>+2272(SB), Y12, Y8
-	VFMADD213PD avx2Constants<>+2272(SB), Y13, Y9
-	VFMADD213PD avx2Constants<>+2272(SB), Y14, Y10
-	VFMADD213PD avx2Constants<>+2272(SB), Y15, Y11
-	VFMADD213PD avx2Constants<>+256(SB), Y12, Y8
-	VFMADD213PD avx2Constants<>+256(SB), Y13, Y9
-	VFMADD213PD avx2Constants<>+256(SB), Y14, Y10
-	VFMADD213PD avx2Constants<>+256(SB), Y15, Y11
+	VFMADD231PD avx2Constants<>+2272(SB), Y15, Y11
 	VFMADD213PD avx2Constants<>+2304(SB), Y12, Y8
 	VFMADD213PD avx2Constants<>+2304(SB), Y13, Y9
 	VFMADD213PD avx2Constants<>+2304(SB), Y14, Y10
 	VFMADD213PD avx2Constants<>+2304(SB), Y15, Y11
-	VFMADD213PD avx2Constants<>+320(SB), Y12, Y8
-	VFMADD213PD avx2Constants<>+320(SB), Y13, Y9
-	VFMADD213PD avx2Constants<>+320(SB), Y14, Y10
-	VFMADD213PD avx2Constants<>+320(SB), Y15, Y11
+	VFMADD213PD avx2Constants<>+256(SB), Y12, Y8
+	VFMADD213PD avx2Constants<>+256(SB), Y13, Y9
+	VFMADD213PD avx2Constants<>+256(SB), Y14, Y10
+	VFMADD213PD avx2Constants<>+256(SB), Y15, Y11
 	VFMADD213PD avx2Constants<>+2336(SB), Y12, Y8
 	VFMADD213PD avx2Constants<>+2336(SB), Y13, Y9
 	VFMADD213PD avx2Constants<>+2336(SB), Y14, Y10
 	VFMADD213PD avx2Constants<>+2336(SB), Y15, Y11
-	VFMADD213PD avx2Constants<>+384(SB), Y12, Y8
-	VFMADD213PD avx2Constants<>+384(SB), Y13, Y9
-	VFMADD213PD avx2Constants<>+384(SB), Y14, Y10
-	VFMADD213PD avx2Constants<>+384(SB), Y15, Y11
+	VFMADD213PD avx2Constants<>+320(SB), Y12, Y8
+	VFMADD213PD avx2Constants<>+320(SB), Y13, Y9
+	VFMADD213PD avx2Constants<>+320(SB), Y14, Y10
+	VFMADD213PD avx2Constants<>+320(SB), Y15, Y11
 	VFMADD213PD avx2Constants<>+2368(SB), Y12, Y8
 	VFMADD213PD avx2Constants<>+2368(SB), Y13, Y9
 	VFMADD213PD avx2Constants<>+2368(SB), Y14, Y10
 	VFMADD213PD avx2Constants<>+2368(SB), Y15, Y11
+	VFMADD213PD avx2Constants<>+384(SB), Y12, Y8
+	VFMADD213PD avx2Constants<>+384(SB), Y13, Y9
+	VFMADD213PD avx2Constants<>+384(SB), Y14, Y10
+	VFMADD213PD avx2Constants<>+384(SB), Y15, Y11
+	VFMADD213PD avx2Constants<>+2400(SB), Y12, Y8
+	VFMADD213PD avx2Constants<>+2400(SB), Y13, Y9
+	VFMADD213PD avx2Constants<>+2400(SB), Y14, Y10
+	VFMADD213PD avx2Constants<>+2400(SB), Y15, Y11
 	VFMADD213PD avx2Constants<>+448(SB), Y12, Y8
 	VFMADD213PD avx2Constants<>+448(SB), Y13, Y9
 	VFMADD213PD avx2Constants<>+448(SB), Y14, Y10
 	VFMADD213PD avx2Constants<>+448(SB), Y15, Y11
-	VFMADD213PD avx2Constants<>+1280(SB), Y12, Y8
-	VFMADD213PD avx2Constants<>+1280(SB), Y13, Y9
-	VFMADD213PD avx2Constants<>+1280(SB), Y14, Y10
-	VFMADD213PD avx2Constants<>+1280(SB), Y15, Y11
+	VFMADD213PD avx2Constants<>+1344(SB), Y12, Y8
+	VFMADD213PD avx2Constants<>+1344(SB), Y13, Y9
+	VFMADD213PD avx2Constants<>+1344(SB), Y14, Y10
+	VFMADD213PD avx2Constants<>+1344(SB), Y15, Y11
 	VMULPD Y12, Y8, Y8
 	VMULPD Y13, Y9, Y9
 	VMULPD Y14, Y10, Y10
@@ -8933,14 +9100,14 @@ loop3:
 	VFMADD231PD Y5, Y13, Y9
 	VFMADD231PD Y6, Y14, Y10
 	VFMADD231PD Y7, Y15, Y11
-	VANDPD avx2Constants<>+2400(SB), Y8, Y8
-	VANDPD avx2Constants<>+2400(SB), Y9, Y9
-	VANDPD avx2Constants<>+2400(SB), Y10, Y10
-	VANDPD avx2Constants<>+2400(SB), Y11, Y11
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
-	VANDPD avx2Constants<>+1760(SB), Y1, Y1
-	VANDPD avx2Constants<>+1760(SB), Y2, Y2
-	VANDPD avx2Constants<>+1760(SB), Y3, Y3
+	VANDPD avx2Constants<>+0(SB), Y8, Y8
+	VANDPD avx2Constants<>+0(SB), Y9, Y9
+	VANDPD avx2Constants<>+0(SB), Y10, Y10
+	VANDPD avx2Constants<>+0(SB), Y11, Y11
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
+	VANDPD avx2Constants<>+1824(SB), Y1, Y1
+	VANDPD avx2Constants<>+1824(SB), Y2, Y2
+	VANDPD avx2Constants<>+1824(SB), Y3, Y3
 	VORPD Y0, Y8, Y0
 	VORPD Y1, Y9, Y1
 	VORPD Y2, Y10, Y2
@@ -8997,7 +9164,7 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y1
 	VMOVUPD avx2Constants<>+2880(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VADDPD avx2Constants<>+2912(SB), Y1, Y2
@@ -9028,30 +9195,30 @@ loop6:
 	VFMADD213PD avx2Constants<>+3648(SB), Y2, Y3
 	VFMADD213PD avx2Constants<>+3680(SB), Y2, Y3
 	VADDPD Y1, Y3, Y3
-	VFNMADD213PD avx2Constants<>+1024(SB), Y1, Y3
-	VMOVUPD avx2Constants<>+1824(SB), Y1
+	VFNMADD213PD avx2Constants<>+1120(SB), Y1, Y3
+	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y1
-	VSUBPD avx2Constants<>+1824(SB), Y1, Y2
+	VSUBPD avx2Constants<>+64(SB), Y1, Y2
 	VFNMADD231PD avx2Constants<>+128(SB), Y2, Y3
 	VFNMADD231PD avx2Constants<>+160(SB), Y2, Y3
 	VMOVUPD avx2Constants<>+224(SB), Y2
-	VFMADD231PD avx2Constants<>+2240(SB), Y3, Y2
-	VFMADD213PD avx2Constants<>+2272(SB), Y3, Y2
-	VFMADD213PD avx2Constants<>+256(SB), Y3, Y2
+	VFMADD231PD avx2Constants<>+2272(SB), Y3, Y2
 	VFMADD213PD avx2Constants<>+2304(SB), Y3, Y2
-	VFMADD213PD avx2Constants<>+320(SB), Y3, Y2
+	VFMADD213PD avx2Constants<>+256(SB), Y3, Y2
 	VFMADD213PD avx2Constants<>+2336(SB), Y3, Y2
-	VFMADD213PD avx2Constants<>+384(SB), Y3, Y2
+	VFMADD213PD avx2Constants<>+320(SB), Y3, Y2
 	VFMADD213PD avx2Constants<>+2368(SB), Y3, Y2
+	VFMADD213PD avx2Constants<>+384(SB), Y3, Y2
+	VFMADD213PD avx2Constants<>+2400(SB), Y3, Y2
 	VFMADD213PD avx2Constants<>+448(SB), Y3, Y2
-	VFMADD213PD avx2Constants<>+1280(SB), Y3, Y2
+	VFMADD213PD avx2Constants<>+1344(SB), Y3, Y2
 	VMULPD Y3, Y2, Y2
 	VFMADD231PD Y3, Y2, Y3
 	VPSLLQ $52, Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y1, Y2
 	VFMADD231PD Y1, Y3, Y2
-	VANDPD avx2Constants<>+2400(SB), Y2, Y2
-	VANDPD avx2Constants<>+1760(SB), Y0, Y0
+	VANDPD avx2Constants<>+0(SB), Y2, Y2
+	VANDPD avx2Constants<>+1824(SB), Y0, Y0
 	VORPD Y0, Y2, Y0
 	VCMPPD $0, Y0, Y0, Y1
 	VMOVMSKPD Y1, DI
@@ -9078,7 +9245,7 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X1
+	VANDPD avx2Constants<>+0(SB), X0, X1
 	VMOVUPD avx2Constants<>+2880(SB), X2
 	VMINPD X1, X2, X1
 	VADDPD avx2Constants<>+2912(SB), X1, X2
@@ -9109,30 +9276,30 @@ loop9:
 	VFMADD213PD avx2Constants<>+3648(SB), X2, X3
 	VFMADD213PD avx2Constants<>+3680(SB), X2, X3
 	VADDPD X1, X3, X3
-	VFNMADD213PD avx2Constants<>+1024(SB), X1, X3
-	VMOVUPD avx2Constants<>+1824(SB), X1
+	VFNMADD213PD avx2Constants<>+1120(SB), X1, X3
+	VMOVUPD avx2Constants<>+64(SB), X1
 	VFMADD231PD avx2Constants<>+96(SB), X3, X1
-	VSUBPD avx2Constants<>+1824(SB), X1, X2
+	VSUBPD avx2Constants<>+64(SB), X1, X2
 	VFNMADD231PD avx2Constants<>+128(SB), X2, X3
 	VFNMADD231PD avx2Constants<>+160(SB), X2, X3
 	VMOVUPD avx2Constants<>+224(SB), X2
-	VFMADD231PD avx2Constants<>+2240(SB), X3, X2
-	VFMADD213PD avx2Constants<>+2272(SB), X3, X2
-	VFMADD213PD avx2Constants<>+256(SB), X3, X2
+	VFMADD231PD avx2Constants<>+2272(SB), X3, X2
 	VFMADD213PD avx2Constants<>+2304(SB), X3, X2
-	VFMADD213PD avx2Constants<>+320(SB), X3, X2
+	VFMADD213PD avx2Constants<>+256(SB), X3, X2
 	VFMADD213PD avx2Constants<>+2336(SB), X3, X2
-	VFMADD213PD avx2Constants<>+384(SB), X3, X2
+	VFMADD213PD avx2Constants<>+320(SB), X3, X2
 	VFMADD213PD avx2Constants<>+2368(SB), X3, X2
+	VFMADD213PD avx2Constants<>+384(SB), X3, X2
+	VFMADD213PD avx2Constants<>+2400(SB), X3, X2
 	VFMADD213PD avx2Constants<>+448(SB), X3, X2
-	VFMADD213PD avx2Constants<>+1280(SB), X3, X2
+	VFMADD213PD avx2Constants<>+1344(SB), X3, X2
 	VMULPD X3, X2, X2
 	VFMADD231PD X3, X2, X3
 	VPSLLQ $52, X1, X1
 	VSUBPD avx2Constants<>+512(SB), X1, X2
 	VFMADD231PD X1, X3, X2
-	VANDPD avx2Constants<>+2400(SB), X2, X2
-	VANDPD avx2Constants<>+1760(SB), X0, X0
+	VANDPD avx2Constants<>+0(SB), X2, X2
+	VANDPD avx2Constants<>+1824(SB), X0, X0
 	VORPD X0, X2, X0
 	VCMPPD $0, X0, X0, X1
 	VMOVMSKPD X1, DI
@@ -9184,13 +9351,13 @@ loop3:
 	VMOVUPD 96(CX)(DX*8), Y0
 	VMOVUPD Y0, 0(SP)
 	VMOVUPD 96(SP), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
 	VMOVUPD 64(SP), Y1
-	VANDPD avx2Constants<>+2400(SB), Y1, Y1
+	VANDPD avx2Constants<>+0(SB), Y1, Y1
 	VMOVUPD 32(SP), Y2
-	VANDPD avx2Constants<>+2400(SB), Y2, Y2
+	VANDPD avx2Constants<>+0(SB), Y2, Y2
 	VMOVUPD 0(SP), Y3
-	VANDPD avx2Constants<>+2400(SB), Y3, Y3
+	VANDPD avx2Constants<>+0(SB), Y3, Y3
 	VMOVUPD avx2Constants<>+3712(SB), Y4
 	VMINPD Y0, Y4, Y0
 	VMINPD Y1, Y4, Y1
@@ -9306,13 +9473,13 @@ loop3:
 	VMULPD Y6, Y14, Y6
 	VMULPD Y7, Y15, Y7
 	VMOVAPD Y0, Y8
-	VFNMADD213PD avx2Constants<>+1024(SB), Y0, Y8
+	VFNMADD213PD avx2Constants<>+1120(SB), Y0, Y8
 	VMOVAPD Y1, Y9
-	VFNMADD213PD avx2Constants<>+1024(SB), Y1, Y9
+	VFNMADD213PD avx2Constants<>+1120(SB), Y1, Y9
 	VMOVAPD Y2, Y10
-	VFNMADD213PD avx2Constants<>+1024(SB), Y2, Y10
+	VFNMADD213PD avx2Constants<>+1120(SB), Y2, Y10
 	VMOVAPD Y3, Y11
-	VFNMADD213PD avx2Constants<>+1024(SB), Y3, Y11
+	VFNMADD213PD avx2Constants<>+1120(SB), Y3, Y11
 	VFMADD213PD Y8, Y0, Y0
 	VFMADD213PD Y9, Y1, Y1
 	VFMADD213PD Y10, Y2, Y2
@@ -9321,18 +9488,18 @@ loop3:
 	VFNMADD231PD Y5, Y1, Y5
 	VFNMADD231PD Y6, Y2, Y6
 	VFNMADD231PD Y7, Y3, Y7
-	VMOVUPD avx2Constants<>+64(SB), Y0
+	VMOVUPD avx2Constants<>+608(SB), Y0
 	VFMADD231PD avx2Constants<>+96(SB), Y8, Y0
-	VMOVUPD avx2Constants<>+64(SB), Y1
+	VMOVUPD avx2Constants<>+608(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y9, Y1
-	VMOVUPD avx2Constants<>+64(SB), Y2
+	VMOVUPD avx2Constants<>+608(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y10, Y2
-	VMOVUPD avx2Constants<>+64(SB), Y3
+	VMOVUPD avx2Constants<>+608(SB), Y3
 	VFMADD231PD avx2Constants<>+96(SB), Y11, Y3
-	VSUBPD avx2Constants<>+64(SB), Y0, Y12
-	VSUBPD avx2Constants<>+64(SB), Y1, Y13
-	VSUBPD avx2Constants<>+64(SB), Y2, Y14
-	VSUBPD avx2Constants<>+64(SB), Y3, Y15
+	VSUBPD avx2Constants<>+608(SB), Y0, Y12
+	VSUBPD avx2Constants<>+608(SB), Y1, Y13
+	VSUBPD avx2Constants<>+608(SB), Y2, Y14
+	VSUBPD avx2Constants<>+608(SB), Y3, Y15
 	VFNMADD231PD avx2Constants<>+128(SB), Y12, Y8
 	VFNMADD231PD avx2Constants<>+128(SB), Y13, Y9
 	VFNMADD231PD avx2Constants<>+128(SB), Y14, Y10
@@ -9417,7 +9584,7 @@ loop3:
 	VMULPD Y1, Y5, Y1
 	VMULPD Y2, Y6, Y2
 	VMULPD Y3, Y7, Y3
-	VMOVUPD avx2Constants<>+736(SB), Y4
+	VMOVUPD avx2Constants<>+832(SB), Y4
 	VSUBPD Y0, Y4, Y5
 	VSUBPD Y1, Y4, Y6
 	VSUBPD Y2, Y4, Y7
@@ -9482,7 +9649,7 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y1
 	VMOVUPD avx2Constants<>+3712(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VADDPD avx2Constants<>+3744(SB), Y1, Y2
@@ -9514,12 +9681,12 @@ loop6:
 	VFMADD213PD avx2Constants<>+4480(SB), Y3, Y4
 	VMULPD Y2, Y4, Y2
 	VMOVAPD Y1, Y3
-	VFNMADD213PD avx2Constants<>+1024(SB), Y1, Y3
+	VFNMADD213PD avx2Constants<>+1120(SB), Y1, Y3
 	VFMADD213PD Y3, Y1, Y1
 	VFNMADD231PD Y2, Y1, Y2
-	VMOVUPD avx2Constants<>+64(SB), Y1
+	VMOVUPD avx2Constants<>+608(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y3, Y1
-	VSUBPD avx2Constants<>+64(SB), Y1, Y4
+	VSUBPD avx2Constants<>+608(SB), Y1, Y4
 	VFNMADD231PD avx2Constants<>+128(SB), Y4, Y3
 	VFNMADD231PD avx2Constants<>+160(SB), Y4, Y3
 	VMOVUPD avx2Constants<>+192(SB), Y4
@@ -9541,7 +9708,7 @@ loop6:
 	VMULPD Y2, Y3, Y2
 	VPSLLQ $52, Y1, Y1
 	VMULPD Y1, Y2, Y1
-	VMOVUPD avx2Constants<>+736(SB), Y2
+	VMOVUPD avx2Constants<>+832(SB), Y2
 	VSUBPD Y1, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	VCMPPD $0, Y0, Y0, Y1
@@ -9569,7 +9736,7 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X1
+	VANDPD avx2Constants<>+0(SB), X0, X1
 	VMOVUPD avx2Constants<>+3712(SB), X2
 	VMINPD X1, X2, X1
 	VADDPD avx2Constants<>+3744(SB), X1, X2
@@ -9601,12 +9768,12 @@ loop9:
 	VFMADD213PD avx2Constants<>+4480(SB), X3, X4
 	VMULPD X2, X4, X2
 	VMOVAPD X1, X3
-	VFNMADD213PD avx2Constants<>+1024(SB), X1, X3
+	VFNMADD213PD avx2Constants<>+1120(SB), X1, X3
 	VFMADD213PD X3, X1, X1
 	VFNMADD231PD X2, X1, X2
-	VMOVUPD avx2Constants<>+64(SB), X1
+	VMOVUPD avx2Constants<>+608(SB), X1
 	VFMADD231PD avx2Constants<>+96(SB), X3, X1
-	VSUBPD avx2Constants<>+64(SB), X1, X4
+	VSUBPD avx2Constants<>+608(SB), X1, X4
 	VFNMADD231PD avx2Constants<>+128(SB), X4, X3
 	VFNMADD231PD avx2Constants<>+160(SB), X4, X3
 	VMOVUPD avx2Constants<>+192(SB), X4
@@ -9628,7 +9795,7 @@ loop9:
 	VMULPD X2, X3, X2
 	VPSLLQ $52, X1, X1
 	VMULPD X1, X2, X1
-	VMOVUPD avx2Constants<>+736(SB), X2
+	VMOVUPD avx2Constants<>+832(SB), X2
 	VSUBPD X1, X2, X2
 	VBLENDVPD X0, X2, X1, X0
 	VCMPPD $0, X0, X0, X1
@@ -9699,45 +9866,45 @@ loop3:
 	CMPQ DI, $0
 	JNE skip5
 	VMOVUPD 224(SP), Y0
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
 	VMOVUPD 192(SP), Y1
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VMOVUPD 160(SP), Y2
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
 	VMOVUPD 128(SP), Y3
-	VPADDQ avx2Constants<>+576(SB), Y3, Y3
+	VPADDQ avx2Constants<>+672(SB), Y3, Y3
 	VPSRLQ $52, Y0, Y4
 	VPSRLQ $52, Y1, Y5
 	VPSRLQ $52, Y2, Y6
 	VPSRLQ $52, Y3, Y7
-	VORPD avx2Constants<>+608(SB), Y4, Y4
-	VORPD avx2Constants<>+608(SB), Y5, Y5
-	VORPD avx2Constants<>+608(SB), Y6, Y6
-	VORPD avx2Constants<>+608(SB), Y7, Y7
-	VSUBPD avx2Constants<>+640(SB), Y4, Y4
+	VORPD avx2Constants<>+704(SB), Y4, Y4
+	VORPD avx2Constants<>+704(SB), Y5, Y5
+	VORPD avx2Constants<>+704(SB), Y6, Y6
+	VORPD avx2Constants<>+704(SB), Y7, Y7
+	VSUBPD avx2Constants<>+736(SB), Y4, Y4
 	VMOVUPD Y4, 0(SP)
-	VSUBPD avx2Constants<>+640(SB), Y5, Y5
+	VSUBPD avx2Constants<>+736(SB), Y5, Y5
 	VMOVUPD Y5, 32(SP)
-	VSUBPD avx2Constants<>+640(SB), Y6, Y6
+	VSUBPD avx2Constants<>+736(SB), Y6, Y6
 	VMOVUPD Y6, 64(SP)
-	VSUBPD avx2Constants<>+640(SB), Y7, Y7
+	VSUBPD avx2Constants<>+736(SB), Y7, Y7
 	VMOVUPD Y7, 96(SP)
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VANDPD avx2Constants<>+672(SB), Y3, Y3
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y3, Y3
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VANDPD avx2Constants<>+768(SB), Y3, Y3
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y3, Y3
-	VADDPD avx2Constants<>+736(SB), Y0, Y4
-	VADDPD avx2Constants<>+736(SB), Y1, Y5
-	VADDPD avx2Constants<>+736(SB), Y2, Y6
-	VADDPD avx2Constants<>+736(SB), Y3, Y7
+	VADDPD avx2Constants<>+832(SB), Y0, Y4
+	VADDPD avx2Constants<>+832(SB), Y1, Y5
+	VADDPD avx2Constants<>+832(SB), Y2, Y6
+	VADDPD avx2Constants<>+832(SB), Y3, Y7
 	VDIVPD Y4, Y0, Y4
 	VDIVPD Y5, Y1, Y5
 	VDIVPD Y6, Y2, Y6
@@ -9746,26 +9913,14 @@ loop3:
 	VMULPD Y5, Y5, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y7, Y7, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y8, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y9, Y13
-	VMOVUPD avx2Constants<>+768(SB), Y14
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y14
-	VMOVUPD avx2Constants<>+768(SB), Y15
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y15
-	VFMADD213PD avx2Constants<>+832(SB), Y8, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y9, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y14
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y15
-	VFMADD213PD avx2Constants<>+864(SB), Y8, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y9, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y14
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y15
-	VFMADD213PD avx2Constants<>+896(SB), Y8, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y9, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y14
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y15
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y8, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y9, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y14
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y14
+	VMOVUPD avx2Constants<>+864(SB), Y15
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y15
 	VFMADD213PD avx2Constants<>+928(SB), Y8, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y9, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y14
@@ -9774,6 +9929,18 @@ loop3:
 	VFMADD213PD avx2Constants<>+960(SB), Y9, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y14
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y15
+	VFMADD213PD avx2Constants<>+992(SB), Y8, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y9, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y14
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y15
+	VFMADD213PD avx2Constants<>+1024(SB), Y8, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y9, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y14
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y15
+	VFMADD213PD avx2Constants<>+1056(SB), Y8, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y9, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y14
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y15
 	VFNMADD213PD Y0, Y12, Y8
 	VFNMADD213PD Y1, Y13, Y9
 	VFNMADD213PD Y2, Y14, Y10
@@ -9783,13 +9950,13 @@ loop3:
 	VFNMADD231PD Y10, Y6, Y2
 	VFNMADD231PD Y11, Y7, Y3
 	VMOVUPD 0(SP), Y4
-	VFMADD231PD avx2Constants<>+992(SB), Y4, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y4, Y0
 	VMOVUPD 32(SP), Y4
-	VFMADD231PD avx2Constants<>+992(SB), Y4, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y4, Y1
 	VMOVUPD 64(SP), Y4
-	VFMADD231PD avx2Constants<>+992(SB), Y4, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y4, Y2
 	VMOVUPD 96(SP), Y4
-	VFMADD231PD avx2Constants<>+992(SB), Y4, Y3
+	VFMADD231PD avx2Constants<>+1088(SB), Y4, Y3
 	VMOVUPD avx2Constants<>+512(SB), Y4
 	VMOVUPD 224(SP), Y5
 	VDIVPD Y5, Y4, Y5
@@ -9840,13 +10007,13 @@ loop3:
 	VFMADD213PD avx2Constants<>+4800(SB), Y7, Y14
 	VFMADD213PD avx2Constants<>+4800(SB), Y8, Y15
 	VMOVUPD 224(SP), Y4
-	VSUBPD avx2Constants<>+1280(SB), Y4, Y4
+	VSUBPD avx2Constants<>+1344(SB), Y4, Y4
 	VMOVUPD 192(SP), Y5
-	VSUBPD avx2Constants<>+1280(SB), Y5, Y5
+	VSUBPD avx2Constants<>+1344(SB), Y5, Y5
 	VMOVUPD 160(SP), Y6
-	VSUBPD avx2Constants<>+1280(SB), Y6, Y6
+	VSUBPD avx2Constants<>+1344(SB), Y6, Y6
 	VMOVUPD 128(SP), Y7
-	VSUBPD avx2Constants<>+1280(SB), Y7, Y7
+	VSUBPD avx2Constants<>+1344(SB), Y7, Y7
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
@@ -9863,10 +10030,10 @@ skip5:
 	VADDPD avx2Constants<>+2464(SB), Y1, Y1
 	VSUBPD avx2Constants<>+2464(SB), Y0, Y0
 	VSUBPD avx2Constants<>+2464(SB), Y1, Y1
-	VCMPPD $0, avx2Constants<>+736(SB), Y0, Y2
-	VCMPPD $0, avx2Constants<>+736(SB), Y1, Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y0, Y4
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y5
+	VCMPPD $0, avx2Constants<>+832(SB), Y0, Y2
+	VCMPPD $0, avx2Constants<>+832(SB), Y1, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y0, Y4
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y5
 	VMOVUPD 224(SP), Y6
 	VFMADD231PD Y6, Y6, Y6
 	VMOVUPD 192(SP), Y7
@@ -9880,9 +10047,9 @@ skip5:
 	VCMPPD $0, avx2Constants<>+4832(SB), Y0, Y4
 	VCMPPD $0, avx2Constants<>+4832(SB), Y1, Y5
 	VMOVUPD 224(SP), Y6
-	VSUBPD avx2Constants<>+736(SB), Y6, Y6
+	VSUBPD avx2Constants<>+832(SB), Y6, Y6
 	VMOVUPD 192(SP), Y7
-	VSUBPD avx2Constants<>+736(SB), Y7, Y7
+	VSUBPD avx2Constants<>+832(SB), Y7, Y7
 	VBLENDVPD Y4, avx2Constants<>+512(SB), Y6, Y4
 	VBLENDVPD Y5, avx2Constants<>+512(SB), Y7, Y5
 	VMOVUPD 224(SP), Y6
@@ -9909,10 +10076,10 @@ skip5:
 	VADDPD avx2Constants<>+2464(SB), Y1, Y1
 	VSUBPD avx2Constants<>+2464(SB), Y0, Y0
 	VSUBPD avx2Constants<>+2464(SB), Y1, Y1
-	VCMPPD $0, avx2Constants<>+736(SB), Y0, Y2
-	VCMPPD $0, avx2Constants<>+736(SB), Y1, Y3
-	VCMPPD $0, avx2Constants<>+1024(SB), Y0, Y6
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y7
+	VCMPPD $0, avx2Constants<>+832(SB), Y0, Y2
+	VCMPPD $0, avx2Constants<>+832(SB), Y1, Y3
+	VCMPPD $0, avx2Constants<>+1120(SB), Y0, Y6
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y7
 	VMOVUPD 160(SP), Y8
 	VFMADD231PD Y8, Y8, Y8
 	VMOVUPD 128(SP), Y9
@@ -9926,9 +10093,9 @@ skip5:
 	VCMPPD $0, avx2Constants<>+4832(SB), Y0, Y6
 	VCMPPD $0, avx2Constants<>+4832(SB), Y1, Y7
 	VMOVUPD 160(SP), Y8
-	VSUBPD avx2Constants<>+736(SB), Y8, Y8
+	VSUBPD avx2Constants<>+832(SB), Y8, Y8
 	VMOVUPD 128(SP), Y9
-	VSUBPD avx2Constants<>+736(SB), Y9, Y9
+	VSUBPD avx2Constants<>+832(SB), Y9, Y9
 	VBLENDVPD Y6, avx2Constants<>+512(SB), Y8, Y6
 	VBLENDVPD Y7, avx2Constants<>+512(SB), Y9, Y7
 	VMOVUPD 160(SP), Y8
@@ -9949,42 +10116,42 @@ skip5:
 	VBLENDVPD Y6, Y0, Y2, Y6
 	VMOVUPD 128(SP), Y0
 	VBLENDVPD Y7, Y1, Y0, Y7
-	VPADDQ avx2Constants<>+576(SB), Y4, Y4
-	VPADDQ avx2Constants<>+576(SB), Y5, Y5
-	VPADDQ avx2Constants<>+576(SB), Y6, Y6
-	VPADDQ avx2Constants<>+576(SB), Y7, Y7
+	VPADDQ avx2Constants<>+672(SB), Y4, Y4
+	VPADDQ avx2Constants<>+672(SB), Y5, Y5
+	VPADDQ avx2Constants<>+672(SB), Y6, Y6
+	VPADDQ avx2Constants<>+672(SB), Y7, Y7
 	VPSRLQ $52, Y4, Y0
 	VPSRLQ $52, Y5, Y1
 	VPSRLQ $52, Y6, Y2
 	VPSRLQ $52, Y7, Y3
-	VORPD avx2Constants<>+608(SB), Y0, Y0
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VORPD avx2Constants<>+608(SB), Y2, Y2
-	VORPD avx2Constants<>+608(SB), Y3, Y3
-	VSUBPD avx2Constants<>+640(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y0, Y0
 	VMOVUPD Y0, 256(SP)
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
 	VMOVUPD Y1, 288(SP)
-	VSUBPD avx2Constants<>+640(SB), Y2, Y2
+	VSUBPD avx2Constants<>+736(SB), Y2, Y2
 	VMOVUPD Y2, 320(SP)
-	VSUBPD avx2Constants<>+640(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y3, Y3
 	VMOVUPD Y3, 352(SP)
-	VANDPD avx2Constants<>+672(SB), Y4, Y4
-	VANDPD avx2Constants<>+672(SB), Y5, Y5
-	VANDPD avx2Constants<>+672(SB), Y6, Y6
-	VANDPD avx2Constants<>+672(SB), Y7, Y7
-	VPADDQ avx2Constants<>+704(SB), Y4, Y4
-	VPADDQ avx2Constants<>+704(SB), Y5, Y5
-	VPADDQ avx2Constants<>+704(SB), Y6, Y6
-	VPADDQ avx2Constants<>+704(SB), Y7, Y7
+	VANDPD avx2Constants<>+768(SB), Y4, Y4
+	VANDPD avx2Constants<>+768(SB), Y5, Y5
+	VANDPD avx2Constants<>+768(SB), Y6, Y6
+	VANDPD avx2Constants<>+768(SB), Y7, Y7
+	VPADDQ avx2Constants<>+800(SB), Y4, Y4
+	VPADDQ avx2Constants<>+800(SB), Y5, Y5
+	VPADDQ avx2Constants<>+800(SB), Y6, Y6
+	VPADDQ avx2Constants<>+800(SB), Y7, Y7
 	VSUBPD avx2Constants<>+512(SB), Y4, Y4
 	VSUBPD avx2Constants<>+512(SB), Y5, Y5
 	VSUBPD avx2Constants<>+512(SB), Y6, Y6
 	VSUBPD avx2Constants<>+512(SB), Y7, Y7
-	VADDPD avx2Constants<>+736(SB), Y4, Y0
-	VADDPD avx2Constants<>+736(SB), Y5, Y1
-	VADDPD avx2Constants<>+736(SB), Y6, Y2
-	VADDPD avx2Constants<>+736(SB), Y7, Y3
+	VADDPD avx2Constants<>+832(SB), Y4, Y0
+	VADDPD avx2Constants<>+832(SB), Y5, Y1
+	VADDPD avx2Constants<>+832(SB), Y6, Y2
+	VADDPD avx2Constants<>+832(SB), Y7, Y3
 	VDIVPD Y0, Y4, Y0
 	VDIVPD Y1, Y5, Y1
 	VDIVPD Y2, Y6, Y2
@@ -9993,26 +10160,14 @@ skip5:
 	VMULPD Y1, Y1, Y9
 	VMULPD Y2, Y2, Y10
 	VMULPD Y3, Y3, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y8, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y9, Y13
-	VMOVUPD avx2Constants<>+768(SB), Y14
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y14
-	VMOVUPD avx2Constants<>+768(SB), Y15
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y15
-	VFMADD213PD avx2Constants<>+832(SB), Y8, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y9, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y14
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y15
-	VFMADD213PD avx2Constants<>+864(SB), Y8, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y9, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y14
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y15
-	VFMADD213PD avx2Constants<>+896(SB), Y8, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y9, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y14
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y15
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y8, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y9, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y14
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y14
+	VMOVUPD avx2Constants<>+864(SB), Y15
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y15
 	VFMADD213PD avx2Constants<>+928(SB), Y8, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y9, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y14
@@ -10021,6 +10176,18 @@ skip5:
 	VFMADD213PD avx2Constants<>+960(SB), Y9, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y14
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y15
+	VFMADD213PD avx2Constants<>+992(SB), Y8, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y9, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y14
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y15
+	VFMADD213PD avx2Constants<>+1024(SB), Y8, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y9, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y14
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y15
+	VFMADD213PD avx2Constants<>+1056(SB), Y8, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y9, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y14
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y15
 	VFNMADD213PD Y4, Y12, Y8
 	VFNMADD213PD Y5, Y13, Y9
 	VFNMADD213PD Y6, Y14, Y10
@@ -10030,13 +10197,13 @@ skip5:
 	VFNMADD231PD Y10, Y2, Y6
 	VFNMADD231PD Y11, Y3, Y7
 	VMOVUPD 256(SP), Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y4
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y4
 	VMOVUPD 288(SP), Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y5
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y5
 	VMOVUPD 320(SP), Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y6
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y6
 	VMOVUPD 352(SP), Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y7
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y7
 	VMOVUPD avx2Constants<>+512(SB), Y0
 	VMOVUPD 224(SP), Y1
 	VDIVPD Y1, Y0, Y1
@@ -10087,13 +10254,13 @@ skip5:
 	VFMADD213PD avx2Constants<>+4800(SB), Y3, Y14
 	VFMADD213PD avx2Constants<>+4800(SB), Y8, Y15
 	VMOVUPD 224(SP), Y0
-	VSUBPD avx2Constants<>+1280(SB), Y0, Y0
+	VSUBPD avx2Constants<>+1344(SB), Y0, Y0
 	VMOVUPD 192(SP), Y1
-	VSUBPD avx2Constants<>+1280(SB), Y1, Y1
+	VSUBPD avx2Constants<>+1344(SB), Y1, Y1
 	VMOVUPD 160(SP), Y2
-	VSUBPD avx2Constants<>+1280(SB), Y2, Y2
+	VSUBPD avx2Constants<>+1344(SB), Y2, Y2
 	VMOVUPD 128(SP), Y3
-	VSUBPD avx2Constants<>+1280(SB), Y3, Y3
+	VSUBPD avx2Constants<>+1344(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y4, Y8
 	VSUBPD avx2Constants<>+512(SB), Y5, Y9
 	VSUBPD avx2Constants<>+512(SB), Y6, Y10
@@ -10122,14 +10289,14 @@ skip5:
 	VSUBPD Y10, Y14, Y14
 	VMOVUPD 128(SP), Y15
 	VSUBPD Y11, Y15, Y15
-	VSUBPD avx2Constants<>+736(SB), Y8, Y8
-	VSUBPD avx2Constants<>+736(SB), Y9, Y9
-	VSUBPD avx2Constants<>+736(SB), Y10, Y10
-	VSUBPD avx2Constants<>+736(SB), Y11, Y11
-	VANDPD avx2Constants<>+1760(SB), Y8, Y8
-	VANDPD avx2Constants<>+1760(SB), Y9, Y9
-	VANDPD avx2Constants<>+1760(SB), Y10, Y10
-	VANDPD avx2Constants<>+1760(SB), Y11, Y11
+	VSUBPD avx2Constants<>+832(SB), Y8, Y8
+	VSUBPD avx2Constants<>+832(SB), Y9, Y9
+	VSUBPD avx2Constants<>+832(SB), Y10, Y10
+	VSUBPD avx2Constants<>+832(SB), Y11, Y11
+	VANDPD avx2Constants<>+1824(SB), Y8, Y8
+	VANDPD avx2Constants<>+1824(SB), Y9, Y9
+	VANDPD avx2Constants<>+1824(SB), Y10, Y10
+	VANDPD avx2Constants<>+1824(SB), Y11, Y11
 	VXORPD Y8, Y4, Y8
 	VMOVUPD Y8, 384(SP)
 	VXORPD Y9, Y5, Y9
@@ -10234,29 +10401,29 @@ skip5:
 	VBLENDVPD Y6, Y9, Y3, Y3
 end4:
 	VMOVUPD 224(SP), Y4
-	VPSUBQ avx2Constants<>+544(SB), Y4, Y4
+	VPSUBQ avx2Constants<>+640(SB), Y4, Y4
 	VMOVUPD 192(SP), Y5
-	VPSUBQ avx2Constants<>+544(SB), Y5, Y5
+	VPSUBQ avx2Constants<>+640(SB), Y5, Y5
 	VMOVUPD 160(SP), Y6
-	VPSUBQ avx2Constants<>+544(SB), Y6, Y6
+	VPSUBQ avx2Constants<>+640(SB), Y6, Y6
 	VMOVUPD 128(SP), Y7
-	VPSUBQ avx2Constants<>+544(SB), Y7, Y7
+	VPSUBQ avx2Constants<>+640(SB), Y7, Y7
 	VMOVUPD 224(SP), Y8
-	VPADDQ avx2Constants<>+544(SB), Y8, Y8
+	VPADDQ avx2Constants<>+640(SB), Y8, Y8
 	VMOVUPD 192(SP), Y9
-	VPADDQ avx2Constants<>+544(SB), Y9, Y9
+	VPADDQ avx2Constants<>+640(SB), Y9, Y9
 	VMOVUPD 160(SP), Y10
-	VPADDQ avx2Constants<>+544(SB), Y10, Y10
+	VPADDQ avx2Constants<>+640(SB), Y10, Y10
 	VMOVUPD 128(SP), Y11
-	VPADDQ avx2Constants<>+544(SB), Y11, Y11
+	VPADDQ avx2Constants<>+640(SB), Y11, Y11
 	VORPD Y8, Y4, Y8
 	VORPD Y9, Y5, Y9
 	VORPD Y10, Y6, Y10
 	VORPD Y11, Y7, Y11
-	VBLENDVPD Y8, avx2Constants<>+1152(SB), Y0, Y8
-	VBLENDVPD Y9, avx2Constants<>+1152(SB), Y1, Y9
-	VBLENDVPD Y10, avx2Constants<>+1152(SB), Y2, Y10
-	VBLENDVPD Y11, avx2Constants<>+1152(SB), Y3, Y11
+	VBLENDVPD Y8, avx2Constants<>+1248(SB), Y0, Y8
+	VBLENDVPD Y9, avx2Constants<>+1248(SB), Y1, Y9
+	VBLENDVPD Y10, avx2Constants<>+1248(SB), Y2, Y10
+	VBLENDVPD Y11, avx2Constants<>+1248(SB), Y3, Y11
 	VADDPD Y10, Y8, Y0
 	VADDPD Y11, Y9, Y1
 	VADDPD Y1, Y0, Y1
@@ -10314,26 +10481,26 @@ loop8:
 	VMOVMSKPD Y1, DI
 	CMPQ DI, $0
 	JNE skip10
-	VPADDQ avx2Constants<>+576(SB), Y0, Y1
+	VPADDQ avx2Constants<>+672(SB), Y0, Y1
 	VPSRLQ $52, Y1, Y2
-	VORPD avx2Constants<>+608(SB), Y2, Y2
-	VSUBPD avx2Constants<>+640(SB), Y2, Y2
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y2, Y2
+	VSUBPD avx2Constants<>+736(SB), Y2, Y2
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y1, Y3
+	VADDPD avx2Constants<>+832(SB), Y1, Y3
 	VDIVPD Y3, Y1, Y3
 	VMULPD Y3, Y3, Y4
-	VMOVUPD avx2Constants<>+768(SB), Y5
-	VFMADD231PD avx2Constants<>+800(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+832(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+864(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+896(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+864(SB), Y5
+	VFMADD231PD avx2Constants<>+896(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+928(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+960(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+992(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1024(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1056(SB), Y4, Y5
 	VFNMADD213PD Y1, Y5, Y4
 	VFNMADD231PD Y4, Y3, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y2, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y2, Y1
 	VMOVUPD avx2Constants<>+512(SB), Y2
 	VDIVPD Y0, Y2, Y2
 	VMULPD Y2, Y2, Y3
@@ -10346,21 +10513,21 @@ loop8:
 	VFMADD213PD avx2Constants<>+4736(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+4768(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+4800(SB), Y2, Y4
-	VSUBPD avx2Constants<>+1280(SB), Y0, Y2
+	VSUBPD avx2Constants<>+1344(SB), Y0, Y2
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
 	VFMADD213PD Y4, Y2, Y1
 	JMP end9
 skip10:
 	VADDPD avx2Constants<>+2464(SB), Y0, Y1
 	VSUBPD avx2Constants<>+2464(SB), Y1, Y1
-	VCMPPD $0, avx2Constants<>+736(SB), Y1, Y2
-	VCMPPD $0, avx2Constants<>+1024(SB), Y1, Y3
+	VCMPPD $0, avx2Constants<>+832(SB), Y1, Y2
+	VCMPPD $0, avx2Constants<>+1120(SB), Y1, Y3
 	VMOVAPD Y0, Y4
 	VFMADD213PD Y0, Y0, Y4
 	VBLENDVPD Y3, Y4, Y0, Y3
 	VBLENDVPD Y2, avx2Constants<>+512(SB), Y3, Y2
 	VCMPPD $0, avx2Constants<>+4832(SB), Y1, Y3
-	VSUBPD avx2Constants<>+736(SB), Y0, Y4
+	VSUBPD avx2Constants<>+832(SB), Y0, Y4
 	VBLENDVPD Y3, avx2Constants<>+512(SB), Y4, Y3
 	VSUBPD avx2Constants<>+512(SB), Y0, Y4
 	VMULPD Y4, Y3, Y4
@@ -10368,26 +10535,26 @@ skip10:
 	VCMPPD $17, avx2Constants<>+4832(SB), Y1, Y1
 	VBLENDVPD Y1, Y2, Y4, Y1
 	VBLENDVPD Y3, Y1, Y0, Y3
-	VPADDQ avx2Constants<>+576(SB), Y3, Y3
+	VPADDQ avx2Constants<>+672(SB), Y3, Y3
 	VPSRLQ $52, Y3, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y3, Y3
-	VPADDQ avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y3, Y3
+	VPADDQ avx2Constants<>+800(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y3
-	VADDPD avx2Constants<>+736(SB), Y3, Y2
+	VADDPD avx2Constants<>+832(SB), Y3, Y2
 	VDIVPD Y2, Y3, Y2
 	VMULPD Y2, Y2, Y4
-	VMOVUPD avx2Constants<>+768(SB), Y5
-	VFMADD231PD avx2Constants<>+800(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+832(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+864(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+896(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+864(SB), Y5
+	VFMADD231PD avx2Constants<>+896(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+928(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+960(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+992(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1024(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1056(SB), Y4, Y5
 	VFNMADD213PD Y3, Y5, Y4
 	VFNMADD231PD Y4, Y2, Y3
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y3
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y3
 	VMOVUPD avx2Constants<>+512(SB), Y1
 	VDIVPD Y0, Y1, Y1
 	VMULPD Y1, Y1, Y2
@@ -10400,14 +10567,14 @@ skip10:
 	VFMADD213PD avx2Constants<>+4736(SB), Y2, Y4
 	VFMADD213PD avx2Constants<>+4768(SB), Y2, Y4
 	VFMADD213PD avx2Constants<>+4800(SB), Y1, Y4
-	VSUBPD avx2Constants<>+1280(SB), Y0, Y1
+	VSUBPD avx2Constants<>+1344(SB), Y0, Y1
 	VSUBPD avx2Constants<>+512(SB), Y3, Y2
 	VFMADD213PD Y4, Y2, Y1
 	VADDPD avx2Constants<>+2464(SB), Y0, Y2
 	VSUBPD avx2Constants<>+2464(SB), Y2, Y2
 	VSUBPD Y2, Y0, Y4
-	VSUBPD avx2Constants<>+736(SB), Y2, Y2
-	VANDPD avx2Constants<>+1760(SB), Y2, Y2
+	VSUBPD avx2Constants<>+832(SB), Y2, Y2
+	VANDPD avx2Constants<>+1824(SB), Y2, Y2
 	VXORPD Y2, Y3, Y2
 	VCMPPD $17, avx2Constants<>+4512(SB), Y0, Y3
 	VMOVUPD avx2Constants<>+4864(SB), Y5
@@ -10431,10 +10598,10 @@ skip10:
 	VFMADD231PD Y4, Y5, Y2
 	VBLENDVPD Y3, Y2, Y1, Y1
 end9:
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y2
-	VPADDQ avx2Constants<>+544(SB), Y0, Y0
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y2
+	VPADDQ avx2Constants<>+640(SB), Y0, Y0
 	VORPD Y0, Y2, Y0
-	VBLENDVPD Y0, avx2Constants<>+1152(SB), Y1, Y0
+	VBLENDVPD Y0, avx2Constants<>+1248(SB), Y1, Y0
 	VCMPPD $0, Y0, Y0, Y1
 	VMOVMSKPD Y1, DI
 	CMPQ DI, $15
@@ -10466,26 +10633,26 @@ loop13:
 	ANDQ $1, DI
 	CMPQ DI, $0
 	JNE skip15
-	VPADDQ avx2Constants<>+576(SB), X0, X1
+	VPADDQ avx2Constants<>+672(SB), X0, X1
 	VPSRLQ $52, X1, X2
-	VORPD avx2Constants<>+608(SB), X2, X2
-	VSUBPD avx2Constants<>+640(SB), X2, X2
-	VANDPD avx2Constants<>+672(SB), X1, X1
-	VPADDQ avx2Constants<>+704(SB), X1, X1
+	VORPD avx2Constants<>+704(SB), X2, X2
+	VSUBPD avx2Constants<>+736(SB), X2, X2
+	VANDPD avx2Constants<>+768(SB), X1, X1
+	VPADDQ avx2Constants<>+800(SB), X1, X1
 	VSUBPD avx2Constants<>+512(SB), X1, X1
-	VADDPD avx2Constants<>+736(SB), X1, X3
+	VADDPD avx2Constants<>+832(SB), X1, X3
 	VDIVPD X3, X1, X3
 	VMULPD X3, X3, X4
-	VMOVUPD avx2Constants<>+768(SB), X5
-	VFMADD231PD avx2Constants<>+800(SB), X4, X5
-	VFMADD213PD avx2Constants<>+832(SB), X4, X5
-	VFMADD213PD avx2Constants<>+864(SB), X4, X5
-	VFMADD213PD avx2Constants<>+896(SB), X4, X5
+	VMOVUPD avx2Constants<>+864(SB), X5
+	VFMADD231PD avx2Constants<>+896(SB), X4, X5
 	VFMADD213PD avx2Constants<>+928(SB), X4, X5
 	VFMADD213PD avx2Constants<>+960(SB), X4, X5
+	VFMADD213PD avx2Constants<>+992(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1024(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1056(SB), X4, X5
 	VFNMADD213PD X1, X5, X4
 	VFNMADD231PD X4, X3, X1
-	VFMADD231PD avx2Constants<>+992(SB), X2, X1
+	VFMADD231PD avx2Constants<>+1088(SB), X2, X1
 	VMOVUPD avx2Constants<>+512(SB), X2
 	VDIVPD X0, X2, X2
 	VMULPD X2, X2, X3
@@ -10498,21 +10665,21 @@ loop13:
 	VFMADD213PD avx2Constants<>+4736(SB), X3, X4
 	VFMADD213PD avx2Constants<>+4768(SB), X3, X4
 	VFMADD213PD avx2Constants<>+4800(SB), X2, X4
-	VSUBPD avx2Constants<>+1280(SB), X0, X2
+	VSUBPD avx2Constants<>+1344(SB), X0, X2
 	VSUBPD avx2Constants<>+512(SB), X1, X1
 	VFMADD213PD X4, X2, X1
 	JMP end14
 skip15:
 	VADDPD avx2Constants<>+2464(SB), X0, X1
 	VSUBPD avx2Constants<>+2464(SB), X1, X1
-	VCMPPD $0, avx2Constants<>+736(SB), X1, X2
-	VCMPPD $0, avx2Constants<>+1024(SB), X1, X3
+	VCMPPD $0, avx2Constants<>+832(SB), X1, X2
+	VCMPPD $0, avx2Constants<>+1120(SB), X1, X3
 	VMOVAPD X0, X4
 	VFMADD213PD X0, X0, X4
 	VBLENDVPD X3, X4, X0, X3
 	VBLENDVPD X2, avx2Constants<>+512(SB), X3, X2
 	VCMPPD $0, avx2Constants<>+4832(SB), X1, X3
-	VSUBPD avx2Constants<>+736(SB), X0, X4
+	VSUBPD avx2Constants<>+832(SB), X0, X4
 	VBLENDVPD X3, avx2Constants<>+512(SB), X4, X3
 	VSUBPD avx2Constants<>+512(SB), X0, X4
 	VMULPD X4, X3, X4
@@ -10520,26 +10687,26 @@ skip15:
 	VCMPPD $17, avx2Constants<>+4832(SB), X1, X1
 	VBLENDVPD X1, X2, X4, X1
 	VBLENDVPD X3, X1, X0, X3
-	VPADDQ avx2Constants<>+576(SB), X3, X3
+	VPADDQ avx2Constants<>+672(SB), X3, X3
 	VPSRLQ $52, X3, X1
-	VORPD avx2Constants<>+608(SB), X1, X1
-	VSUBPD avx2Constants<>+640(SB), X1, X1
-	VANDPD avx2Constants<>+672(SB), X3, X3
-	VPADDQ avx2Constants<>+704(SB), X3, X3
+	VORPD avx2Constants<>+704(SB), X1, X1
+	VSUBPD avx2Constants<>+736(SB), X1, X1
+	VANDPD avx2Constants<>+768(SB), X3, X3
+	VPADDQ avx2Constants<>+800(SB), X3, X3
 	VSUBPD avx2Constants<>+512(SB), X3, X3
-	VADDPD avx2Constants<>+736(SB), X3, X2
+	VADDPD avx2Constants<>+832(SB), X3, X2
 	VDIVPD X2, X3, X2
 	VMULPD X2, X2, X4
-	VMOVUPD avx2Constants<>+768(SB), X5
-	VFMADD231PD avx2Constants<>+800(SB), X4, X5
-	VFMADD213PD avx2Constants<>+832(SB), X4, X5
-	VFMADD213PD avx2Constants<>+864(SB), X4, X5
-	VFMADD213PD avx2Constants<>+896(SB), X4, X5
+	VMOVUPD avx2Constants<>+864(SB), X5
+	VFMADD231PD avx2Constants<>+896(SB), X4, X5
 	VFMADD213PD avx2Constants<>+928(SB), X4, X5
 	VFMADD213PD avx2Constants<>+960(SB), X4, X5
+	VFMADD213PD avx2Constants<>+992(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1024(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1056(SB), X4, X5
 	VFNMADD213PD X3, X5, X4
 	VFNMADD231PD X4, X2, X3
-	VFMADD231PD avx2Constants<>+992(SB), X1, X3
+	VFMADD231PD avx2Constants<>+1088(SB), X1, X3
 	VMOVUPD avx2Constants<>+512(SB), X1
 	VDIVPD X0, X1, X1
 	VMULPD X1, X1, X2
@@ -10552,14 +10719,14 @@ skip15:
 	VFMADD213PD avx2Constants<>+4736(SB), X2, X4
 	VFMADD213PD avx2Constants<>+4768(SB), X2, X4
 	VFMADD213PD avx2Constants<>+4800(SB), X1, X4
-	VSUBPD avx2Constants<>+1280(SB), X0, X1
+	VSUBPD avx2Constants<>+1344(SB), X0, X1
 	VSUBPD avx2Constants<>+512(SB), X3, X2
 	VFMADD213PD X4, X2, X1
 	VADDPD avx2Constants<>+2464(SB), X0, X2
 	VSUBPD avx2Constants<>+2464(SB), X2, X2
 	VSUBPD X2, X0, X4
-	VSUBPD avx2Constants<>+736(SB), X2, X2
-	VANDPD avx2Constants<>+1760(SB), X2, X2
+	VSUBPD avx2Constants<>+832(SB), X2, X2
+	VANDPD avx2Constants<>+1824(SB), X2, X2
 	VXORPD X2, X3, X2
 	VCMPPD $17, avx2Constants<>+4512(SB), X0, X3
 	VMOVUPD avx2Constants<>+4864(SB), X5
@@ -10583,10 +10750,10 @@ skip15:
 	VFMADD231PD X4, X5, X2
 	VBLENDVPD X3, X2, X1, X1
 end14:
-	VPSUBQ avx2Constants<>+544(SB), X0, X2
-	VPADDQ avx2Constants<>+544(SB), X0, X0
+	VPSUBQ avx2Constants<>+640(SB), X0, X2
+	VPADDQ avx2Constants<>+640(SB), X0, X0
 	VORPD X0, X2, X0
-	VBLENDVPD X0, avx2Constants<>+1152(SB), X1, X0
+	VBLENDVPD X0, avx2Constants<>+1248(SB), X1, X0
 	VCMPPD $0, X0, X0, X1
 	VMOVMSKPD X1, DI
 	ANDQ $1, DI
@@ -10632,23 +10799,23 @@ loop3:
 	VMOVUPD 32(CX)(DX*8), Y1
 	VMOVUPD 64(CX)(DX*8), Y2
 	VMOVUPD 96(CX)(DX*8), Y3
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y4
-	VPSUBQ avx2Constants<>+544(SB), Y1, Y5
-	VPSUBQ avx2Constants<>+544(SB), Y2, Y6
-	VPSUBQ avx2Constants<>+544(SB), Y3, Y7
-	VPADDQ avx2Constants<>+544(SB), Y0, Y8
-	VPADDQ avx2Constants<>+544(SB), Y1, Y9
-	VPADDQ avx2Constants<>+544(SB), Y2, Y10
-	VPADDQ avx2Constants<>+544(SB), Y3, Y11
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y4
+	VPSUBQ avx2Constants<>+640(SB), Y1, Y5
+	VPSUBQ avx2Constants<>+640(SB), Y2, Y6
+	VPSUBQ avx2Constants<>+640(SB), Y3, Y7
+	VPADDQ avx2Constants<>+640(SB), Y0, Y8
+	VPADDQ avx2Constants<>+640(SB), Y1, Y9
+	VPADDQ avx2Constants<>+640(SB), Y2, Y10
+	VPADDQ avx2Constants<>+640(SB), Y3, Y11
 	VORPD Y8, Y4, Y8
 	VORPD Y9, Y5, Y9
 	VORPD Y10, Y6, Y10
 	VORPD Y11, Y7, Y11
-	VBLENDVPD Y8, avx2Constants<>+1152(SB), Y0, Y8
+	VBLENDVPD Y8, avx2Constants<>+1248(SB), Y0, Y8
 	VMOVUPD Y8, 0(SP)
-	VBLENDVPD Y9, avx2Constants<>+1152(SB), Y1, Y9
-	VBLENDVPD Y10, avx2Constants<>+1152(SB), Y2, Y10
-	VBLENDVPD Y11, avx2Constants<>+1152(SB), Y3, Y11
+	VBLENDVPD Y9, avx2Constants<>+1248(SB), Y1, Y9
+	VBLENDVPD Y10, avx2Constants<>+1248(SB), Y2, Y10
+	VBLENDVPD Y11, avx2Constants<>+1248(SB), Y3, Y11
 	VMOVUPD avx2Constants<>+5440(SB), Y0
 	VMOVUPD 0(SP), Y1
 	VMINPD Y1, Y0, Y1
@@ -10676,13 +10843,13 @@ loop3:
 	VFMADD213PD avx2Constants<>+5504(SB), Y6, Y13
 	VFMADD213PD avx2Constants<>+5504(SB), Y7, Y14
 	VMOVUPD avx2Constants<>+5472(SB), Y15
-	VFMADD231PD avx2Constants<>+736(SB), Y1, Y15
+	VFMADD231PD avx2Constants<>+832(SB), Y1, Y15
 	VMOVUPD avx2Constants<>+5472(SB), Y1
-	VFMADD231PD avx2Constants<>+736(SB), Y2, Y1
+	VFMADD231PD avx2Constants<>+832(SB), Y2, Y1
 	VMOVUPD avx2Constants<>+5472(SB), Y2
-	VFMADD231PD avx2Constants<>+736(SB), Y3, Y2
+	VFMADD231PD avx2Constants<>+832(SB), Y3, Y2
 	VMOVUPD avx2Constants<>+5472(SB), Y3
-	VFMADD231PD avx2Constants<>+736(SB), Y0, Y3
+	VFMADD231PD avx2Constants<>+832(SB), Y0, Y3
 	VMULPD Y15, Y8, Y15
 	VMULPD Y1, Y12, Y1
 	VMULPD Y2, Y13, Y2
@@ -10753,10 +10920,10 @@ loop3:
 	VFMADD213PD avx2Constants<>+5760(SB), Y6, Y13
 	VFMADD213PD avx2Constants<>+5760(SB), Y7, Y14
 	VFMADD213PD avx2Constants<>+5760(SB), Y8, Y15
-	VFMADD213PD avx2Constants<>+1280(SB), Y2, Y12
-	VFMADD213PD avx2Constants<>+1280(SB), Y3, Y13
-	VFMADD213PD avx2Constants<>+1280(SB), Y4, Y14
-	VFMADD213PD avx2Constants<>+1280(SB), Y1, Y15
+	VFMADD213PD avx2Constants<>+1344(SB), Y2, Y12
+	VFMADD213PD avx2Constants<>+1344(SB), Y3, Y13
+	VFMADD213PD avx2Constants<>+1344(SB), Y4, Y14
+	VFMADD213PD avx2Constants<>+1344(SB), Y1, Y15
 	VMOVUPD 32(SP), Y5
 	VFMADD231PD Y2, Y12, Y5
 	VMOVUPD Y5, 160(SP)
@@ -10769,42 +10936,42 @@ loop3:
 	VMOVUPD 128(SP), Y2
 	VFMADD231PD Y1, Y15, Y2
 	VMOVUPD Y2, 256(SP)
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y9, Y9
-	VPADDQ avx2Constants<>+576(SB), Y10, Y10
-	VPADDQ avx2Constants<>+576(SB), Y11, Y11
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y9, Y9
+	VPADDQ avx2Constants<>+672(SB), Y10, Y10
+	VPADDQ avx2Constants<>+672(SB), Y11, Y11
 	VPSRLQ $52, Y0, Y1
 	VPSRLQ $52, Y9, Y2
 	VPSRLQ $52, Y10, Y3
 	VPSRLQ $52, Y11, Y4
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VORPD avx2Constants<>+608(SB), Y2, Y2
-	VORPD avx2Constants<>+608(SB), Y3, Y3
-	VORPD avx2Constants<>+608(SB), Y4, Y4
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y4, Y4
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
 	VMOVUPD Y1, 288(SP)
-	VSUBPD avx2Constants<>+640(SB), Y2, Y2
+	VSUBPD avx2Constants<>+736(SB), Y2, Y2
 	VMOVUPD Y2, 320(SP)
-	VSUBPD avx2Constants<>+640(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y3, Y3
 	VMOVUPD Y3, 352(SP)
-	VSUBPD avx2Constants<>+640(SB), Y4, Y4
+	VSUBPD avx2Constants<>+736(SB), Y4, Y4
 	VMOVUPD Y4, 384(SP)
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y9, Y9
-	VANDPD avx2Constants<>+672(SB), Y10, Y10
-	VANDPD avx2Constants<>+672(SB), Y11, Y11
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y9, Y9
-	VPADDQ avx2Constants<>+704(SB), Y10, Y10
-	VPADDQ avx2Constants<>+704(SB), Y11, Y11
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y9, Y9
+	VANDPD avx2Constants<>+768(SB), Y10, Y10
+	VANDPD avx2Constants<>+768(SB), Y11, Y11
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y9, Y9
+	VPADDQ avx2Constants<>+800(SB), Y10, Y10
+	VPADDQ avx2Constants<>+800(SB), Y11, Y11
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y9, Y9
 	VSUBPD avx2Constants<>+512(SB), Y10, Y10
 	VSUBPD avx2Constants<>+512(SB), Y11, Y11
-	VADDPD avx2Constants<>+736(SB), Y0, Y1
-	VADDPD avx2Constants<>+736(SB), Y9, Y2
-	VADDPD avx2Constants<>+736(SB), Y10, Y3
-	VADDPD avx2Constants<>+736(SB), Y11, Y4
+	VADDPD avx2Constants<>+832(SB), Y0, Y1
+	VADDPD avx2Constants<>+832(SB), Y9, Y2
+	VADDPD avx2Constants<>+832(SB), Y10, Y3
+	VADDPD avx2Constants<>+832(SB), Y11, Y4
 	VDIVPD Y1, Y0, Y1
 	VDIVPD Y2, Y9, Y2
 	VDIVPD Y3, Y10, Y3
@@ -10813,26 +10980,14 @@ loop3:
 	VMULPD Y2, Y2, Y6
 	VMULPD Y3, Y3, Y7
 	VMULPD Y4, Y4, Y8
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y5, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y6, Y13
-	VMOVUPD avx2Constants<>+768(SB), Y14
-	VFMADD231PD avx2Constants<>+800(SB), Y7, Y14
-	VMOVUPD avx2Constants<>+768(SB), Y15
-	VFMADD231PD avx2Constants<>+800(SB), Y8, Y15
-	VFMADD213PD avx2Constants<>+832(SB), Y5, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y6, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y7, Y14
-	VFMADD213PD avx2Constants<>+832(SB), Y8, Y15
-	VFMADD213PD avx2Constants<>+864(SB), Y5, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y6, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y7, Y14
-	VFMADD213PD avx2Constants<>+864(SB), Y8, Y15
-	VFMADD213PD avx2Constants<>+896(SB), Y5, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y6, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y7, Y14
-	VFMADD213PD avx2Constants<>+896(SB), Y8, Y15
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y5, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y6, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y14
+	VFMADD231PD avx2Constants<>+896(SB), Y7, Y14
+	VMOVUPD avx2Constants<>+864(SB), Y15
+	VFMADD231PD avx2Constants<>+896(SB), Y8, Y15
 	VFMADD213PD avx2Constants<>+928(SB), Y5, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y6, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y7, Y14
@@ -10841,6 +10996,18 @@ loop3:
 	VFMADD213PD avx2Constants<>+960(SB), Y6, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y7, Y14
 	VFMADD213PD avx2Constants<>+960(SB), Y8, Y15
+	VFMADD213PD avx2Constants<>+992(SB), Y5, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y6, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y7, Y14
+	VFMADD213PD avx2Constants<>+992(SB), Y8, Y15
+	VFMADD213PD avx2Constants<>+1024(SB), Y5, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y6, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y7, Y14
+	VFMADD213PD avx2Constants<>+1024(SB), Y8, Y15
+	VFMADD213PD avx2Constants<>+1056(SB), Y5, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y6, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y7, Y14
+	VFMADD213PD avx2Constants<>+1056(SB), Y8, Y15
 	VFNMADD213PD Y0, Y12, Y5
 	VFNMADD213PD Y9, Y13, Y6
 	VFNMADD213PD Y10, Y14, Y7
@@ -10850,13 +11017,13 @@ loop3:
 	VFNMADD231PD Y7, Y3, Y10
 	VFNMADD231PD Y8, Y4, Y11
 	VMOVUPD 288(SP), Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y0
 	VMOVUPD 320(SP), Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y9
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y9
 	VMOVUPD 352(SP), Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y10
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y10
 	VMOVUPD 384(SP), Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y11
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y11
 	VMOVUPD 160(SP), Y1
 	VSUBPD Y1, Y0, Y1
 	VMOVUPD 192(SP), Y0
@@ -10917,10 +11084,10 @@ done2:
 	JLT done5
 loop6:
 	VMOVUPD 0(CX)(DX*8), Y0
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y1
-	VPADDQ avx2Constants<>+544(SB), Y0, Y2
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y1
+	VPADDQ avx2Constants<>+640(SB), Y0, Y2
 	VORPD Y2, Y1, Y2
-	VBLENDVPD Y2, avx2Constants<>+1152(SB), Y0, Y2
+	VBLENDVPD Y2, avx2Constants<>+1248(SB), Y0, Y2
 	VMOVUPD avx2Constants<>+5440(SB), Y0
 	VMINPD Y2, Y0, Y0
 	VADDPD avx2Constants<>+5472(SB), Y0, Y1
@@ -10929,7 +11096,7 @@ loop6:
 	VFMADD231PD avx2Constants<>+4832(SB), Y1, Y3
 	VFMADD213PD avx2Constants<>+5504(SB), Y1, Y3
 	VMOVUPD avx2Constants<>+5472(SB), Y4
-	VFMADD231PD avx2Constants<>+736(SB), Y0, Y4
+	VFMADD231PD avx2Constants<>+832(SB), Y0, Y4
 	VMULPD Y4, Y3, Y4
 	VMOVUPD avx2Constants<>+5536(SB), Y0
 	VFMADD231PD avx2Constants<>+512(SB), Y1, Y0
@@ -10947,28 +11114,28 @@ loop6:
 	VFMADD213PD avx2Constants<>+5696(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+5728(SB), Y3, Y4
 	VFMADD213PD avx2Constants<>+5760(SB), Y3, Y4
-	VFMADD213PD avx2Constants<>+1280(SB), Y0, Y4
+	VFMADD213PD avx2Constants<>+1344(SB), Y0, Y4
 	VFMADD231PD Y0, Y4, Y1
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
 	VPSRLQ $52, Y2, Y0
-	VORPD avx2Constants<>+608(SB), Y0, Y0
-	VSUBPD avx2Constants<>+640(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y0, Y0
+	VSUBPD avx2Constants<>+736(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
-	VADDPD avx2Constants<>+736(SB), Y2, Y3
+	VADDPD avx2Constants<>+832(SB), Y2, Y3
 	VDIVPD Y3, Y2, Y3
 	VMULPD Y3, Y3, Y4
-	VMOVUPD avx2Constants<>+768(SB), Y5
-	VFMADD231PD avx2Constants<>+800(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+832(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+864(SB), Y4, Y5
-	VFMADD213PD avx2Constants<>+896(SB), Y4, Y5
+	VMOVUPD avx2Constants<>+864(SB), Y5
+	VFMADD231PD avx2Constants<>+896(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+928(SB), Y4, Y5
 	VFMADD213PD avx2Constants<>+960(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+992(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1024(SB), Y4, Y5
+	VFMADD213PD avx2Constants<>+1056(SB), Y4, Y5
 	VFNMADD213PD Y2, Y5, Y4
 	VFNMADD231PD Y4, Y3, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y0, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y0, Y2
 	VSUBPD Y1, Y2, Y1
 	VCMPPD $0, Y1, Y1, Y0
 	VMOVMSKPD Y0, DI
@@ -10995,10 +11162,10 @@ done5:
 	JLT done8
 loop9:
 	VMOVSD 0(CX)(DX*8), X0
-	VPSUBQ avx2Constants<>+544(SB), X0, X1
-	VPADDQ avx2Constants<>+544(SB), X0, X2
+	VPSUBQ avx2Constants<>+640(SB), X0, X1
+	VPADDQ avx2Constants<>+640(SB), X0, X2
 	VORPD X2, X1, X2
-	VBLENDVPD X2, avx2Constants<>+1152(SB), X0, X2
+	VBLENDVPD X2, avx2Constants<>+1248(SB), X0, X2
 	VMOVUPD avx2Constants<>+5440(SB), X0
 	VMINPD X2, X0, X0
 	VADDPD avx2Constants<>+5472(SB), X0, X1
@@ -11007,7 +11174,7 @@ loop9:
 	VFMADD231PD avx2Constants<>+4832(SB), X1, X3
 	VFMADD213PD avx2Constants<>+5504(SB), X1, X3
 	VMOVUPD avx2Constants<>+5472(SB), X4
-	VFMADD231PD avx2Constants<>+736(SB), X0, X4
+	VFMADD231PD avx2Constants<>+832(SB), X0, X4
 	VMULPD X4, X3, X4
 	VMOVUPD avx2Constants<>+5536(SB), X0
 	VFMADD231PD avx2Constants<>+512(SB), X1, X0
@@ -11025,28 +11192,28 @@ loop9:
 	VFMADD213PD avx2Constants<>+5696(SB), X3, X4
 	VFMADD213PD avx2Constants<>+5728(SB), X3, X4
 	VFMADD213PD avx2Constants<>+5760(SB), X3, X4
-	VFMADD213PD avx2Constants<>+1280(SB), X0, X4
+	VFMADD213PD avx2Constants<>+1344(SB), X0, X4
 	VFMADD231PD X0, X4, X1
-	VPADDQ avx2Constants<>+576(SB), X2, X2
+	VPADDQ avx2Constants<>+672(SB), X2, X2
 	VPSRLQ $52, X2, X0
-	VORPD avx2Constants<>+608(SB), X0, X0
-	VSUBPD avx2Constants<>+640(SB), X0, X0
-	VANDPD avx2Constants<>+672(SB), X2, X2
-	VPADDQ avx2Constants<>+704(SB), X2, X2
+	VORPD avx2Constants<>+704(SB), X0, X0
+	VSUBPD avx2Constants<>+736(SB), X0, X0
+	VANDPD avx2Constants<>+768(SB), X2, X2
+	VPADDQ avx2Constants<>+800(SB), X2, X2
 	VSUBPD avx2Constants<>+512(SB), X2, X2
-	VADDPD avx2Constants<>+736(SB), X2, X3
+	VADDPD avx2Constants<>+832(SB), X2, X3
 	VDIVPD X3, X2, X3
 	VMULPD X3, X3, X4
-	VMOVUPD avx2Constants<>+768(SB), X5
-	VFMADD231PD avx2Constants<>+800(SB), X4, X5
-	VFMADD213PD avx2Constants<>+832(SB), X4, X5
-	VFMADD213PD avx2Constants<>+864(SB), X4, X5
-	VFMADD213PD avx2Constants<>+896(SB), X4, X5
+	VMOVUPD avx2Constants<>+864(SB), X5
+	VFMADD231PD avx2Constants<>+896(SB), X4, X5
 	VFMADD213PD avx2Constants<>+928(SB), X4, X5
 	VFMADD213PD avx2Constants<>+960(SB), X4, X5
+	VFMADD213PD avx2Constants<>+992(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1024(SB), X4, X5
+	VFMADD213PD avx2Constants<>+1056(SB), X4, X5
 	VFNMADD213PD X2, X5, X4
 	VFNMADD231PD X4, X3, X2
-	VFMADD231PD avx2Constants<>+992(SB), X0, X2
+	VFMADD231PD avx2Constants<>+1088(SB), X0, X2
 	VSUBPD X1, X2, X1
 	VCMPPD $0, X1, X1, X0
 	VMOVMSKPD X0, DI
@@ -11109,34 +11276,34 @@ loop5:
 	MOVQ DI, R11
 	ANDQ SI, R11
 	VMOVUPD 0(CX)(R10*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
 	VMOVUPD 32(CX)(R10*8), Y1
-	VANDPD avx2Constants<>+2400(SB), Y1, Y1
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VANDPD avx2Constants<>+0(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VPSRLQ $52, Y0, Y2
 	VPSRLQ $52, Y1, Y3
-	VORPD avx2Constants<>+608(SB), Y2, Y2
-	VORPD avx2Constants<>+608(SB), Y3, Y3
-	VSUBPD avx2Constants<>+640(SB), Y2, Y2
-	VSUBPD avx2Constants<>+640(SB), Y3, Y3
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y2, Y2
+	VSUBPD avx2Constants<>+736(SB), Y3, Y3
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y0, Y4
-	VADDPD avx2Constants<>+736(SB), Y1, Y5
+	VADDPD avx2Constants<>+832(SB), Y0, Y4
+	VADDPD avx2Constants<>+832(SB), Y1, Y5
 	VMOVUPD avx2Constants<>+512(SB), Y6
 	VDIVPD Y4, Y6, Y4
 	VDIVPD Y5, Y6, Y5
 	VMULPD Y4, Y0, Y6
 	VMULPD Y5, Y1, Y7
 	VMOVAPD Y6, Y8
-	VFNMADD132PD avx2Constants<>+736(SB), Y0, Y8
+	VFNMADD132PD avx2Constants<>+832(SB), Y0, Y8
 	VMOVAPD Y7, Y9
-	VFNMADD132PD avx2Constants<>+736(SB), Y1, Y9
+	VFNMADD132PD avx2Constants<>+832(SB), Y1, Y9
 	VFNMADD231PD Y0, Y6, Y8
 	VFNMADD231PD Y1, Y7, Y9
 	VMULPD Y4, Y8, Y4
@@ -11157,28 +11324,28 @@ loop5:
 	VFMADD213PD avx2Constants<>+5952(SB), Y1, Y9
 	VFMADD213PD avx2Constants<>+5984(SB), Y0, Y8
 	VFMADD213PD avx2Constants<>+5984(SB), Y1, Y9
-	VFMADD213PD avx2Constants<>+2144(SB), Y0, Y8
-	VFMADD213PD avx2Constants<>+2144(SB), Y1, Y9
+	VFMADD213PD avx2Constants<>+2176(SB), Y0, Y8
+	VFMADD213PD avx2Constants<>+2176(SB), Y1, Y9
 	VMULPD Y6, Y0, Y10
 	VMULPD Y7, Y1, Y11
 	VFMADD231PD Y4, Y0, Y4
 	VFMADD231PD Y5, Y1, Y5
 	VMULPD avx2Constants<>+160(SB), Y2, Y0
 	VMULPD avx2Constants<>+160(SB), Y3, Y1
-	VFMADD231PD avx2Constants<>+736(SB), Y4, Y0
-	VFMADD231PD avx2Constants<>+736(SB), Y5, Y1
+	VFMADD231PD avx2Constants<>+832(SB), Y4, Y0
+	VFMADD231PD avx2Constants<>+832(SB), Y5, Y1
 	VFMADD231PD Y10, Y8, Y0
 	VFMADD231PD Y11, Y9, Y1
 	VMULPD avx2Constants<>+128(SB), Y2, Y2
 	VMULPD avx2Constants<>+128(SB), Y3, Y3
 	VMOVAPD Y6, Y4
-	VFMADD132PD avx2Constants<>+736(SB), Y2, Y4
+	VFMADD132PD avx2Constants<>+832(SB), Y2, Y4
 	VMOVAPD Y7, Y5
-	VFMADD132PD avx2Constants<>+736(SB), Y3, Y5
+	VFMADD132PD avx2Constants<>+832(SB), Y3, Y5
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y5, Y3, Y3
-	VFMADD231PD avx2Constants<>+736(SB), Y6, Y2
-	VFMADD231PD avx2Constants<>+736(SB), Y7, Y3
+	VFMADD231PD avx2Constants<>+832(SB), Y6, Y2
+	VFMADD231PD avx2Constants<>+832(SB), Y7, Y3
 	VADDPD Y2, Y0, Y2
 	VADDPD Y3, Y1, Y3
 	VADDPD Y2, Y4, Y0
@@ -11193,19 +11360,19 @@ loop5:
 	VFMSUB132PD 32(DX)(R11*8), Y3, Y1
 	VFMADD231PD 0(DX)(R11*8), Y4, Y0
 	VFMADD231PD 32(DX)(R11*8), Y5, Y1
-	VANDPD avx2Constants<>+2400(SB), Y2, Y4
-	VANDPD avx2Constants<>+2400(SB), Y3, Y5
-	VCMPPD $17, avx2Constants<>+6016(SB), Y4, Y4
-	VCMPPD $17, avx2Constants<>+6016(SB), Y5, Y5
-	VMOVUPD avx2Constants<>+1152(SB), Y6
+	VANDPD avx2Constants<>+0(SB), Y2, Y4
+	VANDPD avx2Constants<>+0(SB), Y3, Y5
+	VCMPPD $17, avx2Constants<>+32(SB), Y4, Y4
+	VCMPPD $17, avx2Constants<>+32(SB), Y5, Y5
+	VMOVUPD avx2Constants<>+1248(SB), Y6
 	VBLENDVPD Y4, Y2, Y6, Y4
 	VBLENDVPD Y5, Y3, Y6, Y5
-	VMOVUPD avx2Constants<>+1824(SB), Y2
+	VMOVUPD avx2Constants<>+64(SB), Y2
 	VFMADD231PD avx2Constants<>+96(SB), Y4, Y2
-	VMOVUPD avx2Constants<>+1824(SB), Y3
+	VMOVUPD avx2Constants<>+64(SB), Y3
 	VFMADD231PD avx2Constants<>+96(SB), Y5, Y3
-	VSUBPD avx2Constants<>+1824(SB), Y2, Y6
-	VSUBPD avx2Constants<>+1824(SB), Y3, Y7
+	VSUBPD avx2Constants<>+64(SB), Y2, Y6
+	VSUBPD avx2Constants<>+64(SB), Y3, Y7
 	VFNMADD231PD avx2Constants<>+128(SB), Y6, Y4
 	VFNMADD231PD avx2Constants<>+128(SB), Y7, Y5
 	VFNMADD231PD avx2Constants<>+160(SB), Y6, Y4
@@ -11241,57 +11408,57 @@ loop5:
 	VMULPD Y2, Y4, Y2
 	VMULPD Y3, Y5, Y3
 	VMOVUPD 0(CX)(R10*8), Y0
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y0
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y0
 	VMOVUPD 0(CX)(R10*8), Y1
-	VPADDQ avx2Constants<>+544(SB), Y1, Y1
+	VPADDQ avx2Constants<>+640(SB), Y1, Y1
 	VORPD Y1, Y0, Y1
 	VMOVUPD 32(CX)(R10*8), Y0
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y0
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y0
 	VMOVUPD 32(CX)(R10*8), Y4
-	VPADDQ avx2Constants<>+544(SB), Y4, Y4
+	VPADDQ avx2Constants<>+640(SB), Y4, Y4
 	VORPD Y4, Y0, Y4
 	VORPD Y4, Y1, Y4
 	VMOVMSKPD Y4, R12
 	CMPQ R12, $0
 	JEQ skip6
 	VMOVUPD 0(DX)(R11*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+6048(SB), Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+6016(SB), Y1
 	VMINPD Y0, Y1, Y1
 	VADDPD avx2Constants<>+2464(SB), Y1, Y1
 	VSUBPD avx2Constants<>+2464(SB), Y1, Y4
 	VCMPPD $0, Y0, Y4, Y0
 	VPSLLQ $63, Y1, Y1
 	VXORPD Y1, Y2, Y1
-	VMOVUPD avx2Constants<>+1152(SB), Y4
+	VMOVUPD avx2Constants<>+1248(SB), Y4
 	VBLENDVPD Y0, Y1, Y4, Y0
 	VMOVUPD 0(CX)(R10*8), Y1
-	VANDPD avx2Constants<>+2400(SB), Y1, Y1
-	VPSUBQ avx2Constants<>+544(SB), Y1, Y4
-	VPADDQ avx2Constants<>+544(SB), Y1, Y1
+	VANDPD avx2Constants<>+0(SB), Y1, Y1
+	VPSUBQ avx2Constants<>+640(SB), Y1, Y4
+	VPADDQ avx2Constants<>+640(SB), Y1, Y1
 	VORPD Y1, Y4, Y1
 	VMOVUPD 0(CX)(R10*8), Y4
 	VBLENDVPD Y4, Y0, Y2, Y4
-	VBLENDVPD Y1, avx2Constants<>+1152(SB), Y4, Y2
+	VBLENDVPD Y1, avx2Constants<>+1248(SB), Y4, Y2
 	VMOVUPD 32(DX)(R11*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+6048(SB), Y1
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+6016(SB), Y1
 	VMINPD Y0, Y1, Y1
 	VADDPD avx2Constants<>+2464(SB), Y1, Y1
 	VSUBPD avx2Constants<>+2464(SB), Y1, Y4
 	VCMPPD $0, Y0, Y4, Y0
 	VPSLLQ $63, Y1, Y1
 	VXORPD Y1, Y3, Y1
-	VMOVUPD avx2Constants<>+1152(SB), Y4
+	VMOVUPD avx2Constants<>+1248(SB), Y4
 	VBLENDVPD Y0, Y1, Y4, Y0
 	VMOVUPD 32(CX)(R10*8), Y1
-	VANDPD avx2Constants<>+2400(SB), Y1, Y1
-	VPSUBQ avx2Constants<>+544(SB), Y1, Y4
-	VPADDQ avx2Constants<>+544(SB), Y1, Y1
+	VANDPD avx2Constants<>+0(SB), Y1, Y1
+	VPSUBQ avx2Constants<>+640(SB), Y1, Y4
+	VPADDQ avx2Constants<>+640(SB), Y1, Y1
 	VORPD Y1, Y4, Y1
 	VMOVUPD 32(CX)(R10*8), Y4
 	VBLENDVPD Y4, Y0, Y3, Y4
-	VBLENDVPD Y1, avx2Constants<>+1152(SB), Y4, Y3
+	VBLENDVPD Y1, avx2Constants<>+1248(SB), Y4, Y3
 skip6:
 	VADDPD Y3, Y2, Y0
 	VCMPPD $0, Y0, Y0, Y0
@@ -11331,20 +11498,20 @@ loop9:
 	MOVQ DI, R11
 	ANDQ SI, R11
 	VMOVUPD 0(CX)(R10*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
 	VPSRLQ $52, Y0, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
-	VADDPD avx2Constants<>+736(SB), Y0, Y2
+	VADDPD avx2Constants<>+832(SB), Y0, Y2
 	VMOVUPD avx2Constants<>+512(SB), Y3
 	VDIVPD Y2, Y3, Y2
 	VMULPD Y2, Y0, Y3
 	VMOVAPD Y3, Y4
-	VFNMADD132PD avx2Constants<>+736(SB), Y0, Y4
+	VFNMADD132PD avx2Constants<>+832(SB), Y0, Y4
 	VFNMADD231PD Y0, Y3, Y4
 	VMULPD Y2, Y4, Y2
 	VMULPD Y3, Y3, Y0
@@ -11355,17 +11522,17 @@ loop9:
 	VFMADD213PD avx2Constants<>+5920(SB), Y0, Y4
 	VFMADD213PD avx2Constants<>+5952(SB), Y0, Y4
 	VFMADD213PD avx2Constants<>+5984(SB), Y0, Y4
-	VFMADD213PD avx2Constants<>+2144(SB), Y0, Y4
+	VFMADD213PD avx2Constants<>+2176(SB), Y0, Y4
 	VMULPD Y3, Y0, Y5
 	VFMADD231PD Y2, Y0, Y2
 	VMULPD avx2Constants<>+160(SB), Y1, Y0
-	VFMADD231PD avx2Constants<>+736(SB), Y2, Y0
+	VFMADD231PD avx2Constants<>+832(SB), Y2, Y0
 	VFMADD231PD Y5, Y4, Y0
 	VMULPD avx2Constants<>+128(SB), Y1, Y1
 	VMOVAPD Y3, Y2
-	VFMADD132PD avx2Constants<>+736(SB), Y1, Y2
+	VFMADD132PD avx2Constants<>+832(SB), Y1, Y2
 	VSUBPD Y2, Y1, Y1
-	VFMADD231PD avx2Constants<>+736(SB), Y3, Y1
+	VFMADD231PD avx2Constants<>+832(SB), Y3, Y1
 	VADDPD Y1, Y0, Y1
 	VADDPD Y1, Y2, Y0
 	VSUBPD Y0, Y2, Y2
@@ -11373,13 +11540,13 @@ loop9:
 	VMULPD 0(DX)(R11*8), Y0, Y1
 	VFMSUB132PD 0(DX)(R11*8), Y1, Y0
 	VFMADD231PD 0(DX)(R11*8), Y2, Y0
-	VANDPD avx2Constants<>+2400(SB), Y1, Y2
-	VCMPPD $17, avx2Constants<>+6016(SB), Y2, Y2
-	VMOVUPD avx2Constants<>+1152(SB), Y3
+	VANDPD avx2Constants<>+0(SB), Y1, Y2
+	VCMPPD $17, avx2Constants<>+32(SB), Y2, Y2
+	VMOVUPD avx2Constants<>+1248(SB), Y3
 	VBLENDVPD Y2, Y1, Y3, Y2
-	VMOVUPD avx2Constants<>+1824(SB), Y1
+	VMOVUPD avx2Constants<>+64(SB), Y1
 	VFMADD231PD avx2Constants<>+96(SB), Y2, Y1
-	VSUBPD avx2Constants<>+1824(SB), Y1, Y3
+	VSUBPD avx2Constants<>+64(SB), Y1, Y3
 	VFNMADD231PD avx2Constants<>+128(SB), Y3, Y2
 	VFNMADD231PD avx2Constants<>+160(SB), Y3, Y2
 	VADDPD Y0, Y2, Y0
@@ -11398,32 +11565,32 @@ loop9:
 	VPSLLQ $52, Y1, Y1
 	VMULPD Y1, Y2, Y1
 	VMOVUPD 0(CX)(R10*8), Y0
-	VPSUBQ avx2Constants<>+544(SB), Y0, Y0
+	VPSUBQ avx2Constants<>+640(SB), Y0, Y0
 	VMOVUPD 0(CX)(R10*8), Y2
-	VPADDQ avx2Constants<>+544(SB), Y2, Y2
+	VPADDQ avx2Constants<>+640(SB), Y2, Y2
 	VORPD Y2, Y0, Y2
 	VMOVMSKPD Y2, R12
 	CMPQ R12, $0
 	JEQ skip10
 	VMOVUPD 0(DX)(R11*8), Y0
-	VANDPD avx2Constants<>+2400(SB), Y0, Y0
-	VMOVUPD avx2Constants<>+6048(SB), Y2
+	VANDPD avx2Constants<>+0(SB), Y0, Y0
+	VMOVUPD avx2Constants<>+6016(SB), Y2
 	VMINPD Y0, Y2, Y2
 	VADDPD avx2Constants<>+2464(SB), Y2, Y2
 	VSUBPD avx2Constants<>+2464(SB), Y2, Y3
 	VCMPPD $0, Y0, Y3, Y0
 	VPSLLQ $63, Y2, Y2
 	VXORPD Y2, Y1, Y2
-	VMOVUPD avx2Constants<>+1152(SB), Y3
+	VMOVUPD avx2Constants<>+1248(SB), Y3
 	VBLENDVPD Y0, Y2, Y3, Y0
 	VMOVUPD 0(CX)(R10*8), Y2
-	VANDPD avx2Constants<>+2400(SB), Y2, Y2
-	VPSUBQ avx2Constants<>+544(SB), Y2, Y3
-	VPADDQ avx2Constants<>+544(SB), Y2, Y2
+	VANDPD avx2Constants<>+0(SB), Y2, Y2
+	VPSUBQ avx2Constants<>+640(SB), Y2, Y3
+	VPADDQ avx2Constants<>+640(SB), Y2, Y2
 	VORPD Y2, Y3, Y2
 	VMOVUPD 0(CX)(R10*8), Y3
 	VBLENDVPD Y3, Y0, Y1, Y3
-	VBLENDVPD Y2, avx2Constants<>+1152(SB), Y3, Y1
+	VBLENDVPD Y2, avx2Constants<>+1248(SB), Y3, Y1
 skip10:
 	VCMPPD $0, Y1, Y1, Y0
 	VMOVMSKPD Y0, R10
@@ -11454,20 +11621,20 @@ loop13:
 	MOVQ DI, R11
 	ANDQ SI, R11
 	VMOVSD 0(CX)(R10*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X0
-	VPADDQ avx2Constants<>+576(SB), X0, X0
+	VANDPD avx2Constants<>+0(SB), X0, X0
+	VPADDQ avx2Constants<>+672(SB), X0, X0
 	VPSRLQ $52, X0, X1
-	VORPD avx2Constants<>+608(SB), X1, X1
-	VSUBPD avx2Constants<>+640(SB), X1, X1
-	VANDPD avx2Constants<>+672(SB), X0, X0
-	VPADDQ avx2Constants<>+704(SB), X0, X0
+	VORPD avx2Constants<>+704(SB), X1, X1
+	VSUBPD avx2Constants<>+736(SB), X1, X1
+	VANDPD avx2Constants<>+768(SB), X0, X0
+	VPADDQ avx2Constants<>+800(SB), X0, X0
 	VSUBPD avx2Constants<>+512(SB), X0, X0
-	VADDPD avx2Constants<>+736(SB), X0, X2
+	VADDPD avx2Constants<>+832(SB), X0, X2
 	VMOVUPD avx2Constants<>+512(SB), X3
 	VDIVPD X2, X3, X2
 	VMULPD X2, X0, X3
 	VMOVAPD X3, X4
-	VFNMADD132PD avx2Constants<>+736(SB), X0, X4
+	VFNMADD132PD avx2Constants<>+832(SB), X0, X4
 	VFNMADD231PD X0, X3, X4
 	VMULPD X2, X4, X2
 	VMULPD X3, X3, X0
@@ -11478,17 +11645,17 @@ loop13:
 	VFMADD213PD avx2Constants<>+5920(SB), X0, X4
 	VFMADD213PD avx2Constants<>+5952(SB), X0, X4
 	VFMADD213PD avx2Constants<>+5984(SB), X0, X4
-	VFMADD213PD avx2Constants<>+2144(SB), X0, X4
+	VFMADD213PD avx2Constants<>+2176(SB), X0, X4
 	VMULPD X3, X0, X5
 	VFMADD231PD X2, X0, X2
 	VMULPD avx2Constants<>+160(SB), X1, X0
-	VFMADD231PD avx2Constants<>+736(SB), X2, X0
+	VFMADD231PD avx2Constants<>+832(SB), X2, X0
 	VFMADD231PD X5, X4, X0
 	VMULPD avx2Constants<>+128(SB), X1, X1
 	VMOVAPD X3, X2
-	VFMADD132PD avx2Constants<>+736(SB), X1, X2
+	VFMADD132PD avx2Constants<>+832(SB), X1, X2
 	VSUBPD X2, X1, X1
-	VFMADD231PD avx2Constants<>+736(SB), X3, X1
+	VFMADD231PD avx2Constants<>+832(SB), X3, X1
 	VADDPD X1, X0, X1
 	VADDPD X1, X2, X0
 	VSUBPD X0, X2, X2
@@ -11499,13 +11666,13 @@ loop13:
 	VFMSUB213PD X1, X0, X3
 	VMOVSD 0(DX)(R11*8), X0
 	VFMADD231PD X2, X0, X3
-	VANDPD avx2Constants<>+2400(SB), X1, X0
-	VCMPPD $17, avx2Constants<>+6016(SB), X0, X0
-	VMOVUPD avx2Constants<>+1152(SB), X2
+	VANDPD avx2Constants<>+0(SB), X1, X0
+	VCMPPD $17, avx2Constants<>+32(SB), X0, X0
+	VMOVUPD avx2Constants<>+1248(SB), X2
 	VBLENDVPD X0, X1, X2, X0
-	VMOVUPD avx2Constants<>+1824(SB), X1
+	VMOVUPD avx2Constants<>+64(SB), X1
 	VFMADD231PD avx2Constants<>+96(SB), X0, X1
-	VSUBPD avx2Constants<>+1824(SB), X1, X2
+	VSUBPD avx2Constants<>+64(SB), X1, X2
 	VFNMADD231PD avx2Constants<>+128(SB), X2, X0
 	VFNMADD231PD avx2Constants<>+160(SB), X2, X0
 	VADDPD X3, X0, X3
@@ -11524,33 +11691,33 @@ loop13:
 	VPSLLQ $52, X1, X1
 	VMULPD X1, X0, X1
 	VMOVSD 0(CX)(R10*8), X0
-	VPSUBQ avx2Constants<>+544(SB), X0, X0
+	VPSUBQ avx2Constants<>+640(SB), X0, X0
 	VMOVSD 0(CX)(R10*8), X2
-	VPADDQ avx2Constants<>+544(SB), X2, X2
+	VPADDQ avx2Constants<>+640(SB), X2, X2
 	VORPD X2, X0, X2
 	VMOVMSKPD X2, R12
 	ANDQ $1, R12
 	CMPQ R12, $0
 	JEQ skip14
 	VMOVSD 0(DX)(R11*8), X0
-	VANDPD avx2Constants<>+2400(SB), X0, X0
-	VMOVUPD avx2Constants<>+6048(SB), X2
+	VANDPD avx2Constants<>+0(SB), X0, X0
+	VMOVUPD avx2Constants<>+6016(SB), X2
 	VMINPD X0, X2, X2
 	VADDPD avx2Constants<>+2464(SB), X2, X2
 	VSUBPD avx2Constants<>+2464(SB), X2, X3
 	VCMPPD $0, X0, X3, X0
 	VPSLLQ $63, X2, X2
 	VXORPD X2, X1, X2
-	VMOVUPD avx2Constants<>+1152(SB), X3
+	VMOVUPD avx2Constants<>+1248(SB), X3
 	VBLENDVPD X0, X2, X3, X0
 	VMOVSD 0(CX)(R10*8), X2
-	VANDPD avx2Constants<>+2400(SB), X2, X2
-	VPSUBQ avx2Constants<>+544(SB), X2, X3
-	VPADDQ avx2Constants<>+544(SB), X2, X2
+	VANDPD avx2Constants<>+0(SB), X2, X2
+	VPSUBQ avx2Constants<>+640(SB), X2, X3
+	VPADDQ avx2Constants<>+640(SB), X2, X2
 	VORPD X2, X3, X2
 	VMOVSD 0(CX)(R10*8), X3
 	VBLENDVPD X3, X0, X1, X3
-	VBLENDVPD X2, avx2Constants<>+1152(SB), X3, X1
+	VBLENDVPD X2, avx2Constants<>+1248(SB), X3, X1
 skip14:
 	VCMPPD $0, X1, X1, X0
 	VMOVMSKPD X0, R10
@@ -12899,27 +13066,27 @@ loop6:
 	VSUBPD 64(SI), Y6, Y6
 	VMOVUPD 96(DI), Y7
 	VSUBPD 96(SI), Y7, Y7
-	VORPD avx2Constants<>+1760(SB), Y4, Y4
-	VORPD avx2Constants<>+1760(SB), Y5, Y5
-	VORPD avx2Constants<>+1760(SB), Y6, Y6
-	VORPD avx2Constants<>+1760(SB), Y7, Y7
-	VMOVUPD avx2Constants<>+1792(SB), Y8
+	VORPD avx2Constants<>+1824(SB), Y4, Y4
+	VORPD avx2Constants<>+1824(SB), Y5, Y5
+	VORPD avx2Constants<>+1824(SB), Y6, Y6
+	VORPD avx2Constants<>+1824(SB), Y7, Y7
+	VMOVUPD avx2Constants<>+1856(SB), Y8
 	VMAXPD Y4, Y8, Y4
 	VMAXPD Y5, Y8, Y5
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
-	VMOVUPD avx2Constants<>+1824(SB), Y8
+	VMOVUPD avx2Constants<>+64(SB), Y8
 	VFMADD231PD avx2Constants<>+96(SB), Y4, Y8
-	VMOVUPD avx2Constants<>+1824(SB), Y9
+	VMOVUPD avx2Constants<>+64(SB), Y9
 	VFMADD231PD avx2Constants<>+96(SB), Y5, Y9
-	VMOVUPD avx2Constants<>+1824(SB), Y10
+	VMOVUPD avx2Constants<>+64(SB), Y10
 	VFMADD231PD avx2Constants<>+96(SB), Y6, Y10
-	VMOVUPD avx2Constants<>+1824(SB), Y11
+	VMOVUPD avx2Constants<>+64(SB), Y11
 	VFMADD231PD avx2Constants<>+96(SB), Y7, Y11
-	VSUBPD avx2Constants<>+1824(SB), Y8, Y12
-	VSUBPD avx2Constants<>+1824(SB), Y9, Y13
-	VSUBPD avx2Constants<>+1824(SB), Y10, Y14
-	VSUBPD avx2Constants<>+1824(SB), Y11, Y15
+	VSUBPD avx2Constants<>+64(SB), Y8, Y12
+	VSUBPD avx2Constants<>+64(SB), Y9, Y13
+	VSUBPD avx2Constants<>+64(SB), Y10, Y14
+	VSUBPD avx2Constants<>+64(SB), Y11, Y15
 	VFNMADD231PD avx2Constants<>+128(SB), Y12, Y4
 	VFNMADD231PD avx2Constants<>+128(SB), Y13, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y14, Y6
@@ -13001,92 +13168,92 @@ done5:
 	ADDQ $1, DX
 	VCMPPD $0, Y0, Y0, Y4
 	VCMPPD $0, Y1, Y1, Y5
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VPSRLQ $52, Y0, Y6
 	VPSRLQ $52, Y1, Y7
-	VORPD avx2Constants<>+608(SB), Y6, Y6
-	VORPD avx2Constants<>+608(SB), Y7, Y7
-	VSUBPD avx2Constants<>+640(SB), Y6, Y6
-	VSUBPD avx2Constants<>+640(SB), Y7, Y7
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y6, Y6
+	VORPD avx2Constants<>+704(SB), Y7, Y7
+	VSUBPD avx2Constants<>+736(SB), Y6, Y6
+	VSUBPD avx2Constants<>+736(SB), Y7, Y7
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y0, Y8
-	VADDPD avx2Constants<>+736(SB), Y1, Y9
+	VADDPD avx2Constants<>+832(SB), Y0, Y8
+	VADDPD avx2Constants<>+832(SB), Y1, Y9
 	VDIVPD Y8, Y0, Y8
 	VDIVPD Y9, Y1, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y13
 	VFNMADD213PD Y0, Y12, Y10
 	VFNMADD213PD Y1, Y13, Y11
 	VFNMADD231PD Y10, Y8, Y0
 	VFNMADD231PD Y11, Y9, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y6, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y7, Y1
-	VMOVUPD avx2Constants<>+1152(SB), Y6
+	VFMADD231PD avx2Constants<>+1088(SB), Y6, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y7, Y1
+	VMOVUPD avx2Constants<>+1248(SB), Y6
 	VBLENDVPD Y4, Y0, Y6, Y4
 	VBLENDVPD Y5, Y1, Y6, Y5
 	VCMPPD $0, Y2, Y2, Y0
 	VCMPPD $0, Y3, Y3, Y1
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
-	VPADDQ avx2Constants<>+576(SB), Y3, Y3
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y3, Y3
 	VPSRLQ $52, Y2, Y6
 	VPSRLQ $52, Y3, Y7
-	VORPD avx2Constants<>+608(SB), Y6, Y6
-	VORPD avx2Constants<>+608(SB), Y7, Y7
-	VSUBPD avx2Constants<>+640(SB), Y6, Y6
-	VSUBPD avx2Constants<>+640(SB), Y7, Y7
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VANDPD avx2Constants<>+672(SB), Y3, Y3
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y6, Y6
+	VORPD avx2Constants<>+704(SB), Y7, Y7
+	VSUBPD avx2Constants<>+736(SB), Y6, Y6
+	VSUBPD avx2Constants<>+736(SB), Y7, Y7
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VANDPD avx2Constants<>+768(SB), Y3, Y3
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y3, Y3
-	VADDPD avx2Constants<>+736(SB), Y2, Y8
-	VADDPD avx2Constants<>+736(SB), Y3, Y9
+	VADDPD avx2Constants<>+832(SB), Y2, Y8
+	VADDPD avx2Constants<>+832(SB), Y3, Y9
 	VDIVPD Y8, Y2, Y8
 	VDIVPD Y9, Y3, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y13
 	VFNMADD213PD Y2, Y12, Y10
 	VFNMADD213PD Y3, Y13, Y11
 	VFNMADD231PD Y10, Y8, Y2
 	VFNMADD231PD Y11, Y9, Y3
-	VFMADD231PD avx2Constants<>+992(SB), Y6, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y7, Y3
-	VMOVUPD avx2Constants<>+1152(SB), Y6
+	VFMADD231PD avx2Constants<>+1088(SB), Y6, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y7, Y3
+	VMOVUPD avx2Constants<>+1248(SB), Y6
 	VBLENDVPD Y0, Y2, Y6, Y0
 	VBLENDVPD Y1, Y3, Y6, Y1
 	MOVQ sums_base+72(FP), DX
@@ -13177,27 +13344,27 @@ loop10:
 	VSUBPD 64(SI), Y6, Y6
 	VMOVUPD 96(DI), Y7
 	VSUBPD 96(SI), Y7, Y7
-	VORPD avx2Constants<>+1760(SB), Y4, Y4
-	VORPD avx2Constants<>+1760(SB), Y5, Y5
-	VORPD avx2Constants<>+1760(SB), Y6, Y6
-	VORPD avx2Constants<>+1760(SB), Y7, Y7
-	VMOVUPD avx2Constants<>+1792(SB), Y8
+	VORPD avx2Constants<>+1824(SB), Y4, Y4
+	VORPD avx2Constants<>+1824(SB), Y5, Y5
+	VORPD avx2Constants<>+1824(SB), Y6, Y6
+	VORPD avx2Constants<>+1824(SB), Y7, Y7
+	VMOVUPD avx2Constants<>+1856(SB), Y8
 	VMAXPD Y4, Y8, Y4
 	VMAXPD Y5, Y8, Y5
 	VMAXPD Y6, Y8, Y6
 	VMAXPD Y7, Y8, Y7
-	VMOVUPD avx2Constants<>+1824(SB), Y8
+	VMOVUPD avx2Constants<>+64(SB), Y8
 	VFMADD231PD avx2Constants<>+96(SB), Y4, Y8
-	VMOVUPD avx2Constants<>+1824(SB), Y9
+	VMOVUPD avx2Constants<>+64(SB), Y9
 	VFMADD231PD avx2Constants<>+96(SB), Y5, Y9
-	VMOVUPD avx2Constants<>+1824(SB), Y10
+	VMOVUPD avx2Constants<>+64(SB), Y10
 	VFMADD231PD avx2Constants<>+96(SB), Y6, Y10
-	VMOVUPD avx2Constants<>+1824(SB), Y11
+	VMOVUPD avx2Constants<>+64(SB), Y11
 	VFMADD231PD avx2Constants<>+96(SB), Y7, Y11
-	VSUBPD avx2Constants<>+1824(SB), Y8, Y12
-	VSUBPD avx2Constants<>+1824(SB), Y9, Y13
-	VSUBPD avx2Constants<>+1824(SB), Y10, Y14
-	VSUBPD avx2Constants<>+1824(SB), Y11, Y15
+	VSUBPD avx2Constants<>+64(SB), Y8, Y12
+	VSUBPD avx2Constants<>+64(SB), Y9, Y13
+	VSUBPD avx2Constants<>+64(SB), Y10, Y14
+	VSUBPD avx2Constants<>+64(SB), Y11, Y15
 	VFNMADD231PD avx2Constants<>+128(SB), Y12, Y4
 	VFNMADD231PD avx2Constants<>+128(SB), Y13, Y5
 	VFNMADD231PD avx2Constants<>+128(SB), Y14, Y6
@@ -13304,92 +13471,92 @@ done9:
 	ADDQ $1, DX
 	VCMPPD $0, Y0, Y0, Y4
 	VCMPPD $0, Y1, Y1, Y5
-	VPADDQ avx2Constants<>+576(SB), Y0, Y0
-	VPADDQ avx2Constants<>+576(SB), Y1, Y1
+	VPADDQ avx2Constants<>+672(SB), Y0, Y0
+	VPADDQ avx2Constants<>+672(SB), Y1, Y1
 	VPSRLQ $52, Y0, Y6
 	VPSRLQ $52, Y1, Y7
-	VORPD avx2Constants<>+608(SB), Y6, Y6
-	VORPD avx2Constants<>+608(SB), Y7, Y7
-	VSUBPD avx2Constants<>+640(SB), Y6, Y6
-	VSUBPD avx2Constants<>+640(SB), Y7, Y7
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y6, Y6
+	VORPD avx2Constants<>+704(SB), Y7, Y7
+	VSUBPD avx2Constants<>+736(SB), Y6, Y6
+	VSUBPD avx2Constants<>+736(SB), Y7, Y7
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y0, Y8
-	VADDPD avx2Constants<>+736(SB), Y1, Y9
+	VADDPD avx2Constants<>+832(SB), Y0, Y8
+	VADDPD avx2Constants<>+832(SB), Y1, Y9
 	VDIVPD Y8, Y0, Y8
 	VDIVPD Y9, Y1, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y13
 	VFNMADD213PD Y0, Y12, Y10
 	VFNMADD213PD Y1, Y13, Y11
 	VFNMADD231PD Y10, Y8, Y0
 	VFNMADD231PD Y11, Y9, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y6, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y7, Y1
-	VMOVUPD avx2Constants<>+1152(SB), Y6
+	VFMADD231PD avx2Constants<>+1088(SB), Y6, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y7, Y1
+	VMOVUPD avx2Constants<>+1248(SB), Y6
 	VBLENDVPD Y4, Y0, Y6, Y4
 	VBLENDVPD Y5, Y1, Y6, Y5
 	VCMPPD $0, Y2, Y2, Y0
 	VCMPPD $0, Y3, Y3, Y1
-	VPADDQ avx2Constants<>+576(SB), Y2, Y2
-	VPADDQ avx2Constants<>+576(SB), Y3, Y3
+	VPADDQ avx2Constants<>+672(SB), Y2, Y2
+	VPADDQ avx2Constants<>+672(SB), Y3, Y3
 	VPSRLQ $52, Y2, Y6
 	VPSRLQ $52, Y3, Y7
-	VORPD avx2Constants<>+608(SB), Y6, Y6
-	VORPD avx2Constants<>+608(SB), Y7, Y7
-	VSUBPD avx2Constants<>+640(SB), Y6, Y6
-	VSUBPD avx2Constants<>+640(SB), Y7, Y7
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VANDPD avx2Constants<>+672(SB), Y3, Y3
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y6, Y6
+	VORPD avx2Constants<>+704(SB), Y7, Y7
+	VSUBPD avx2Constants<>+736(SB), Y6, Y6
+	VSUBPD avx2Constants<>+736(SB), Y7, Y7
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VANDPD avx2Constants<>+768(SB), Y3, Y3
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y3, Y3
-	VADDPD avx2Constants<>+736(SB), Y2, Y8
-	VADDPD avx2Constants<>+736(SB), Y3, Y9
+	VADDPD avx2Constants<>+832(SB), Y2, Y8
+	VADDPD avx2Constants<>+832(SB), Y3, Y9
 	VDIVPD Y8, Y2, Y8
 	VDIVPD Y9, Y3, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y12
-	VFMADD231PD avx2Constants<>+800(SB), Y10, Y12
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y10, Y12
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y12
+	VFMADD231PD avx2Constants<>+896(SB), Y10, Y12
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+928(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y10, Y12
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y10, Y12
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y13
 	VFNMADD213PD Y2, Y12, Y10
 	VFNMADD213PD Y3, Y13, Y11
 	VFNMADD231PD Y10, Y8, Y2
 	VFNMADD231PD Y11, Y9, Y3
-	VFMADD231PD avx2Constants<>+992(SB), Y6, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y7, Y3
-	VMOVUPD avx2Constants<>+1152(SB), Y6
+	VFMADD231PD avx2Constants<>+1088(SB), Y6, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y7, Y3
+	VMOVUPD avx2Constants<>+1248(SB), Y6
 	VBLENDVPD Y0, Y2, Y6, Y0
 	VBLENDVPD Y1, Y3, Y6, Y1
 	MOVQ sums_base+72(FP), DX
@@ -13450,33 +13617,33 @@ loop4:
 	VMINPD Y4, Y12, Y4
 	VPSRLQ $52, Y12, Y13
 	VPADDQ Y13, Y8, Y8
-	VANDPD avx2Constants<>+672(SB), Y12, Y13
+	VANDPD avx2Constants<>+768(SB), Y12, Y13
 	VORPD avx2Constants<>+512(SB), Y13, Y13
-	VFMADD231PD avx2Constants<>+1024(SB), Y12, Y13
+	VFMADD231PD avx2Constants<>+1120(SB), Y12, Y13
 	VMULPD Y13, Y0, Y0
 	VMOVUPD 32(DI), Y12
 	VMINPD Y5, Y12, Y5
 	VPSRLQ $52, Y12, Y13
 	VPADDQ Y13, Y9, Y9
-	VANDPD avx2Constants<>+672(SB), Y12, Y13
+	VANDPD avx2Constants<>+768(SB), Y12, Y13
 	VORPD avx2Constants<>+512(SB), Y13, Y13
-	VFMADD231PD avx2Constants<>+1024(SB), Y12, Y13
+	VFMADD231PD avx2Constants<>+1120(SB), Y12, Y13
 	VMULPD Y13, Y1, Y1
 	VMOVUPD 64(DI), Y12
 	VMINPD Y6, Y12, Y6
 	VPSRLQ $52, Y12, Y13
 	VPADDQ Y13, Y10, Y10
-	VANDPD avx2Constants<>+672(SB), Y12, Y13
+	VANDPD avx2Constants<>+768(SB), Y12, Y13
 	VORPD avx2Constants<>+512(SB), Y13, Y13
-	VFMADD231PD avx2Constants<>+1024(SB), Y12, Y13
+	VFMADD231PD avx2Constants<>+1120(SB), Y12, Y13
 	VMULPD Y13, Y2, Y2
 	VMOVUPD 96(DI), Y12
 	VMINPD Y7, Y12, Y7
 	VPSRLQ $52, Y12, Y13
 	VPADDQ Y13, Y11, Y11
-	VANDPD avx2Constants<>+672(SB), Y12, Y13
+	VANDPD avx2Constants<>+768(SB), Y12, Y13
 	VORPD avx2Constants<>+512(SB), Y13, Y13
-	VFMADD231PD avx2Constants<>+1024(SB), Y12, Y13
+	VFMADD231PD avx2Constants<>+1120(SB), Y12, Y13
 	VMULPD Y13, Y3, Y3
 	LEAQ 0(DI)(R8*8), DI
 	SUBQ $1, SI
@@ -13495,98 +13662,98 @@ done3:
 	VSUBPD avx2Constants<>+2464(SB), Y9, Y9
 	VSUBPD avx2Constants<>+2464(SB), Y10, Y10
 	VSUBPD avx2Constants<>+2464(SB), Y12, Y12
-	VCMPPD $17, avx2Constants<>+544(SB), Y4, Y4
-	VCMPPD $17, avx2Constants<>+544(SB), Y5, Y5
-	VCMPPD $17, avx2Constants<>+544(SB), Y6, Y6
-	VCMPPD $17, avx2Constants<>+544(SB), Y7, Y7
-	VBLENDVPD Y4, avx2Constants<>+1152(SB), Y0, Y4
-	VBLENDVPD Y5, avx2Constants<>+1152(SB), Y1, Y5
-	VBLENDVPD Y6, avx2Constants<>+1152(SB), Y2, Y6
-	VBLENDVPD Y7, avx2Constants<>+1152(SB), Y3, Y7
-	VPADDQ avx2Constants<>+576(SB), Y4, Y0
+	VCMPPD $17, avx2Constants<>+640(SB), Y4, Y4
+	VCMPPD $17, avx2Constants<>+640(SB), Y5, Y5
+	VCMPPD $17, avx2Constants<>+640(SB), Y6, Y6
+	VCMPPD $17, avx2Constants<>+640(SB), Y7, Y7
+	VBLENDVPD Y4, avx2Constants<>+1248(SB), Y0, Y4
+	VBLENDVPD Y5, avx2Constants<>+1248(SB), Y1, Y5
+	VBLENDVPD Y6, avx2Constants<>+1248(SB), Y2, Y6
+	VBLENDVPD Y7, avx2Constants<>+1248(SB), Y3, Y7
+	VPADDQ avx2Constants<>+672(SB), Y4, Y0
 	VPSRLQ $52, Y0, Y1
-	VORPD avx2Constants<>+608(SB), Y1, Y1
-	VSUBPD avx2Constants<>+640(SB), Y1, Y1
-	VANDPD avx2Constants<>+672(SB), Y0, Y0
-	VPADDQ avx2Constants<>+704(SB), Y0, Y0
+	VORPD avx2Constants<>+704(SB), Y1, Y1
+	VSUBPD avx2Constants<>+736(SB), Y1, Y1
+	VANDPD avx2Constants<>+768(SB), Y0, Y0
+	VPADDQ avx2Constants<>+800(SB), Y0, Y0
 	VSUBPD avx2Constants<>+512(SB), Y0, Y0
-	VADDPD avx2Constants<>+736(SB), Y0, Y2
+	VADDPD avx2Constants<>+832(SB), Y0, Y2
 	VDIVPD Y2, Y0, Y2
 	VMULPD Y2, Y2, Y3
-	VMOVUPD avx2Constants<>+768(SB), Y11
-	VFMADD231PD avx2Constants<>+800(SB), Y3, Y11
-	VFMADD213PD avx2Constants<>+832(SB), Y3, Y11
-	VFMADD213PD avx2Constants<>+864(SB), Y3, Y11
-	VFMADD213PD avx2Constants<>+896(SB), Y3, Y11
+	VMOVUPD avx2Constants<>+864(SB), Y11
+	VFMADD231PD avx2Constants<>+896(SB), Y3, Y11
 	VFMADD213PD avx2Constants<>+928(SB), Y3, Y11
 	VFMADD213PD avx2Constants<>+960(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+992(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+1024(SB), Y3, Y11
+	VFMADD213PD avx2Constants<>+1056(SB), Y3, Y11
 	VFNMADD213PD Y0, Y11, Y3
 	VFNMADD231PD Y3, Y2, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y1, Y0
-	VPADDQ avx2Constants<>+576(SB), Y5, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y1, Y0
+	VPADDQ avx2Constants<>+672(SB), Y5, Y1
 	VPSRLQ $52, Y1, Y2
-	VORPD avx2Constants<>+608(SB), Y2, Y2
-	VSUBPD avx2Constants<>+640(SB), Y2, Y2
-	VANDPD avx2Constants<>+672(SB), Y1, Y1
-	VPADDQ avx2Constants<>+704(SB), Y1, Y1
+	VORPD avx2Constants<>+704(SB), Y2, Y2
+	VSUBPD avx2Constants<>+736(SB), Y2, Y2
+	VANDPD avx2Constants<>+768(SB), Y1, Y1
+	VPADDQ avx2Constants<>+800(SB), Y1, Y1
 	VSUBPD avx2Constants<>+512(SB), Y1, Y1
-	VADDPD avx2Constants<>+736(SB), Y1, Y3
+	VADDPD avx2Constants<>+832(SB), Y1, Y3
 	VDIVPD Y3, Y1, Y3
 	VMULPD Y3, Y3, Y11
-	VMOVUPD avx2Constants<>+768(SB), Y13
-	VFMADD231PD avx2Constants<>+800(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+832(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+864(SB), Y11, Y13
-	VFMADD213PD avx2Constants<>+896(SB), Y11, Y13
+	VMOVUPD avx2Constants<>+864(SB), Y13
+	VFMADD231PD avx2Constants<>+896(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+928(SB), Y11, Y13
 	VFMADD213PD avx2Constants<>+960(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+992(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1024(SB), Y11, Y13
+	VFMADD213PD avx2Constants<>+1056(SB), Y11, Y13
 	VFNMADD213PD Y1, Y13, Y11
 	VFNMADD231PD Y11, Y3, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y2, Y1
-	VPADDQ avx2Constants<>+576(SB), Y6, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y2, Y1
+	VPADDQ avx2Constants<>+672(SB), Y6, Y2
 	VPSRLQ $52, Y2, Y3
-	VORPD avx2Constants<>+608(SB), Y3, Y3
-	VSUBPD avx2Constants<>+640(SB), Y3, Y3
-	VANDPD avx2Constants<>+672(SB), Y2, Y2
-	VPADDQ avx2Constants<>+704(SB), Y2, Y2
+	VORPD avx2Constants<>+704(SB), Y3, Y3
+	VSUBPD avx2Constants<>+736(SB), Y3, Y3
+	VANDPD avx2Constants<>+768(SB), Y2, Y2
+	VPADDQ avx2Constants<>+800(SB), Y2, Y2
 	VSUBPD avx2Constants<>+512(SB), Y2, Y2
-	VADDPD avx2Constants<>+736(SB), Y2, Y11
+	VADDPD avx2Constants<>+832(SB), Y2, Y11
 	VDIVPD Y11, Y2, Y11
 	VMULPD Y11, Y11, Y13
-	VMOVUPD avx2Constants<>+768(SB), Y14
-	VFMADD231PD avx2Constants<>+800(SB), Y13, Y14
-	VFMADD213PD avx2Constants<>+832(SB), Y13, Y14
-	VFMADD213PD avx2Constants<>+864(SB), Y13, Y14
-	VFMADD213PD avx2Constants<>+896(SB), Y13, Y14
+	VMOVUPD avx2Constants<>+864(SB), Y14
+	VFMADD231PD avx2Constants<>+896(SB), Y13, Y14
 	VFMADD213PD avx2Constants<>+928(SB), Y13, Y14
 	VFMADD213PD avx2Constants<>+960(SB), Y13, Y14
+	VFMADD213PD avx2Constants<>+992(SB), Y13, Y14
+	VFMADD213PD avx2Constants<>+1024(SB), Y13, Y14
+	VFMADD213PD avx2Constants<>+1056(SB), Y13, Y14
 	VFNMADD213PD Y2, Y14, Y13
 	VFNMADD231PD Y13, Y11, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y3, Y2
-	VPADDQ avx2Constants<>+576(SB), Y7, Y3
+	VFMADD231PD avx2Constants<>+1088(SB), Y3, Y2
+	VPADDQ avx2Constants<>+672(SB), Y7, Y3
 	VPSRLQ $52, Y3, Y11
-	VORPD avx2Constants<>+608(SB), Y11, Y11
-	VSUBPD avx2Constants<>+640(SB), Y11, Y11
-	VANDPD avx2Constants<>+672(SB), Y3, Y3
-	VPADDQ avx2Constants<>+704(SB), Y3, Y3
+	VORPD avx2Constants<>+704(SB), Y11, Y11
+	VSUBPD avx2Constants<>+736(SB), Y11, Y11
+	VANDPD avx2Constants<>+768(SB), Y3, Y3
+	VPADDQ avx2Constants<>+800(SB), Y3, Y3
 	VSUBPD avx2Constants<>+512(SB), Y3, Y3
-	VADDPD avx2Constants<>+736(SB), Y3, Y13
+	VADDPD avx2Constants<>+832(SB), Y3, Y13
 	VDIVPD Y13, Y3, Y13
 	VMULPD Y13, Y13, Y14
-	VMOVUPD avx2Constants<>+768(SB), Y15
-	VFMADD231PD avx2Constants<>+800(SB), Y14, Y15
-	VFMADD213PD avx2Constants<>+832(SB), Y14, Y15
-	VFMADD213PD avx2Constants<>+864(SB), Y14, Y15
-	VFMADD213PD avx2Constants<>+896(SB), Y14, Y15
+	VMOVUPD avx2Constants<>+864(SB), Y15
+	VFMADD231PD avx2Constants<>+896(SB), Y14, Y15
 	VFMADD213PD avx2Constants<>+928(SB), Y14, Y15
 	VFMADD213PD avx2Constants<>+960(SB), Y14, Y15
+	VFMADD213PD avx2Constants<>+992(SB), Y14, Y15
+	VFMADD213PD avx2Constants<>+1024(SB), Y14, Y15
+	VFMADD213PD avx2Constants<>+1056(SB), Y14, Y15
 	VFNMADD213PD Y3, Y15, Y14
 	VFNMADD231PD Y14, Y13, Y3
-	VFMADD231PD avx2Constants<>+992(SB), Y11, Y3
-	VFMADD231PD avx2Constants<>+992(SB), Y8, Y0
-	VFMADD231PD avx2Constants<>+992(SB), Y9, Y1
-	VFMADD231PD avx2Constants<>+992(SB), Y10, Y2
-	VFMADD231PD avx2Constants<>+992(SB), Y12, Y3
+	VFMADD231PD avx2Constants<>+1088(SB), Y11, Y3
+	VFMADD231PD avx2Constants<>+1088(SB), Y8, Y0
+	VFMADD231PD avx2Constants<>+1088(SB), Y9, Y1
+	VFMADD231PD avx2Constants<>+1088(SB), Y10, Y2
+	VFMADD231PD avx2Constants<>+1088(SB), Y12, Y3
 	VCMPPD $0, Y4, Y4, Y4
 	VCMPPD $0, Y5, Y5, Y5
 	VCMPPD $0, Y6, Y6, Y6
@@ -13628,18 +13795,18 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA avx2Constants<>+0(SB)/8, $0xc087500000000000
-DATA avx2Constants<>+8(SB)/8, $0xc087500000000000
-DATA avx2Constants<>+16(SB)/8, $0xc087500000000000
-DATA avx2Constants<>+24(SB)/8, $0xc087500000000000
-DATA avx2Constants<>+32(SB)/8, $0x4086300000000000
-DATA avx2Constants<>+40(SB)/8, $0x4086300000000000
-DATA avx2Constants<>+48(SB)/8, $0x4086300000000000
-DATA avx2Constants<>+56(SB)/8, $0x4086300000000000
-DATA avx2Constants<>+64(SB)/8, $0x43380000000007fe
-DATA avx2Constants<>+72(SB)/8, $0x43380000000007fe
-DATA avx2Constants<>+80(SB)/8, $0x43380000000007fe
-DATA avx2Constants<>+88(SB)/8, $0x43380000000007fe
+DATA avx2Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA avx2Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA avx2Constants<>+16(SB)/8, $0x7fffffffffffffff
+DATA avx2Constants<>+24(SB)/8, $0x7fffffffffffffff
+DATA avx2Constants<>+32(SB)/8, $0x4086200000000000
+DATA avx2Constants<>+40(SB)/8, $0x4086200000000000
+DATA avx2Constants<>+48(SB)/8, $0x4086200000000000
+DATA avx2Constants<>+56(SB)/8, $0x4086200000000000
+DATA avx2Constants<>+64(SB)/8, $0x43380000000003ff
+DATA avx2Constants<>+72(SB)/8, $0x43380000000003ff
+DATA avx2Constants<>+80(SB)/8, $0x43380000000003ff
+DATA avx2Constants<>+88(SB)/8, $0x43380000000003ff
 DATA avx2Constants<>+96(SB)/8, $0x3ff71547652b82fe
 DATA avx2Constants<>+104(SB)/8, $0x3ff71547652b82fe
 DATA avx2Constants<>+112(SB)/8, $0x3ff71547652b82fe
@@ -13696,242 +13863,242 @@ DATA avx2Constants<>+512(SB)/8, $0x3ff0000000000000
 DATA avx2Constants<>+520(SB)/8, $0x3ff0000000000000
 DATA avx2Constants<>+528(SB)/8, $0x3ff0000000000000
 DATA avx2Constants<>+536(SB)/8, $0x3ff0000000000000
-DATA avx2Constants<>+544(SB)/8, $0x0010000000000000
-DATA avx2Constants<>+552(SB)/8, $0x0010000000000000
-DATA avx2Constants<>+560(SB)/8, $0x0010000000000000
-DATA avx2Constants<>+568(SB)/8, $0x0010000000000000
-DATA avx2Constants<>+576(SB)/8, $0x00095f619980c433
-DATA avx2Constants<>+584(SB)/8, $0x00095f619980c433
-DATA avx2Constants<>+592(SB)/8, $0x00095f619980c433
-DATA avx2Constants<>+600(SB)/8, $0x00095f619980c433
-DATA avx2Constants<>+608(SB)/8, $0x4330000000000000
-DATA avx2Constants<>+616(SB)/8, $0x4330000000000000
-DATA avx2Constants<>+624(SB)/8, $0x4330000000000000
-DATA avx2Constants<>+632(SB)/8, $0x4330000000000000
-DATA avx2Constants<>+640(SB)/8, $0x43300000000003ff
-DATA avx2Constants<>+648(SB)/8, $0x43300000000003ff
-DATA avx2Constants<>+656(SB)/8, $0x43300000000003ff
-DATA avx2Constants<>+664(SB)/8, $0x43300000000003ff
-DATA avx2Constants<>+672(SB)/8, $0x000fffffffffffff
-DATA avx2Constants<>+680(SB)/8, $0x000fffffffffffff
-DATA avx2Constants<>+688(SB)/8, $0x000fffffffffffff
-DATA avx2Constants<>+696(SB)/8, $0x000fffffffffffff
-DATA avx2Constants<>+704(SB)/8, $0x3fe6a09e667f3bcd
-DATA avx2Constants<>+712(SB)/8, $0x3fe6a09e667f3bcd
-DATA avx2Constants<>+720(SB)/8, $0x3fe6a09e667f3bcd
-DATA avx2Constants<>+728(SB)/8, $0x3fe6a09e667f3bcd
-DATA avx2Constants<>+736(SB)/8, $0x4000000000000000
-DATA avx2Constants<>+744(SB)/8, $0x4000000000000000
-DATA avx2Constants<>+752(SB)/8, $0x4000000000000000
-DATA avx2Constants<>+760(SB)/8, $0x4000000000000000
-DATA avx2Constants<>+768(SB)/8, $0x3fc39fe065f9a7c5
-DATA avx2Constants<>+776(SB)/8, $0x3fc39fe065f9a7c5
-DATA avx2Constants<>+784(SB)/8, $0x3fc39fe065f9a7c5
-DATA avx2Constants<>+792(SB)/8, $0x3fc39fe065f9a7c5
-DATA avx2Constants<>+800(SB)/8, $0x3fc2b5c54b79ebe5
-DATA avx2Constants<>+808(SB)/8, $0x3fc2b5c54b79ebe5
-DATA avx2Constants<>+816(SB)/8, $0x3fc2b5c54b79ebe5
-DATA avx2Constants<>+824(SB)/8, $0x3fc2b5c54b79ebe5
-DATA avx2Constants<>+832(SB)/8, $0x3fc7462b79b52148
-DATA avx2Constants<>+840(SB)/8, $0x3fc7462b79b52148
-DATA avx2Constants<>+848(SB)/8, $0x3fc7462b79b52148
-DATA avx2Constants<>+856(SB)/8, $0x3fc7462b79b52148
-DATA avx2Constants<>+864(SB)/8, $0x3fcc71c62da30b67
-DATA avx2Constants<>+872(SB)/8, $0x3fcc71c62da30b67
-DATA avx2Constants<>+880(SB)/8, $0x3fcc71c62da30b67
-DATA avx2Constants<>+888(SB)/8, $0x3fcc71c62da30b67
-DATA avx2Constants<>+896(SB)/8, $0x3fd2492492dfb1ea
-DATA avx2Constants<>+904(SB)/8, $0x3fd2492492dfb1ea
-DATA avx2Constants<>+912(SB)/8, $0x3fd2492492dfb1ea
-DATA avx2Constants<>+920(SB)/8, $0x3fd2492492dfb1ea
-DATA avx2Constants<>+928(SB)/8, $0x3fd999999999527e
-DATA avx2Constants<>+936(SB)/8, $0x3fd999999999527e
-DATA avx2Constants<>+944(SB)/8, $0x3fd999999999527e
-DATA avx2Constants<>+952(SB)/8, $0x3fd999999999527e
-DATA avx2Constants<>+960(SB)/8, $0x3fe5555555555558
-DATA avx2Constants<>+968(SB)/8, $0x3fe5555555555558
-DATA avx2Constants<>+976(SB)/8, $0x3fe5555555555558
-DATA avx2Constants<>+984(SB)/8, $0x3fe5555555555558
-DATA avx2Constants<>+992(SB)/8, $0x3fe62e42fefa39ef
-DATA avx2Constants<>+1000(SB)/8, $0x3fe62e42fefa39ef
-DATA avx2Constants<>+1008(SB)/8, $0x3fe62e42fefa39ef
-DATA avx2Constants<>+1016(SB)/8, $0x3fe62e42fefa39ef
-DATA avx2Constants<>+1024(SB)/8, $0x0000000000000000
-DATA avx2Constants<>+1032(SB)/8, $0x0000000000000000
-DATA avx2Constants<>+1040(SB)/8, $0x0000000000000000
-DATA avx2Constants<>+1048(SB)/8, $0x0000000000000000
-DATA avx2Constants<>+1056(SB)/8, $0xc04205966f2b4f12
-DATA avx2Constants<>+1064(SB)/8, $0xc04205966f2b4f12
-DATA avx2Constants<>+1072(SB)/8, $0xc04205966f2b4f12
-DATA avx2Constants<>+1080(SB)/8, $0xc04205966f2b4f12
-DATA avx2Constants<>+1088(SB)/8, $0xfff0000000000000
-DATA avx2Constants<>+1096(SB)/8, $0xfff0000000000000
-DATA avx2Constants<>+1104(SB)/8, $0xfff0000000000000
-DATA avx2Constants<>+1112(SB)/8, $0xfff0000000000000
-DATA avx2Constants<>+1120(SB)/8, $0x7ff0000000000000
-DATA avx2Constants<>+1128(SB)/8, $0x7ff0000000000000
-DATA avx2Constants<>+1136(SB)/8, $0x7ff0000000000000
-DATA avx2Constants<>+1144(SB)/8, $0x7ff0000000000000
-DATA avx2Constants<>+1152(SB)/8, $0x7ff8000000000001
-DATA avx2Constants<>+1160(SB)/8, $0x7ff8000000000001
-DATA avx2Constants<>+1168(SB)/8, $0x7ff8000000000001
-DATA avx2Constants<>+1176(SB)/8, $0x7ff8000000000001
-DATA avx2Constants<>+1184(SB)/8, $0x3fb999999999999a
-DATA avx2Constants<>+1192(SB)/8, $0x3fb999999999999a
-DATA avx2Constants<>+1200(SB)/8, $0x3fb999999999999a
-DATA avx2Constants<>+1208(SB)/8, $0x3fb999999999999a
-DATA avx2Constants<>+1216(SB)/8, $0x3fefffffffffffff
-DATA avx2Constants<>+1224(SB)/8, $0x3fefffffffffffff
-DATA avx2Constants<>+1232(SB)/8, $0x3fefffffffffffff
-DATA avx2Constants<>+1240(SB)/8, $0x3fefffffffffffff
-DATA avx2Constants<>+1248(SB)/8, $0xc000000000000000
-DATA avx2Constants<>+1256(SB)/8, $0xc000000000000000
-DATA avx2Constants<>+1264(SB)/8, $0xc000000000000000
-DATA avx2Constants<>+1272(SB)/8, $0xc000000000000000
-DATA avx2Constants<>+1280(SB)/8, $0x3fe0000000000000
-DATA avx2Constants<>+1288(SB)/8, $0x3fe0000000000000
-DATA avx2Constants<>+1296(SB)/8, $0x3fe0000000000000
-DATA avx2Constants<>+1304(SB)/8, $0x3fe0000000000000
-DATA avx2Constants<>+1312(SB)/8, $0x3ff921fb54442d18
-DATA avx2Constants<>+1320(SB)/8, $0x3ff921fb54442d18
-DATA avx2Constants<>+1328(SB)/8, $0x3ff921fb54442d18
-DATA avx2Constants<>+1336(SB)/8, $0x3ff921fb54442d18
-DATA avx2Constants<>+1344(SB)/8, $0xbe5ae600a97f7e83
-DATA avx2Constants<>+1352(SB)/8, $0xbe5ae600a97f7e83
-DATA avx2Constants<>+1360(SB)/8, $0xbe5ae600a97f7e83
-DATA avx2Constants<>+1368(SB)/8, $0xbe5ae600a97f7e83
-DATA avx2Constants<>+1376(SB)/8, $0x3de5e0af2759efd2
-DATA avx2Constants<>+1384(SB)/8, $0x3de5e0af2759efd2
-DATA avx2Constants<>+1392(SB)/8, $0x3de5e0af2759efd2
-DATA avx2Constants<>+1400(SB)/8, $0x3de5e0af2759efd2
-DATA avx2Constants<>+1408(SB)/8, $0x3ec71de37962729b
-DATA avx2Constants<>+1416(SB)/8, $0x3ec71de37962729b
-DATA avx2Constants<>+1424(SB)/8, $0x3ec71de37962729b
-DATA avx2Constants<>+1432(SB)/8, $0x3ec71de37962729b
-DATA avx2Constants<>+1440(SB)/8, $0xbf2a01a019e83622
-DATA avx2Constants<>+1448(SB)/8, $0xbf2a01a019e83622
-DATA avx2Constants<>+1456(SB)/8, $0xbf2a01a019e83622
-DATA avx2Constants<>+1464(SB)/8, $0xbf2a01a019e83622
-DATA avx2Constants<>+1472(SB)/8, $0x3f81111111110bb1
-DATA avx2Constants<>+1480(SB)/8, $0x3f81111111110bb1
-DATA avx2Constants<>+1488(SB)/8, $0x3f81111111110bb1
-DATA avx2Constants<>+1496(SB)/8, $0x3f81111111110bb1
-DATA avx2Constants<>+1504(SB)/8, $0xbfc5555555555555
-DATA avx2Constants<>+1512(SB)/8, $0xbfc5555555555555
-DATA avx2Constants<>+1520(SB)/8, $0xbfc5555555555555
-DATA avx2Constants<>+1528(SB)/8, $0xbfc5555555555555
-DATA avx2Constants<>+1536(SB)/8, $0x3e21eea7ed4345aa
-DATA avx2Constants<>+1544(SB)/8, $0x3e21eea7ed4345aa
-DATA avx2Constants<>+1552(SB)/8, $0x3e21eea7ed4345aa
-DATA avx2Constants<>+1560(SB)/8, $0x3e21eea7ed4345aa
-DATA avx2Constants<>+1568(SB)/8, $0xbda8ff9a378d7e64
-DATA avx2Constants<>+1576(SB)/8, $0xbda8ff9a378d7e64
-DATA avx2Constants<>+1584(SB)/8, $0xbda8ff9a378d7e64
-DATA avx2Constants<>+1592(SB)/8, $0xbda8ff9a378d7e64
-DATA avx2Constants<>+1600(SB)/8, $0xbe927e4f8e43e2ac
-DATA avx2Constants<>+1608(SB)/8, $0xbe927e4f8e43e2ac
-DATA avx2Constants<>+1616(SB)/8, $0xbe927e4f8e43e2ac
-DATA avx2Constants<>+1624(SB)/8, $0xbe927e4f8e43e2ac
-DATA avx2Constants<>+1632(SB)/8, $0x3efa01a019de0c0b
-DATA avx2Constants<>+1640(SB)/8, $0x3efa01a019de0c0b
-DATA avx2Constants<>+1648(SB)/8, $0x3efa01a019de0c0b
-DATA avx2Constants<>+1656(SB)/8, $0x3efa01a019de0c0b
-DATA avx2Constants<>+1664(SB)/8, $0xbf56c16c16c15d75
-DATA avx2Constants<>+1672(SB)/8, $0xbf56c16c16c15d75
-DATA avx2Constants<>+1680(SB)/8, $0xbf56c16c16c15d75
-DATA avx2Constants<>+1688(SB)/8, $0xbf56c16c16c15d75
-DATA avx2Constants<>+1696(SB)/8, $0x3fa5555555555551
-DATA avx2Constants<>+1704(SB)/8, $0x3fa5555555555551
-DATA avx2Constants<>+1712(SB)/8, $0x3fa5555555555551
-DATA avx2Constants<>+1720(SB)/8, $0x3fa5555555555551
-DATA avx2Constants<>+1728(SB)/8, $0xbfe0000000000000
-DATA avx2Constants<>+1736(SB)/8, $0xbfe0000000000000
-DATA avx2Constants<>+1744(SB)/8, $0xbfe0000000000000
-DATA avx2Constants<>+1752(SB)/8, $0xbfe0000000000000
-DATA avx2Constants<>+1760(SB)/8, $0x8000000000000000
-DATA avx2Constants<>+1768(SB)/8, $0x8000000000000000
-DATA avx2Constants<>+1776(SB)/8, $0x8000000000000000
-DATA avx2Constants<>+1784(SB)/8, $0x8000000000000000
-DATA avx2Constants<>+1792(SB)/8, $0xc086280000000000
-DATA avx2Constants<>+1800(SB)/8, $0xc086280000000000
-DATA avx2Constants<>+1808(SB)/8, $0xc086280000000000
-DATA avx2Constants<>+1816(SB)/8, $0xc086280000000000
-DATA avx2Constants<>+1824(SB)/8, $0x43380000000003ff
-DATA avx2Constants<>+1832(SB)/8, $0x43380000000003ff
-DATA avx2Constants<>+1840(SB)/8, $0x43380000000003ff
-DATA avx2Constants<>+1848(SB)/8, $0x43380000000003ff
-DATA avx2Constants<>+1856(SB)/8, $0x3fb683cdca2a27ce
-DATA avx2Constants<>+1864(SB)/8, $0x3fb683cdca2a27ce
-DATA avx2Constants<>+1872(SB)/8, $0x3fb683cdca2a27ce
-DATA avx2Constants<>+1880(SB)/8, $0x3fb683cdca2a27ce
-DATA avx2Constants<>+1888(SB)/8, $0x3fc4b47d0848d30c
-DATA avx2Constants<>+1896(SB)/8, $0x3fc4b47d0848d30c
-DATA avx2Constants<>+1904(SB)/8, $0x3fc4b47d0848d30c
-DATA avx2Constants<>+1912(SB)/8, $0x3fc4b47d0848d30c
-DATA avx2Constants<>+1920(SB)/8, $0x3fbeb9d2c9df957e
-DATA avx2Constants<>+1928(SB)/8, $0x3fbeb9d2c9df957e
-DATA avx2Constants<>+1936(SB)/8, $0x3fbeb9d2c9df957e
-DATA avx2Constants<>+1944(SB)/8, $0x3fbeb9d2c9df957e
-DATA avx2Constants<>+1952(SB)/8, $0x3fc10abbe149f39f
-DATA avx2Constants<>+1960(SB)/8, $0x3fc10abbe149f39f
-DATA avx2Constants<>+1968(SB)/8, $0x3fc10abbe149f39f
-DATA avx2Constants<>+1976(SB)/8, $0x3fc10abbe149f39f
-DATA avx2Constants<>+1984(SB)/8, $0x3fc3b18be9653a85
-DATA avx2Constants<>+1992(SB)/8, $0x3fc3b18be9653a85
-DATA avx2Constants<>+2000(SB)/8, $0x3fc3b18be9653a85
-DATA avx2Constants<>+2008(SB)/8, $0x3fc3b18be9653a85
-DATA avx2Constants<>+2016(SB)/8, $0x3fc745cf03af86e5
-DATA avx2Constants<>+2024(SB)/8, $0x3fc745cf03af86e5
-DATA avx2Constants<>+2032(SB)/8, $0x3fc745cf03af86e5
-DATA avx2Constants<>+2040(SB)/8, $0x3fc745cf03af86e5
-DATA avx2Constants<>+2048(SB)/8, $0x3fcc71c7273cd4dc
-DATA avx2Constants<>+2056(SB)/8, $0x3fcc71c7273cd4dc
-DATA avx2Constants<>+2064(SB)/8, $0x3fcc71c7273cd4dc
-DATA avx2Constants<>+2072(SB)/8, $0x3fcc71c7273cd4dc
-DATA avx2Constants<>+2080(SB)/8, $0x3fd24924923d0cb1
-DATA avx2Constants<>+2088(SB)/8, $0x3fd24924923d0cb1
-DATA avx2Constants<>+2096(SB)/8, $0x3fd24924923d0cb1
-DATA avx2Constants<>+2104(SB)/8, $0x3fd24924923d0cb1
-DATA avx2Constants<>+2112(SB)/8, $0x3fd999999999a418
-DATA avx2Constants<>+2120(SB)/8, $0x3fd999999999a418
-DATA avx2Constants<>+2128(SB)/8, $0x3fd999999999a418
-DATA avx2Constants<>+2136(SB)/8, $0x3fd999999999a418
-DATA avx2Constants<>+2144(SB)/8, $0x3fe5555555555555
-DATA avx2Constants<>+2152(SB)/8, $0x3fe5555555555555
-DATA avx2Constants<>+2160(SB)/8, $0x3fe5555555555555
-DATA avx2Constants<>+2168(SB)/8, $0x3fe5555555555555
-DATA avx2Constants<>+2176(SB)/8, $0x4086280000000000
-DATA avx2Constants<>+2184(SB)/8, $0x4086280000000000
-DATA avx2Constants<>+2192(SB)/8, $0x4086280000000000
-DATA avx2Constants<>+2200(SB)/8, $0x4086280000000000
-DATA avx2Constants<>+2208(SB)/8, $0xc044000000000000
-DATA avx2Constants<>+2216(SB)/8, $0xc044000000000000
-DATA avx2Constants<>+2224(SB)/8, $0xc044000000000000
-DATA avx2Constants<>+2232(SB)/8, $0xc044000000000000
-DATA avx2Constants<>+2240(SB)/8, $0x3e21f7f3b9b968b1
-DATA avx2Constants<>+2248(SB)/8, $0x3e21f7f3b9b968b1
-DATA avx2Constants<>+2256(SB)/8, $0x3e21f7f3b9b968b1
-DATA avx2Constants<>+2264(SB)/8, $0x3e21f7f3b9b968b1
-DATA avx2Constants<>+2272(SB)/8, $0x3e927e4d40e7c665
-DATA avx2Constants<>+2280(SB)/8, $0x3e927e4d40e7c665
-DATA avx2Constants<>+2288(SB)/8, $0x3e927e4d40e7c665
-DATA avx2Constants<>+2296(SB)/8, $0x3e927e4d40e7c665
-DATA avx2Constants<>+2304(SB)/8, $0x3efa01a01a9eda94
-DATA avx2Constants<>+2312(SB)/8, $0x3efa01a01a9eda94
-DATA avx2Constants<>+2320(SB)/8, $0x3efa01a01a9eda94
-DATA avx2Constants<>+2328(SB)/8, $0x3efa01a01a9eda94
-DATA avx2Constants<>+2336(SB)/8, $0x3f56c16c16c15a5f
-DATA avx2Constants<>+2344(SB)/8, $0x3f56c16c16c15a5f
-DATA avx2Constants<>+2352(SB)/8, $0x3f56c16c16c15a5f
-DATA avx2Constants<>+2360(SB)/8, $0x3f56c16c16c15a5f
-DATA avx2Constants<>+2368(SB)/8, $0x3fa5555555555557
-DATA avx2Constants<>+2376(SB)/8, $0x3fa5555555555557
-DATA avx2Constants<>+2384(SB)/8, $0x3fa5555555555557
-DATA avx2Constants<>+2392(SB)/8, $0x3fa5555555555557
-DATA avx2Constants<>+2400(SB)/8, $0x7fffffffffffffff
-DATA avx2Constants<>+2408(SB)/8, $0x7fffffffffffffff
-DATA avx2Constants<>+2416(SB)/8, $0x7fffffffffffffff
-DATA avx2Constants<>+2424(SB)/8, $0x7fffffffffffffff
+DATA avx2Constants<>+544(SB)/8, $0xc087500000000000
+DATA avx2Constants<>+552(SB)/8, $0xc087500000000000
+DATA avx2Constants<>+560(SB)/8, $0xc087500000000000
+DATA avx2Constants<>+568(SB)/8, $0xc087500000000000
+DATA avx2Constants<>+576(SB)/8, $0x4086300000000000
+DATA avx2Constants<>+584(SB)/8, $0x4086300000000000
+DATA avx2Constants<>+592(SB)/8, $0x4086300000000000
+DATA avx2Constants<>+600(SB)/8, $0x4086300000000000
+DATA avx2Constants<>+608(SB)/8, $0x43380000000007fe
+DATA avx2Constants<>+616(SB)/8, $0x43380000000007fe
+DATA avx2Constants<>+624(SB)/8, $0x43380000000007fe
+DATA avx2Constants<>+632(SB)/8, $0x43380000000007fe
+DATA avx2Constants<>+640(SB)/8, $0x0010000000000000
+DATA avx2Constants<>+648(SB)/8, $0x0010000000000000
+DATA avx2Constants<>+656(SB)/8, $0x0010000000000000
+DATA avx2Constants<>+664(SB)/8, $0x0010000000000000
+DATA avx2Constants<>+672(SB)/8, $0x00095f619980c433
+DATA avx2Constants<>+680(SB)/8, $0x00095f619980c433
+DATA avx2Constants<>+688(SB)/8, $0x00095f619980c433
+DATA avx2Constants<>+696(SB)/8, $0x00095f619980c433
+DATA avx2Constants<>+704(SB)/8, $0x4330000000000000
+DATA avx2Constants<>+712(SB)/8, $0x4330000000000000
+DATA avx2Constants<>+720(SB)/8, $0x4330000000000000
+DATA avx2Constants<>+728(SB)/8, $0x4330000000000000
+DATA avx2Constants<>+736(SB)/8, $0x43300000000003ff
+DATA avx2Constants<>+744(SB)/8, $0x43300000000003ff
+DATA avx2Constants<>+752(SB)/8, $0x43300000000003ff
+DATA avx2Constants<>+760(SB)/8, $0x43300000000003ff
+DATA avx2Constants<>+768(SB)/8, $0x000fffffffffffff
+DATA avx2Constants<>+776(SB)/8, $0x000fffffffffffff
+DATA avx2Constants<>+784(SB)/8, $0x000fffffffffffff
+DATA avx2Constants<>+792(SB)/8, $0x000fffffffffffff
+DATA avx2Constants<>+800(SB)/8, $0x3fe6a09e667f3bcd
+DATA avx2Constants<>+808(SB)/8, $0x3fe6a09e667f3bcd
+DATA avx2Constants<>+816(SB)/8, $0x3fe6a09e667f3bcd
+DATA avx2Constants<>+824(SB)/8, $0x3fe6a09e667f3bcd
+DATA avx2Constants<>+832(SB)/8, $0x4000000000000000
+DATA avx2Constants<>+840(SB)/8, $0x4000000000000000
+DATA avx2Constants<>+848(SB)/8, $0x4000000000000000
+DATA avx2Constants<>+856(SB)/8, $0x4000000000000000
+DATA avx2Constants<>+864(SB)/8, $0x3fc39fe065f9a7c5
+DATA avx2Constants<>+872(SB)/8, $0x3fc39fe065f9a7c5
+DATA avx2Constants<>+880(SB)/8, $0x3fc39fe065f9a7c5
+DATA avx2Constants<>+888(SB)/8, $0x3fc39fe065f9a7c5
+DATA avx2Constants<>+896(SB)/8, $0x3fc2b5c54b79ebe5
+DATA avx2Constants<>+904(SB)/8, $0x3fc2b5c54b79ebe5
+DATA avx2Constants<>+912(SB)/8, $0x3fc2b5c54b79ebe5
+DATA avx2Constants<>+920(SB)/8, $0x3fc2b5c54b79ebe5
+DATA avx2Constants<>+928(SB)/8, $0x3fc7462b79b52148
+DATA avx2Constants<>+936(SB)/8, $0x3fc7462b79b52148
+DATA avx2Constants<>+944(SB)/8, $0x3fc7462b79b52148
+DATA avx2Constants<>+952(SB)/8, $0x3fc7462b79b52148
+DATA avx2Constants<>+960(SB)/8, $0x3fcc71c62da30b67
+DATA avx2Constants<>+968(SB)/8, $0x3fcc71c62da30b67
+DATA avx2Constants<>+976(SB)/8, $0x3fcc71c62da30b67
+DATA avx2Constants<>+984(SB)/8, $0x3fcc71c62da30b67
+DATA avx2Constants<>+992(SB)/8, $0x3fd2492492dfb1ea
+DATA avx2Constants<>+1000(SB)/8, $0x3fd2492492dfb1ea
+DATA avx2Constants<>+1008(SB)/8, $0x3fd2492492dfb1ea
+DATA avx2Constants<>+1016(SB)/8, $0x3fd2492492dfb1ea
+DATA avx2Constants<>+1024(SB)/8, $0x3fd999999999527e
+DATA avx2Constants<>+1032(SB)/8, $0x3fd999999999527e
+DATA avx2Constants<>+1040(SB)/8, $0x3fd999999999527e
+DATA avx2Constants<>+1048(SB)/8, $0x3fd999999999527e
+DATA avx2Constants<>+1056(SB)/8, $0x3fe5555555555558
+DATA avx2Constants<>+1064(SB)/8, $0x3fe5555555555558
+DATA avx2Constants<>+1072(SB)/8, $0x3fe5555555555558
+DATA avx2Constants<>+1080(SB)/8, $0x3fe5555555555558
+DATA avx2Constants<>+1088(SB)/8, $0x3fe62e42fefa39ef
+DATA avx2Constants<>+1096(SB)/8, $0x3fe62e42fefa39ef
+DATA avx2Constants<>+1104(SB)/8, $0x3fe62e42fefa39ef
+DATA avx2Constants<>+1112(SB)/8, $0x3fe62e42fefa39ef
+DATA avx2Constants<>+1120(SB)/8, $0x0000000000000000
+DATA avx2Constants<>+1128(SB)/8, $0x0000000000000000
+DATA avx2Constants<>+1136(SB)/8, $0x0000000000000000
+DATA avx2Constants<>+1144(SB)/8, $0x0000000000000000
+DATA avx2Constants<>+1152(SB)/8, $0xc04205966f2b4f12
+DATA avx2Constants<>+1160(SB)/8, $0xc04205966f2b4f12
+DATA avx2Constants<>+1168(SB)/8, $0xc04205966f2b4f12
+DATA avx2Constants<>+1176(SB)/8, $0xc04205966f2b4f12
+DATA avx2Constants<>+1184(SB)/8, $0xfff0000000000000
+DATA avx2Constants<>+1192(SB)/8, $0xfff0000000000000
+DATA avx2Constants<>+1200(SB)/8, $0xfff0000000000000
+DATA avx2Constants<>+1208(SB)/8, $0xfff0000000000000
+DATA avx2Constants<>+1216(SB)/8, $0x7ff0000000000000
+DATA avx2Constants<>+1224(SB)/8, $0x7ff0000000000000
+DATA avx2Constants<>+1232(SB)/8, $0x7ff0000000000000
+DATA avx2Constants<>+1240(SB)/8, $0x7ff0000000000000
+DATA avx2Constants<>+1248(SB)/8, $0x7ff8000000000001
+DATA avx2Constants<>+1256(SB)/8, $0x7ff8000000000001
+DATA avx2Constants<>+1264(SB)/8, $0x7ff8000000000001
+DATA avx2Constants<>+1272(SB)/8, $0x7ff8000000000001
+DATA avx2Constants<>+1280(SB)/8, $0x3fefffffffffffff
+DATA avx2Constants<>+1288(SB)/8, $0x3fefffffffffffff
+DATA avx2Constants<>+1296(SB)/8, $0x3fefffffffffffff
+DATA avx2Constants<>+1304(SB)/8, $0x3fefffffffffffff
+DATA avx2Constants<>+1312(SB)/8, $0xc000000000000000
+DATA avx2Constants<>+1320(SB)/8, $0xc000000000000000
+DATA avx2Constants<>+1328(SB)/8, $0xc000000000000000
+DATA avx2Constants<>+1336(SB)/8, $0xc000000000000000
+DATA avx2Constants<>+1344(SB)/8, $0x3fe0000000000000
+DATA avx2Constants<>+1352(SB)/8, $0x3fe0000000000000
+DATA avx2Constants<>+1360(SB)/8, $0x3fe0000000000000
+DATA avx2Constants<>+1368(SB)/8, $0x3fe0000000000000
+DATA avx2Constants<>+1376(SB)/8, $0x3ff921fb54442d18
+DATA avx2Constants<>+1384(SB)/8, $0x3ff921fb54442d18
+DATA avx2Constants<>+1392(SB)/8, $0x3ff921fb54442d18
+DATA avx2Constants<>+1400(SB)/8, $0x3ff921fb54442d18
+DATA avx2Constants<>+1408(SB)/8, $0xbe5ae600a97f7e83
+DATA avx2Constants<>+1416(SB)/8, $0xbe5ae600a97f7e83
+DATA avx2Constants<>+1424(SB)/8, $0xbe5ae600a97f7e83
+DATA avx2Constants<>+1432(SB)/8, $0xbe5ae600a97f7e83
+DATA avx2Constants<>+1440(SB)/8, $0x3de5e0af2759efd2
+DATA avx2Constants<>+1448(SB)/8, $0x3de5e0af2759efd2
+DATA avx2Constants<>+1456(SB)/8, $0x3de5e0af2759efd2
+DATA avx2Constants<>+1464(SB)/8, $0x3de5e0af2759efd2
+DATA avx2Constants<>+1472(SB)/8, $0x3ec71de37962729b
+DATA avx2Constants<>+1480(SB)/8, $0x3ec71de37962729b
+DATA avx2Constants<>+1488(SB)/8, $0x3ec71de37962729b
+DATA avx2Constants<>+1496(SB)/8, $0x3ec71de37962729b
+DATA avx2Constants<>+1504(SB)/8, $0xbf2a01a019e83622
+DATA avx2Constants<>+1512(SB)/8, $0xbf2a01a019e83622
+DATA avx2Constants<>+1520(SB)/8, $0xbf2a01a019e83622
+DATA avx2Constants<>+1528(SB)/8, $0xbf2a01a019e83622
+DATA avx2Constants<>+1536(SB)/8, $0x3f81111111110bb1
+DATA avx2Constants<>+1544(SB)/8, $0x3f81111111110bb1
+DATA avx2Constants<>+1552(SB)/8, $0x3f81111111110bb1
+DATA avx2Constants<>+1560(SB)/8, $0x3f81111111110bb1
+DATA avx2Constants<>+1568(SB)/8, $0xbfc5555555555555
+DATA avx2Constants<>+1576(SB)/8, $0xbfc5555555555555
+DATA avx2Constants<>+1584(SB)/8, $0xbfc5555555555555
+DATA avx2Constants<>+1592(SB)/8, $0xbfc5555555555555
+DATA avx2Constants<>+1600(SB)/8, $0x3e21eea7ed4345aa
+DATA avx2Constants<>+1608(SB)/8, $0x3e21eea7ed4345aa
+DATA avx2Constants<>+1616(SB)/8, $0x3e21eea7ed4345aa
+DATA avx2Constants<>+1624(SB)/8, $0x3e21eea7ed4345aa
+DATA avx2Constants<>+1632(SB)/8, $0xbda8ff9a378d7e64
+DATA avx2Constants<>+1640(SB)/8, $0xbda8ff9a378d7e64
+DATA avx2Constants<>+1648(SB)/8, $0xbda8ff9a378d7e64
+DATA avx2Constants<>+1656(SB)/8, $0xbda8ff9a378d7e64
+DATA avx2Constants<>+1664(SB)/8, $0xbe927e4f8e43e2ac
+DATA avx2Constants<>+1672(SB)/8, $0xbe927e4f8e43e2ac
+DATA avx2Constants<>+1680(SB)/8, $0xbe927e4f8e43e2ac
+DATA avx2Constants<>+1688(SB)/8, $0xbe927e4f8e43e2ac
+DATA avx2Constants<>+1696(SB)/8, $0x3efa01a019de0c0b
+DATA avx2Constants<>+1704(SB)/8, $0x3efa01a019de0c0b
+DATA avx2Constants<>+1712(SB)/8, $0x3efa01a019de0c0b
+DATA avx2Constants<>+1720(SB)/8, $0x3efa01a019de0c0b
+DATA avx2Constants<>+1728(SB)/8, $0xbf56c16c16c15d75
+DATA avx2Constants<>+1736(SB)/8, $0xbf56c16c16c15d75
+DATA avx2Constants<>+1744(SB)/8, $0xbf56c16c16c15d75
+DATA avx2Constants<>+1752(SB)/8, $0xbf56c16c16c15d75
+DATA avx2Constants<>+1760(SB)/8, $0x3fa5555555555551
+DATA avx2Constants<>+1768(SB)/8, $0x3fa5555555555551
+DATA avx2Constants<>+1776(SB)/8, $0x3fa5555555555551
+DATA avx2Constants<>+1784(SB)/8, $0x3fa5555555555551
+DATA avx2Constants<>+1792(SB)/8, $0xbfe0000000000000
+DATA avx2Constants<>+1800(SB)/8, $0xbfe0000000000000
+DATA avx2Constants<>+1808(SB)/8, $0xbfe0000000000000
+DATA avx2Constants<>+1816(SB)/8, $0xbfe0000000000000
+DATA avx2Constants<>+1824(SB)/8, $0x8000000000000000
+DATA avx2Constants<>+1832(SB)/8, $0x8000000000000000
+DATA avx2Constants<>+1840(SB)/8, $0x8000000000000000
+DATA avx2Constants<>+1848(SB)/8, $0x8000000000000000
+DATA avx2Constants<>+1856(SB)/8, $0xc086280000000000
+DATA avx2Constants<>+1864(SB)/8, $0xc086280000000000
+DATA avx2Constants<>+1872(SB)/8, $0xc086280000000000
+DATA avx2Constants<>+1880(SB)/8, $0xc086280000000000
+DATA avx2Constants<>+1888(SB)/8, $0x3fb683cdca2a27ce
+DATA avx2Constants<>+1896(SB)/8, $0x3fb683cdca2a27ce
+DATA avx2Constants<>+1904(SB)/8, $0x3fb683cdca2a27ce
+DATA avx2Constants<>+1912(SB)/8, $0x3fb683cdca2a27ce
+DATA avx2Constants<>+1920(SB)/8, $0x3fc4b47d0848d30c
+DATA avx2Constants<>+1928(SB)/8, $0x3fc4b47d0848d30c
+DATA avx2Constants<>+1936(SB)/8, $0x3fc4b47d0848d30c
+DATA avx2Constants<>+1944(SB)/8, $0x3fc4b47d0848d30c
+DATA avx2Constants<>+1952(SB)/8, $0x3fbeb9d2c9df957e
+DATA avx2Constants<>+1960(SB)/8, $0x3fbeb9d2c9df957e
+DATA avx2Constants<>+1968(SB)/8, $0x3fbeb9d2c9df957e
+DATA avx2Constants<>+1976(SB)/8, $0x3fbeb9d2c9df957e
+DATA avx2Constants<>+1984(SB)/8, $0x3fc10abbe149f39f
+DATA avx2Constants<>+1992(SB)/8, $0x3fc10abbe149f39f
+DATA avx2Constants<>+2000(SB)/8, $0x3fc10abbe149f39f
+DATA avx2Constants<>+2008(SB)/8, $0x3fc10abbe149f39f
+DATA avx2Constants<>+2016(SB)/8, $0x3fc3b18be9653a85
+DATA avx2Constants<>+2024(SB)/8, $0x3fc3b18be9653a85
+DATA avx2Constants<>+2032(SB)/8, $0x3fc3b18be9653a85
+DATA avx2Constants<>+2040(SB)/8, $0x3fc3b18be9653a85
+DATA avx2Constants<>+2048(SB)/8, $0x3fc745cf03af86e5
+DATA avx2Constants<>+2056(SB)/8, $0x3fc745cf03af86e5
+DATA avx2Constants<>+2064(SB)/8, $0x3fc745cf03af86e5
+DATA avx2Constants<>+2072(SB)/8, $0x3fc745cf03af86e5
+DATA avx2Constants<>+2080(SB)/8, $0x3fcc71c7273cd4dc
+DATA avx2Constants<>+2088(SB)/8, $0x3fcc71c7273cd4dc
+DATA avx2Constants<>+2096(SB)/8, $0x3fcc71c7273cd4dc
+DATA avx2Constants<>+2104(SB)/8, $0x3fcc71c7273cd4dc
+DATA avx2Constants<>+2112(SB)/8, $0x3fd24924923d0cb1
+DATA avx2Constants<>+2120(SB)/8, $0x3fd24924923d0cb1
+DATA avx2Constants<>+2128(SB)/8, $0x3fd24924923d0cb1
+DATA avx2Constants<>+2136(SB)/8, $0x3fd24924923d0cb1
+DATA avx2Constants<>+2144(SB)/8, $0x3fd999999999a418
+DATA avx2Constants<>+2152(SB)/8, $0x3fd999999999a418
+DATA avx2Constants<>+2160(SB)/8, $0x3fd999999999a418
+DATA avx2Constants<>+2168(SB)/8, $0x3fd999999999a418
+DATA avx2Constants<>+2176(SB)/8, $0x3fe5555555555555
+DATA avx2Constants<>+2184(SB)/8, $0x3fe5555555555555
+DATA avx2Constants<>+2192(SB)/8, $0x3fe5555555555555
+DATA avx2Constants<>+2200(SB)/8, $0x3fe5555555555555
+DATA avx2Constants<>+2208(SB)/8, $0x4086280000000000
+DATA avx2Constants<>+2216(SB)/8, $0x4086280000000000
+DATA avx2Constants<>+2224(SB)/8, $0x4086280000000000
+DATA avx2Constants<>+2232(SB)/8, $0x4086280000000000
+DATA avx2Constants<>+2240(SB)/8, $0xc044000000000000
+DATA avx2Constants<>+2248(SB)/8, $0xc044000000000000
+DATA avx2Constants<>+2256(SB)/8, $0xc044000000000000
+DATA avx2Constants<>+2264(SB)/8, $0xc044000000000000
+DATA avx2Constants<>+2272(SB)/8, $0x3e21f7f3b9b968b1
+DATA avx2Constants<>+2280(SB)/8, $0x3e21f7f3b9b968b1
+DATA avx2Constants<>+2288(SB)/8, $0x3e21f7f3b9b968b1
+DATA avx2Constants<>+2296(SB)/8, $0x3e21f7f3b9b968b1
+DATA avx2Constants<>+2304(SB)/8, $0x3e927e4d40e7c665
+DATA avx2Constants<>+2312(SB)/8, $0x3e927e4d40e7c665
+DATA avx2Constants<>+2320(SB)/8, $0x3e927e4d40e7c665
+DATA avx2Constants<>+2328(SB)/8, $0x3e927e4d40e7c665
+DATA avx2Constants<>+2336(SB)/8, $0x3efa01a01a9eda94
+DATA avx2Constants<>+2344(SB)/8, $0x3efa01a01a9eda94
+DATA avx2Constants<>+2352(SB)/8, $0x3efa01a01a9eda94
+DATA avx2Constants<>+2360(SB)/8, $0x3efa01a01a9eda94
+DATA avx2Constants<>+2368(SB)/8, $0x3f56c16c16c15a5f
+DATA avx2Constants<>+2376(SB)/8, $0x3f56c16c16c15a5f
+DATA avx2Constants<>+2384(SB)/8, $0x3f56c16c16c15a5f
+DATA avx2Constants<>+2392(SB)/8, $0x3f56c16c16c15a5f
+DATA avx2Constants<>+2400(SB)/8, $0x3fa5555555555557
+DATA avx2Constants<>+2408(SB)/8, $0x3fa5555555555557
+DATA avx2Constants<>+2416(SB)/8, $0x3fa5555555555557
+DATA avx2Constants<>+2424(SB)/8, $0x3fa5555555555557
 DATA avx2Constants<>+2432(SB)/8, $0x4034000000000000
 DATA avx2Constants<>+2440(SB)/8, $0x4034000000000000
 DATA avx2Constants<>+2448(SB)/8, $0x4034000000000000
@@ -14380,12 +14547,8 @@ DATA avx2Constants<>+5984(SB)/8, $0x3fd9999999999a39
 DATA avx2Constants<>+5992(SB)/8, $0x3fd9999999999a39
 DATA avx2Constants<>+6000(SB)/8, $0x3fd9999999999a39
 DATA avx2Constants<>+6008(SB)/8, $0x3fd9999999999a39
-DATA avx2Constants<>+6016(SB)/8, $0x4086200000000000
-DATA avx2Constants<>+6024(SB)/8, $0x4086200000000000
-DATA avx2Constants<>+6032(SB)/8, $0x4086200000000000
-DATA avx2Constants<>+6040(SB)/8, $0x4086200000000000
-DATA avx2Constants<>+6048(SB)/8, $0x4310000000000000
-DATA avx2Constants<>+6056(SB)/8, $0x4310000000000000
-DATA avx2Constants<>+6064(SB)/8, $0x4310000000000000
-DATA avx2Constants<>+6072(SB)/8, $0x4310000000000000
-GLOBL avx2Constants<>(SB), RODATA|NOPTR, $6080
+DATA avx2Constants<>+6016(SB)/8, $0x4310000000000000
+DATA avx2Constants<>+6024(SB)/8, $0x4310000000000000
+DATA avx2Constants<>+6032(SB)/8, $0x4310000000000000
+DATA avx2Constants<>+6040(SB)/8, $0x4310000000000000
+GLOBL avx2Constants<>(SB), RODATA|NOPTR, $6048

@@ -116,7 +116,7 @@ func avx512Dot(x, y []float64) (sum float64)
 func avx512Axpy(alpha float64, x, y []float64)
 
 //go:noescape
-func avx512SpinFMA(passes int)
+func avx512SpinFMA(passes int) (sum float64)
 
 //go:noescape
 func avx512Normals(dst []float64, state []uint64)

@@ -32,8 +32,6 @@ func init() {
 	a.Axpy = neonAxpy
 	a.SpinFMA = neonSpinFMA
 	a.SpinFlops = 96
-	a.Normals = neonNormals
-	a.NormalsGroup = 24
 	a.TransposeTall = neonTransposeTall
 	a.TransposeWide = neonTransposeWide
 	a.CopyPanel = neonCopyPanel
@@ -153,10 +151,7 @@ func neonDot(x, y []float64) (sum float64)
 func neonAxpy(alpha float64, x, y []float64)
 
 //go:noescape
-func neonSpinFMA(passes int)
-
-//go:noescape
-func neonNormals(dst []float64, state []uint64)
+func neonSpinFMA(passes int) (sum float64)
 
 //go:noescape
 func neonTransposeTall(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)

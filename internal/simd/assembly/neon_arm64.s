@@ -4954,26 +4954,167 @@ TEXT ·neonExp(SB), NOSPLIT, $0-48
 loop2:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
-	FMOVQ 864(R0), F4
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4ee0f805 // fabs v5.2d, v0.2d
+	WORD $0x4e65c484 // fmaxnm v4.2d, v4.2d, v5.2d
+	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
+	WORD $0x4e65c484 // fmaxnm v4.2d, v4.2d, v5.2d
+	WORD $0x4ee0f845 // fabs v5.2d, v2.2d
+	WORD $0x4e65c484 // fmaxnm v4.2d, v4.2d, v5.2d
+	WORD $0x4ee0f865 // fabs v5.2d, v3.2d
+	WORD $0x4e65c484 // fmaxnm v4.2d, v4.2d, v5.2d
+	FMOVQ 864(R0), F5
+	WORD $0x6ee4e4a5 // fcmgt v5.2d, v5.2d, v4.2d
+	WORD $0x6f4104a5 // ushr v5.2d, v5.2d, #63
+	VMOV V5.D[0], R4
+	VMOV V5.D[1], R5
+	LSL $1, R5
+	ORR R5, R4
+	CMP $3, R4
+	BNE skip4
+	FMOVQ 32(R0), F4
+	FMOVQ 48(R0), F5
+	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
+	FMOVQ 48(R0), F6
+	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
+	FMOVQ 48(R0), F7
+	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
+	FMOVQ 48(R0), F8
+	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
+	FMOVQ 48(R0), F4
+	WORD $0x4ee4d4a9 // fsub v9.2d, v5.2d, v4.2d
+	WORD $0x4ee4d4ca // fsub v10.2d, v6.2d, v4.2d
+	WORD $0x4ee4d4eb // fsub v11.2d, v7.2d, v4.2d
+	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
+	FMOVQ 64(R0), F12
+	WORD $0x4eeccd20 // fmls v0.2d, v9.2d, v12.2d
+	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
+	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
+	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
+	FMOVQ 80(R0), F12
+	WORD $0x4eeccd20 // fmls v0.2d, v9.2d, v12.2d
+	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
+	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
+	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
+	FMOVQ 96(R0), F4
+	FMOVQ 112(R0), F9
+	WORD $0x4e60cc89 // fmla v9.2d, v4.2d, v0.2d
+	FMOVQ 112(R0), F10
+	WORD $0x4e61cc8a // fmla v10.2d, v4.2d, v1.2d
+	FMOVQ 112(R0), F11
+	WORD $0x4e62cc8b // fmla v11.2d, v4.2d, v2.2d
+	FMOVQ 112(R0), F12
+	WORD $0x4e63cc8c // fmla v12.2d, v4.2d, v3.2d
+	FMOVQ 128(R0), F4
+	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
+	FMOVQ 128(R0), F9
+	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
+	FMOVQ 128(R0), F10
+	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
+	FMOVQ 128(R0), F11
+	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
+	FMOVQ 144(R0), F12
+	WORD $0x4e60cc8c // fmla v12.2d, v4.2d, v0.2d
+	FMOVQ 144(R0), F4
+	WORD $0x4e61cd24 // fmla v4.2d, v9.2d, v1.2d
+	FMOVQ 144(R0), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 144(R0), F10
+	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
+	FMOVQ 160(R0), F11
+	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
+	FMOVQ 160(R0), F12
+	WORD $0x4e61cc8c // fmla v12.2d, v4.2d, v1.2d
+	FMOVQ 160(R0), F4
+	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
+	FMOVQ 160(R0), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 176(R0), F10
+	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
+	FMOVQ 176(R0), F11
+	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
+	FMOVQ 176(R0), F12
+	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
+	FMOVQ 176(R0), F4
+	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
+	FMOVQ 192(R0), F9
+	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
+	FMOVQ 192(R0), F10
+	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
+	FMOVQ 192(R0), F11
+	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
+	FMOVQ 192(R0), F12
+	WORD $0x4e63cc8c // fmla v12.2d, v4.2d, v3.2d
+	FMOVQ 208(R0), F4
+	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
+	FMOVQ 208(R0), F9
+	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
+	FMOVQ 208(R0), F10
+	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
+	FMOVQ 208(R0), F11
+	WORD $0x4e63cd8b // fmla v11.2d, v12.2d, v3.2d
+	FMOVQ 224(R0), F12
+	WORD $0x4e60cc8c // fmla v12.2d, v4.2d, v0.2d
+	FMOVQ 224(R0), F4
+	WORD $0x4e61cd24 // fmla v4.2d, v9.2d, v1.2d
+	FMOVQ 224(R0), F9
+	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
+	FMOVQ 224(R0), F10
+	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
+	FMOVQ 240(R0), F11
+	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
+	FMOVQ 240(R0), F12
+	WORD $0x4e61cc8c // fmla v12.2d, v4.2d, v1.2d
+	FMOVQ 240(R0), F4
+	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
+	FMOVQ 240(R0), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 256(R0), F10
+	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
+	FMOVQ 256(R0), F11
+	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
+	FMOVQ 256(R0), F12
+	WORD $0x4e62cc8c // fmla v12.2d, v4.2d, v2.2d
+	FMOVQ 256(R0), F4
+	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
+	FMOVQ 256(R0), F9
+	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
+	FMOVQ 256(R0), F10
+	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
+	FMOVQ 256(R0), F11
+	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
+	FMOVQ 256(R0), F12
+	WORD $0x4e63cc8c // fmla v12.2d, v4.2d, v3.2d
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
+	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x6e65dd20 // fmul v0.2d, v9.2d, v5.2d
+	WORD $0x6e66dd41 // fmul v1.2d, v10.2d, v6.2d
+	WORD $0x6e67dd62 // fmul v2.2d, v11.2d, v7.2d
+	WORD $0x6e68dd83 // fmul v3.2d, v12.2d, v8.2d
+	B end3
+skip4:
+	FMOVQ 880(R0), F4
 	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
 	WORD $0x4e61f481 // fmax v1.2d, v4.2d, v1.2d
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
 	WORD $0x4e63f484 // fmax v4.2d, v4.2d, v3.2d
-	FMOVQ 880(R0), F3
+	FMOVQ 896(R0), F3
 	WORD $0x4ee0f460 // fmin v0.2d, v3.2d, v0.2d
 	WORD $0x4ee1f461 // fmin v1.2d, v3.2d, v1.2d
 	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
 	WORD $0x4ee4f463 // fmin v3.2d, v3.2d, v4.2d
 	FMOVQ 32(R0), F4
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
-	FMOVQ 896(R0), F6
+	FMOVQ 912(R0), F6
 	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
-	FMOVQ 896(R0), F7
+	FMOVQ 912(R0), F7
 	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
-	FMOVQ 896(R0), F8
+	FMOVQ 912(R0), F8
 	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
-	FMOVQ 896(R0), F4
+	FMOVQ 912(R0), F4
 	WORD $0x4ee4d4a9 // fsub v9.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ca // fsub v10.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4eb // fsub v11.2d, v7.2d, v4.2d
@@ -5097,12 +5238,13 @@ loop2:
 	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
 	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
 	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
-	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
-	WORD $0x6e68dd6b // fmul v11.2d, v11.2d, v8.2d
-	FSTPQ (F3, F4), 0(R1)
-	FSTPQ (F10, F11), 32(R1)
+	WORD $0x6e65dc60 // fmul v0.2d, v3.2d, v5.2d
+	WORD $0x6e66dc81 // fmul v1.2d, v4.2d, v6.2d
+	WORD $0x6e67dd42 // fmul v2.2d, v10.2d, v7.2d
+	WORD $0x6e68dd63 // fmul v3.2d, v11.2d, v8.2d
+end3:
+	FSTPQ (F0, F1), 0(R1)
+	FSTPQ (F2, F3), 32(R1)
 	ADD $64, R1
 	ADD $64, R2
 	SUBS $8, R3
@@ -5110,21 +5252,100 @@ loop2:
 done1:
 	ADD $8, R3
 	SUBS $4, R3
-	BLT done3
-loop4:
+	BLT done5
+loop6:
 	FLDPQ 0(R2), (F0, F1)
-	FMOVQ 864(R0), F2
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x4ee0f803 // fabs v3.2d, v0.2d
+	WORD $0x4e63c442 // fmaxnm v2.2d, v2.2d, v3.2d
+	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
+	WORD $0x4e63c442 // fmaxnm v2.2d, v2.2d, v3.2d
+	FMOVQ 864(R0), F3
+	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
+	WORD $0x6f410463 // ushr v3.2d, v3.2d, #63
+	VMOV V3.D[0], R4
+	VMOV V3.D[1], R5
+	LSL $1, R5
+	ORR R5, R4
+	CMP $3, R4
+	BNE skip8
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
+	FMOVQ 48(R0), F4
+	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
+	FMOVQ 48(R0), F2
+	WORD $0x4ee2d465 // fsub v5.2d, v3.2d, v2.2d
+	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
+	FMOVQ 64(R0), F6
+	WORD $0x4ee6cca0 // fmls v0.2d, v5.2d, v6.2d
+	WORD $0x4ee6cc41 // fmls v1.2d, v2.2d, v6.2d
+	FMOVQ 80(R0), F6
+	WORD $0x4ee6cca0 // fmls v0.2d, v5.2d, v6.2d
+	WORD $0x4ee6cc41 // fmls v1.2d, v2.2d, v6.2d
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F5
+	WORD $0x4e60cc45 // fmla v5.2d, v2.2d, v0.2d
+	FMOVQ 112(R0), F6
+	WORD $0x4e61cc46 // fmla v6.2d, v2.2d, v1.2d
+	FMOVQ 128(R0), F2
+	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
+	FMOVQ 128(R0), F5
+	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
+	FMOVQ 144(R0), F6
+	WORD $0x4e60cc46 // fmla v6.2d, v2.2d, v0.2d
+	FMOVQ 144(R0), F2
+	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
+	FMOVQ 160(R0), F5
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 160(R0), F6
+	WORD $0x4e61cc46 // fmla v6.2d, v2.2d, v1.2d
+	FMOVQ 176(R0), F2
+	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
+	FMOVQ 176(R0), F5
+	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
+	FMOVQ 192(R0), F6
+	WORD $0x4e60cc46 // fmla v6.2d, v2.2d, v0.2d
+	FMOVQ 192(R0), F2
+	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
+	FMOVQ 208(R0), F5
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 208(R0), F6
+	WORD $0x4e61cc46 // fmla v6.2d, v2.2d, v1.2d
+	FMOVQ 224(R0), F2
+	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
+	FMOVQ 224(R0), F5
+	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
+	FMOVQ 240(R0), F6
+	WORD $0x4e60cc46 // fmla v6.2d, v2.2d, v0.2d
+	FMOVQ 240(R0), F2
+	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
+	FMOVQ 256(R0), F5
+	WORD $0x4e60ccc5 // fmla v5.2d, v6.2d, v0.2d
+	FMOVQ 256(R0), F6
+	WORD $0x4e61cc46 // fmla v6.2d, v2.2d, v1.2d
+	FMOVQ 256(R0), F2
+	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
+	FMOVQ 256(R0), F5
+	WORD $0x4e61ccc5 // fmla v5.2d, v6.2d, v1.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x6e63dc40 // fmul v0.2d, v2.2d, v3.2d
+	WORD $0x6e64dca1 // fmul v1.2d, v5.2d, v4.2d
+	B end7
+skip8:
+	FMOVQ 880(R0), F2
 	WORD $0x4e60f440 // fmax v0.2d, v2.2d, v0.2d
 	WORD $0x4e61f442 // fmax v2.2d, v2.2d, v1.2d
-	FMOVQ 880(R0), F1
+	FMOVQ 896(R0), F1
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
 	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
 	FMOVQ 32(R0), F2
-	FMOVQ 896(R0), F3
+	FMOVQ 912(R0), F3
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	FMOVQ 896(R0), F4
+	FMOVQ 912(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 896(R0), F2
+	FMOVQ 912(R0), F2
 	WORD $0x4ee2d465 // fsub v5.2d, v3.2d, v2.2d
 	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
 	FMOVQ 64(R0), F6
@@ -5188,27 +5409,77 @@ loop4:
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FSTPQ (F1, F5), 0(R1)
+	WORD $0x6e63dc20 // fmul v0.2d, v1.2d, v3.2d
+	WORD $0x6e64dca1 // fmul v1.2d, v5.2d, v4.2d
+end7:
+	FSTPQ (F0, F1), 0(R1)
 	ADD $32, R1
 	ADD $32, R2
 	SUBS $4, R3
-	BGE loop4
-done3:
+	BGE loop6
+done5:
 	ADD $4, R3
 	SUBS $1, R3
-	BLT done5
-loop6:
+	BLT done9
+loop10:
 	FMOVD 0(R2), F0
-	FMOVQ 864(R0), F1
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
+	WORD $0x4e62c421 // fmaxnm v1.2d, v1.2d, v2.2d
+	FMOVQ 864(R0), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	WORD $0x6f410442 // ushr v2.2d, v2.2d, #63
+	VMOV V2.D[0], R4
+	VMOV V2.D[1], R5
+	LSL $1, R5
+	ORR R5, R4
+	AND $1, R4
+	CMP $1, R4
+	BNE skip12
+	FMOVQ 32(R0), F1
+	FMOVQ 48(R0), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	FMOVQ 48(R0), F1
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	FMOVQ 64(R0), F3
+	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
+	FMOVQ 80(R0), F3
+	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
+	FMOVQ 96(R0), F1
+	FMOVQ 112(R0), F3
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	FMOVQ 128(R0), F1
+	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
+	FMOVQ 144(R0), F3
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	FMOVQ 160(R0), F1
+	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
+	FMOVQ 176(R0), F3
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	FMOVQ 192(R0), F1
+	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
+	FMOVQ 208(R0), F3
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	FMOVQ 224(R0), F1
+	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
+	FMOVQ 240(R0), F3
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	FMOVQ 256(R0), F1
+	WORD $0x4e60cc61 // fmla v1.2d, v3.2d, v0.2d
+	FMOVQ 256(R0), F3
+	WORD $0x4e60cc23 // fmla v3.2d, v1.2d, v0.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dc60 // fmul v0.2d, v3.2d, v2.2d
+	B end11
+skip12:
+	FMOVQ 880(R0), F1
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	FMOVQ 880(R0), F0
+	FMOVQ 896(R0), F0
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
 	FMOVQ 32(R0), F1
-	FMOVQ 896(R0), F2
+	FMOVQ 912(R0), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 896(R0), F1
+	FMOVQ 912(R0), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
 	FMOVQ 64(R0), F3
 	WORD $0x4ee3cc20 // fmls v0.2d, v1.2d, v3.2d
@@ -5243,12 +5514,13 @@ loop6:
 	WORD $0x6e63dc00 // fmul v0.2d, v0.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+end11:
 	FMOVD F0, 0(R1)
 	ADD $8, R1
 	ADD $8, R2
 	SUBS $1, R3
-	BGE loop6
-done5:
+	BGE loop10
+done9:
 	ADD $1, R3
 	RET
 
@@ -5263,24 +5535,24 @@ TEXT ·neonLog(SB), NOSPLIT, $0-48
 loop2:
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee48404 // sub v4.2d, v0.2d, v4.2d
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x4ee58405 // add v5.2d, v0.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x6ee58425 // sub v5.2d, v1.2d, v5.2d
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4ee68426 // add v6.2d, v1.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x6ee68446 // sub v6.2d, v2.2d, v6.2d
-	FMOVQ 912(R0), F7
+	FMOVQ 928(R0), F7
 	WORD $0x4ee78447 // add v7.2d, v2.2d, v7.2d
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ 912(R0), F7
+	FMOVQ 928(R0), F7
 	WORD $0x6ee78467 // sub v7.2d, v3.2d, v7.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x4ee88468 // add v8.2d, v3.2d, v8.2d
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
@@ -5409,17 +5681,17 @@ loop2:
 	WORD $0x4e68cce3 // fmla v3.2d, v7.2d, v8.2d
 	B end3
 skip4:
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e65e405 // fcmeq v5.2d, v0.2d, v5.2d
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	FMOVQ 0(R0), F7
 	WORD $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6ee0e4c6 // fcmgt v6.2d, v6.2d, v0.2d
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x6ee0e4e7 // fcmgt v7.2d, v7.2d, v0.2d
 	WORD $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
 	FMOVQ 528(R0), F5
@@ -5463,17 +5735,17 @@ skip4:
 	FMOVQ 512(R0), F5
 	WORD $0x4e65cc04 // fmla v4.2d, v0.2d, v5.2d
 	WORD $0x4e66d480 // fadd v0.2d, v4.2d, v6.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e65e425 // fcmeq v5.2d, v1.2d, v5.2d
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	FMOVQ 0(R0), F7
 	WORD $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6ee1e4c6 // fcmgt v6.2d, v6.2d, v1.2d
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x6ee1e4e7 // fcmgt v7.2d, v7.2d, v1.2d
 	WORD $0x6e611ca7 // bsl v7.16b, v5.16b, v1.16b
 	FMOVQ 528(R0), F5
@@ -5517,17 +5789,17 @@ skip4:
 	FMOVQ 512(R0), F5
 	WORD $0x4e65cc24 // fmla v4.2d, v1.2d, v5.2d
 	WORD $0x4e66d481 // fadd v1.2d, v4.2d, v6.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e65e445 // fcmeq v5.2d, v2.2d, v5.2d
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	FMOVQ 0(R0), F7
 	WORD $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
 	WORD $0x6e621ca7 // bsl v7.16b, v5.16b, v2.16b
 	FMOVQ 528(R0), F5
@@ -5571,17 +5843,17 @@ skip4:
 	FMOVQ 512(R0), F5
 	WORD $0x4e65cc44 // fmla v4.2d, v2.2d, v5.2d
 	WORD $0x4e66d482 // fadd v2.2d, v4.2d, v6.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e65e465 // fcmeq v5.2d, v3.2d, v5.2d
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	FMOVQ 0(R0), F7
 	WORD $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
 	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
 	FMOVQ 528(R0), F5
@@ -5638,14 +5910,14 @@ done1:
 	BLT done5
 loop6:
 	FLDPQ 0(R2), (F0, F1)
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 912(R0), F3
+	FMOVQ 928(R0), F3
 	WORD $0x4ee38403 // add v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	FMOVQ 912(R0), F3
+	FMOVQ 928(R0), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x4ee48424 // add v4.2d, v1.2d, v4.2d
 	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
@@ -5720,17 +5992,17 @@ loop6:
 	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
 	B end7
 skip8:
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x4e63e403 // fcmeq v3.2d, v0.2d, v3.2d
-	FMOVQ 928(R0), F4
+	FMOVQ 944(R0), F4
 	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
 	FMOVQ 0(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
-	FMOVQ 944(R0), F5
+	FMOVQ 960(R0), F5
 	WORD $0x6ee0e4a5 // fcmgt v5.2d, v5.2d, v0.2d
 	WORD $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
 	FMOVQ 528(R0), F3
@@ -5774,17 +6046,17 @@ skip8:
 	FMOVQ 512(R0), F3
 	WORD $0x4e63cc02 // fmla v2.2d, v0.2d, v3.2d
 	WORD $0x4e64d440 // fadd v0.2d, v2.2d, v4.2d
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
-	FMOVQ 928(R0), F4
+	FMOVQ 944(R0), F4
 	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
 	FMOVQ 0(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
-	FMOVQ 944(R0), F5
+	FMOVQ 960(R0), F5
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	FMOVQ 528(R0), F3
@@ -5840,9 +6112,9 @@ done5:
 	BLT done9
 loop10:
 	FMOVD 0(R2), F0
-	FMOVQ 912(R0), F1
+	FMOVQ 928(R0), F1
 	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x4ee28402 // add v2.2d, v0.2d, v2.2d
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
@@ -5891,17 +6163,17 @@ loop10:
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
 	B end11
 skip12:
-	FMOVQ 912(R0), F1
+	FMOVQ 928(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x4e62e402 // fcmeq v2.2d, v0.2d, v2.2d
-	FMOVQ 928(R0), F3
+	FMOVQ 944(R0), F3
 	WORD $0x4e211c63 // and v3.16b, v3.16b, v1.16b
 	FMOVQ 0(R0), F4
 	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
-	FMOVQ 944(R0), F4
+	FMOVQ 960(R0), F4
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
 	WORD $0x6e601c44 // bsl v4.16b, v2.16b, v0.16b
 	FMOVQ 528(R0), F2
@@ -5992,24 +6264,24 @@ loop2:
 	WORD $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	WORD $0x4e2a1c42 // and v2.16b, v2.16b, v10.16b
 	WORD $0x4e2b1c63 // and v3.16b, v3.16b, v11.16b
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x6ee884a8 // sub v8.2d, v5.2d, v8.2d
-	FMOVQ 912(R0), F9
+	FMOVQ 928(R0), F9
 	WORD $0x4ee984a9 // add v9.2d, v5.2d, v9.2d
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	FMOVQ 912(R0), F9
+	FMOVQ 928(R0), F9
 	WORD $0x6ee984c9 // sub v9.2d, v6.2d, v9.2d
-	FMOVQ 912(R0), F10
+	FMOVQ 928(R0), F10
 	WORD $0x4eea84ca // add v10.2d, v6.2d, v10.2d
 	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
-	FMOVQ 912(R0), F10
+	FMOVQ 928(R0), F10
 	WORD $0x6eea84ea // sub v10.2d, v7.2d, v10.2d
-	FMOVQ 912(R0), F11
+	FMOVQ 928(R0), F11
 	WORD $0x4eeb84eb // add v11.2d, v7.2d, v11.2d
 	WORD $0x4eab1d4a // orr v10.16b, v10.16b, v11.16b
-	FMOVQ 912(R0), F11
+	FMOVQ 928(R0), F11
 	WORD $0x6eeb848b // sub v11.2d, v4.2d, v11.2d
-	FMOVQ 912(R0), F12
+	FMOVQ 928(R0), F12
 	WORD $0x4eec848c // add v12.2d, v4.2d, v12.2d
 	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
@@ -6138,17 +6410,17 @@ loop2:
 	WORD $0x4e6ccd64 // fmla v4.2d, v11.2d, v12.2d
 	B end3
 skip4:
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x6ee5e508 // fcmgt v8.2d, v8.2d, v5.2d
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e69e4a9 // fcmeq v9.2d, v5.2d, v9.2d
-	FMOVQ 928(R0), F10
+	FMOVQ 944(R0), F10
 	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
 	FMOVQ 0(R0), F11
 	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6ee5e54a // fcmgt v10.2d, v10.2d, v5.2d
-	FMOVQ 944(R0), F11
+	FMOVQ 960(R0), F11
 	WORD $0x6ee5e56b // fcmgt v11.2d, v11.2d, v5.2d
 	WORD $0x6e651d2b // bsl v11.16b, v9.16b, v5.16b
 	FMOVQ 528(R0), F9
@@ -6192,17 +6464,17 @@ skip4:
 	FMOVQ 512(R0), F9
 	WORD $0x4e69cca8 // fmla v8.2d, v5.2d, v9.2d
 	WORD $0x4e6ad505 // fadd v5.2d, v8.2d, v10.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x6ee6e508 // fcmgt v8.2d, v8.2d, v6.2d
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e69e4c9 // fcmeq v9.2d, v6.2d, v9.2d
-	FMOVQ 928(R0), F10
+	FMOVQ 944(R0), F10
 	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
 	FMOVQ 0(R0), F11
 	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6ee6e54a // fcmgt v10.2d, v10.2d, v6.2d
-	FMOVQ 944(R0), F11
+	FMOVQ 960(R0), F11
 	WORD $0x6ee6e56b // fcmgt v11.2d, v11.2d, v6.2d
 	WORD $0x6e661d2b // bsl v11.16b, v9.16b, v6.16b
 	FMOVQ 528(R0), F9
@@ -6246,17 +6518,17 @@ skip4:
 	FMOVQ 512(R0), F9
 	WORD $0x4e69ccc8 // fmla v8.2d, v6.2d, v9.2d
 	WORD $0x4e6ad506 // fadd v6.2d, v8.2d, v10.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x6ee7e508 // fcmgt v8.2d, v8.2d, v7.2d
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e69e4e9 // fcmeq v9.2d, v7.2d, v9.2d
-	FMOVQ 928(R0), F10
+	FMOVQ 944(R0), F10
 	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
 	FMOVQ 0(R0), F11
 	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6ee7e54a // fcmgt v10.2d, v10.2d, v7.2d
-	FMOVQ 944(R0), F11
+	FMOVQ 960(R0), F11
 	WORD $0x6ee7e56b // fcmgt v11.2d, v11.2d, v7.2d
 	WORD $0x6e671d2b // bsl v11.16b, v9.16b, v7.16b
 	FMOVQ 528(R0), F9
@@ -6300,17 +6572,17 @@ skip4:
 	FMOVQ 512(R0), F9
 	WORD $0x4e69cce8 // fmla v8.2d, v7.2d, v9.2d
 	WORD $0x4e6ad507 // fadd v7.2d, v8.2d, v10.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x6ee4e508 // fcmgt v8.2d, v8.2d, v4.2d
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x4e69e489 // fcmeq v9.2d, v4.2d, v9.2d
-	FMOVQ 928(R0), F10
+	FMOVQ 944(R0), F10
 	WORD $0x4e281d4a // and v10.16b, v10.16b, v8.16b
 	FMOVQ 0(R0), F11
 	WORD $0x6e6a1d69 // bsl v9.16b, v11.16b, v10.16b
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6ee4e54a // fcmgt v10.2d, v10.2d, v4.2d
-	FMOVQ 944(R0), F11
+	FMOVQ 960(R0), F11
 	WORD $0x6ee4e56b // fcmgt v11.2d, v11.2d, v4.2d
 	WORD $0x6e641d2b // bsl v11.16b, v9.16b, v4.16b
 	FMOVQ 528(R0), F9
@@ -6385,14 +6657,14 @@ loop6:
 	WORD $0x4e61e425 // fcmeq v5.2d, v1.2d, v1.2d
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x4ee58465 // add v5.2d, v3.2d, v5.2d
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x6ee58445 // sub v5.2d, v2.2d, v5.2d
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4ee68446 // add v6.2d, v2.2d, v6.2d
 	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
 	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
@@ -6467,17 +6739,17 @@ loop6:
 	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
 	B end7
 skip8:
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e65e465 // fcmeq v5.2d, v3.2d, v5.2d
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	FMOVQ 0(R0), F7
 	WORD $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
 	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
 	FMOVQ 528(R0), F5
@@ -6521,17 +6793,17 @@ skip8:
 	FMOVQ 512(R0), F5
 	WORD $0x4e65cc64 // fmla v4.2d, v3.2d, v5.2d
 	WORD $0x4e66d483 // fadd v3.2d, v4.2d, v6.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x4e65e445 // fcmeq v5.2d, v2.2d, v5.2d
-	FMOVQ 928(R0), F6
+	FMOVQ 944(R0), F6
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	FMOVQ 0(R0), F7
 	WORD $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	FMOVQ 944(R0), F7
+	FMOVQ 960(R0), F7
 	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
 	WORD $0x6e621ca7 // bsl v7.16b, v5.16b, v2.16b
 	FMOVQ 528(R0), F5
@@ -6597,9 +6869,9 @@ loop10:
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x4e60e402 // fcmeq v2.2d, v0.2d, v0.2d
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 912(R0), F3
+	FMOVQ 928(R0), F3
 	WORD $0x4ee38423 // add v3.2d, v1.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -6648,17 +6920,17 @@ loop10:
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
 	B end11
 skip12:
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
-	FMOVQ 928(R0), F4
+	FMOVQ 944(R0), F4
 	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
 	FMOVQ 0(R0), F5
 	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
-	FMOVQ 944(R0), F5
+	FMOVQ 960(R0), F5
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
 	WORD $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
 	FMOVQ 528(R0), F3
@@ -6984,8 +7256,8 @@ done5:
 	ADD $1, R2
 	RET
 
-// func neonSpinFMA(passes int)
-TEXT ·neonSpinFMA(SB), NOSPLIT, $0-8
+// func neonSpinFMA(passes int) (sum float64)
+TEXT ·neonSpinFMA(SB), NOSPLIT, $0-16
 	MOVD $neonConstants<>(SB), R0
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
@@ -7011,7 +7283,7 @@ TEXT ·neonSpinFMA(SB), NOSPLIT, $0-8
 	WORD $0x6f00e415 // movi v21.2d, #0
 	WORD $0x6f00e416 // movi v22.2d, #0
 	WORD $0x6f00e417 // movi v23.2d, #0
-	FMOVQ 960(R0), F24
+	FMOVQ 256(R0), F24
 	MOVD passes+0(FP), R0
 loop1:
 	WORD $0x4e78cf00 // fmla v0.2d, v24.2d, v24.2d
@@ -7040,556 +7312,32 @@ loop1:
 	WORD $0x4e78cf17 // fmla v23.2d, v24.2d, v24.2d
 	SUBS $1, R0
 	BNE loop1
-	RET
-
-// func neonNormals(dst []float64, state []uint64)
-TEXT ·neonNormals(SB), NOSPLIT, $0-48
-	MOVD $neonConstants<>(SB), R0
-	MOVD dst_base+0(FP), R1
-	MOVD state_base+24(FP), R2
-	FLDPQ 0(R2), (F0, F1)
-	FLDPQ 32(R2), (F2, F3)
-	FLDPQ 64(R2), (F4, F5)
-	FLDPQ 96(R2), (F6, F7)
-	MOVD dst_len+8(FP), R3
-	SUBS $4, R3
-	BLT done1
-loop2:
-	WORD $0x4ee68408 // add v8.2d, v0.2d, v6.2d
-	WORD $0x4ee78429 // add v9.2d, v1.2d, v7.2d
-	WORD $0x4f57550a // shl v10.2d, v8.2d, #23
-	WORD $0x4f57552b // shl v11.2d, v9.2d, #23
-	WORD $0x6f570508 // ushr v8.2d, v8.2d, #41
-	WORD $0x6f570529 // ushr v9.2d, v9.2d, #41
-	WORD $0x4ea81d4a // orr v10.16b, v10.16b, v8.16b
-	WORD $0x4ea91d6b // orr v11.16b, v11.16b, v9.16b
-	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
-	WORD $0x4ee1856b // add v11.2d, v11.2d, v1.2d
-	FSTPQ (F10, F11), 0(R1)
-	WORD $0x4f515448 // shl v8.2d, v2.2d, #17
-	WORD $0x4f515469 // shl v9.2d, v3.2d, #17
-	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	WORD $0x6e221cc6 // eor v6.16b, v6.16b, v2.16b
-	WORD $0x6e231ce7 // eor v7.16b, v7.16b, v3.16b
-	WORD $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD $0x6e251c63 // eor v3.16b, v3.16b, v5.16b
-	WORD $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
-	WORD $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
-	WORD $0x4f6d54c8 // shl v8.2d, v6.2d, #45
-	WORD $0x4f6d54e9 // shl v9.2d, v7.2d, #45
-	WORD $0x6f6d04c6 // ushr v6.2d, v6.2d, #19
-	WORD $0x6f6d04e7 // ushr v7.2d, v7.2d, #19
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
-	ADD $32, R1
-	SUBS $4, R3
-	BGE loop2
-done1:
-	ADD $4, R3
-	FSTPQ (F0, F1), 0(R2)
-	FSTPQ (F2, F3), 32(R2)
-	FSTPQ (F4, F5), 64(R2)
-	FSTPQ (F6, F7), 96(R2)
-	MOVD dst_base+0(FP), R1
-	MOVD dst_len+8(FP), R2
-	SUBS $24, R2
-	BLT done3
-loop4:
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 64(R1), (F2, F3)
-	FLDPQ 128(R1), (F4, F5)
-	WORD $0x6f740400 // ushr v0.2d, v0.2d, #12
-	WORD $0x6f740421 // ushr v1.2d, v1.2d, #12
-	WORD $0x6f740442 // ushr v2.2d, v2.2d, #12
-	WORD $0x6f740463 // ushr v3.2d, v3.2d, #12
-	WORD $0x6f740484 // ushr v4.2d, v4.2d, #12
-	WORD $0x6f7404a5 // ushr v5.2d, v5.2d, #12
-	FMOVQ 256(R0), F6
-	WORD $0x4ea61c00 // orr v0.16b, v0.16b, v6.16b
-	WORD $0x4ea61c21 // orr v1.16b, v1.16b, v6.16b
-	WORD $0x4ea61c42 // orr v2.16b, v2.16b, v6.16b
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	WORD $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	WORD $0x4ea61ca5 // orr v5.16b, v5.16b, v6.16b
-	FMOVQ 976(R0), F6
-	WORD $0x4ee6d400 // fsub v0.2d, v0.2d, v6.2d
-	WORD $0x4ee6d421 // fsub v1.2d, v1.2d, v6.2d
-	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
-	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
-	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 304(R0), F6
-	WORD $0x4ee68400 // add v0.2d, v0.2d, v6.2d
-	WORD $0x4ee68421 // add v1.2d, v1.2d, v6.2d
-	WORD $0x4ee68442 // add v2.2d, v2.2d, v6.2d
-	WORD $0x4ee68463 // add v3.2d, v3.2d, v6.2d
-	WORD $0x4ee68484 // add v4.2d, v4.2d, v6.2d
-	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
-	WORD $0x6f4c0406 // ushr v6.2d, v0.2d, #52
-	WORD $0x6f4c0427 // ushr v7.2d, v1.2d, #52
-	WORD $0x6f4c0448 // ushr v8.2d, v2.2d, #52
-	WORD $0x6f4c0469 // ushr v9.2d, v3.2d, #52
-	WORD $0x6f4c048a // ushr v10.2d, v4.2d, #52
-	WORD $0x6f4c04ab // ushr v11.2d, v5.2d, #52
-	FMOVQ 320(R0), F12
-	WORD $0x4eac1cc6 // orr v6.16b, v6.16b, v12.16b
-	WORD $0x4eac1ce7 // orr v7.16b, v7.16b, v12.16b
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4eac1d29 // orr v9.16b, v9.16b, v12.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
-	FMOVQ 336(R0), F12
-	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	WORD $0x4eecd4e7 // fsub v7.2d, v7.2d, v12.2d
-	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
-	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 352(R0), F12
-	WORD $0x4e2c1c00 // and v0.16b, v0.16b, v12.16b
-	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
-	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
-	WORD $0x4e2c1c63 // and v3.16b, v3.16b, v12.16b
-	WORD $0x4e2c1c84 // and v4.16b, v4.16b, v12.16b
-	WORD $0x4e2c1ca5 // and v5.16b, v5.16b, v12.16b
-	FMOVQ 368(R0), F12
-	WORD $0x4eec8400 // add v0.2d, v0.2d, v12.2d
-	WORD $0x4eec8421 // add v1.2d, v1.2d, v12.2d
-	WORD $0x4eec8442 // add v2.2d, v2.2d, v12.2d
-	WORD $0x4eec8463 // add v3.2d, v3.2d, v12.2d
-	WORD $0x4eec8484 // add v4.2d, v4.2d, v12.2d
-	WORD $0x4eec84a5 // add v5.2d, v5.2d, v12.2d
-	FMOVQ 256(R0), F12
-	WORD $0x4eecd400 // fsub v0.2d, v0.2d, v12.2d
-	WORD $0x4eecd421 // fsub v1.2d, v1.2d, v12.2d
-	WORD $0x4eecd442 // fsub v2.2d, v2.2d, v12.2d
-	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
-	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
-	WORD $0x4eecd4a5 // fsub v5.2d, v5.2d, v12.2d
-	FMOVQ 384(R0), F12
-	WORD $0x4e6cd40d // fadd v13.2d, v0.2d, v12.2d
-	WORD $0x4e6cd42e // fadd v14.2d, v1.2d, v12.2d
-	WORD $0x4e6cd44f // fadd v15.2d, v2.2d, v12.2d
-	WORD $0x4e6cd470 // fadd v16.2d, v3.2d, v12.2d
-	WORD $0x4e6cd491 // fadd v17.2d, v4.2d, v12.2d
-	WORD $0x4e6cd4ac // fadd v12.2d, v5.2d, v12.2d
-	WORD $0x6e6dfc0d // fdiv v13.2d, v0.2d, v13.2d
-	WORD $0x6e6efc2e // fdiv v14.2d, v1.2d, v14.2d
-	WORD $0x6e6ffc4f // fdiv v15.2d, v2.2d, v15.2d
-	WORD $0x6e70fc70 // fdiv v16.2d, v3.2d, v16.2d
-	WORD $0x6e71fc91 // fdiv v17.2d, v4.2d, v17.2d
-	WORD $0x6e6cfcac // fdiv v12.2d, v5.2d, v12.2d
-	WORD $0x6e6dddb2 // fmul v18.2d, v13.2d, v13.2d
-	WORD $0x6e6eddd3 // fmul v19.2d, v14.2d, v14.2d
-	WORD $0x6e6fddf4 // fmul v20.2d, v15.2d, v15.2d
-	WORD $0x6e70de15 // fmul v21.2d, v16.2d, v16.2d
-	WORD $0x6e71de36 // fmul v22.2d, v17.2d, v17.2d
-	WORD $0x6e6cdd97 // fmul v23.2d, v12.2d, v12.2d
-	FMOVQ 400(R0), F24
-	FMOVQ 416(R0), F25
-	WORD $0x4e72cf19 // fmla v25.2d, v24.2d, v18.2d
-	FMOVQ 416(R0), F26
-	WORD $0x4e73cf1a // fmla v26.2d, v24.2d, v19.2d
-	FMOVQ 416(R0), F27
-	WORD $0x4e74cf1b // fmla v27.2d, v24.2d, v20.2d
-	FMOVQ 416(R0), F28
-	WORD $0x4e75cf1c // fmla v28.2d, v24.2d, v21.2d
-	FMOVQ 416(R0), F29
-	WORD $0x4e76cf1d // fmla v29.2d, v24.2d, v22.2d
-	FMOVQ 416(R0), F30
-	WORD $0x4e77cf1e // fmla v30.2d, v24.2d, v23.2d
-	FMOVQ 432(R0), F24
-	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
-	FMOVQ 432(R0), F25
-	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
-	FMOVQ 432(R0), F26
-	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
-	FMOVQ 432(R0), F27
-	WORD $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
-	FMOVQ 432(R0), F28
-	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
-	FMOVQ 432(R0), F29
-	WORD $0x4e77cfdd // fmla v29.2d, v30.2d, v23.2d
-	FMOVQ 448(R0), F30
-	WORD $0x4e72cf1e // fmla v30.2d, v24.2d, v18.2d
-	FMOVQ 448(R0), F24
-	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
-	FMOVQ 448(R0), F25
-	WORD $0x4e74cf59 // fmla v25.2d, v26.2d, v20.2d
-	FMOVQ 448(R0), F26
-	WORD $0x4e75cf7a // fmla v26.2d, v27.2d, v21.2d
-	FMOVQ 448(R0), F27
-	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
-	FMOVQ 448(R0), F28
-	WORD $0x4e77cfbc // fmla v28.2d, v29.2d, v23.2d
-	FMOVQ 464(R0), F29
-	WORD $0x4e72cfdd // fmla v29.2d, v30.2d, v18.2d
-	FMOVQ 464(R0), F30
-	WORD $0x4e73cf1e // fmla v30.2d, v24.2d, v19.2d
-	FMOVQ 464(R0), F24
-	WORD $0x4e74cf38 // fmla v24.2d, v25.2d, v20.2d
-	FMOVQ 464(R0), F25
-	WORD $0x4e75cf59 // fmla v25.2d, v26.2d, v21.2d
-	FMOVQ 464(R0), F26
-	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
-	FMOVQ 464(R0), F27
-	WORD $0x4e77cf9b // fmla v27.2d, v28.2d, v23.2d
-	FMOVQ 480(R0), F28
-	WORD $0x4e72cfbc // fmla v28.2d, v29.2d, v18.2d
-	FMOVQ 480(R0), F29
-	WORD $0x4e73cfdd // fmla v29.2d, v30.2d, v19.2d
-	FMOVQ 480(R0), F30
-	WORD $0x4e74cf1e // fmla v30.2d, v24.2d, v20.2d
-	FMOVQ 480(R0), F24
-	WORD $0x4e75cf38 // fmla v24.2d, v25.2d, v21.2d
-	FMOVQ 480(R0), F25
-	WORD $0x4e76cf59 // fmla v25.2d, v26.2d, v22.2d
-	FMOVQ 480(R0), F26
-	WORD $0x4e77cf7a // fmla v26.2d, v27.2d, v23.2d
-	FMOVQ 496(R0), F27
-	WORD $0x4e72cf9b // fmla v27.2d, v28.2d, v18.2d
-	FMOVQ 496(R0), F28
-	WORD $0x4e73cfbc // fmla v28.2d, v29.2d, v19.2d
-	FMOVQ 496(R0), F29
-	WORD $0x4e74cfdd // fmla v29.2d, v30.2d, v20.2d
-	FMOVQ 496(R0), F30
-	WORD $0x4e75cf1e // fmla v30.2d, v24.2d, v21.2d
-	FMOVQ 496(R0), F24
-	WORD $0x4e76cf38 // fmla v24.2d, v25.2d, v22.2d
-	FMOVQ 496(R0), F25
-	WORD $0x4e77cf59 // fmla v25.2d, v26.2d, v23.2d
-	WORD $0x4ea01c1a // orr v26.16b, v0.16b, v0.16b
-	WORD $0x4efbce5a // fmls v26.2d, v18.2d, v27.2d
-	WORD $0x4ea11c32 // orr v18.16b, v1.16b, v1.16b
-	WORD $0x4efcce72 // fmls v18.2d, v19.2d, v28.2d
-	WORD $0x4ea21c53 // orr v19.16b, v2.16b, v2.16b
-	WORD $0x4efdce93 // fmls v19.2d, v20.2d, v29.2d
-	WORD $0x4ea31c74 // orr v20.16b, v3.16b, v3.16b
-	WORD $0x4efeceb4 // fmls v20.2d, v21.2d, v30.2d
-	WORD $0x4ea41c95 // orr v21.16b, v4.16b, v4.16b
-	WORD $0x4ef8ced5 // fmls v21.2d, v22.2d, v24.2d
-	WORD $0x4ea51cb6 // orr v22.16b, v5.16b, v5.16b
-	WORD $0x4ef9cef6 // fmls v22.2d, v23.2d, v25.2d
-	WORD $0x4efacda0 // fmls v0.2d, v13.2d, v26.2d
-	WORD $0x4ef2cdc1 // fmls v1.2d, v14.2d, v18.2d
-	WORD $0x4ef3cde2 // fmls v2.2d, v15.2d, v19.2d
-	WORD $0x4ef4ce03 // fmls v3.2d, v16.2d, v20.2d
-	WORD $0x4ef5ce24 // fmls v4.2d, v17.2d, v21.2d
-	WORD $0x4ef6cd85 // fmls v5.2d, v12.2d, v22.2d
-	FMOVQ 512(R0), F12
-	WORD $0x4e6cccc0 // fmla v0.2d, v6.2d, v12.2d
-	WORD $0x4e6ccce1 // fmla v1.2d, v7.2d, v12.2d
-	WORD $0x4e6ccd02 // fmla v2.2d, v8.2d, v12.2d
-	WORD $0x4e6ccd23 // fmla v3.2d, v9.2d, v12.2d
-	WORD $0x4e6ccd44 // fmla v4.2d, v10.2d, v12.2d
-	WORD $0x4e6ccd65 // fmla v5.2d, v11.2d, v12.2d
-	FMOVQ 992(R0), F6
-	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
-	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
-	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
-	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
-	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
-	FSTPQ (F0, F1), 0(R1)
-	FSTPQ (F2, F3), 64(R1)
-	FSTPQ (F4, F5), 128(R1)
-	ADD $192, R1
-	SUBS $24, R2
-	BGE loop4
-done3:
-	ADD $24, R2
-	MOVD dst_base+0(FP), R1
-	MOVD dst_len+8(FP), R2
-	SUBS $24, R2
-	BLT done5
-loop6:
-	FLDPQ 0(R1), (F0, F1)
-	FLDPQ 64(R1), (F2, F3)
-	FLDPQ 128(R1), (F4, F5)
-	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
-	WORD $0x6ee1f863 // fsqrt v3.2d, v3.2d
-	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
-	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
-	FLDPQ 32(R1), (F6, F7)
-	FLDPQ 96(R1), (F8, F9)
-	FLDPQ 160(R1), (F10, F11)
-	WORD $0x6f7404c6 // ushr v6.2d, v6.2d, #12
-	WORD $0x6f7404e7 // ushr v7.2d, v7.2d, #12
-	WORD $0x6f740508 // ushr v8.2d, v8.2d, #12
-	WORD $0x6f740529 // ushr v9.2d, v9.2d, #12
-	WORD $0x6f74054a // ushr v10.2d, v10.2d, #12
-	WORD $0x6f74056b // ushr v11.2d, v11.2d, #12
-	FMOVQ 256(R0), F12
-	WORD $0x4eac1cc6 // orr v6.16b, v6.16b, v12.16b
-	WORD $0x4eac1ce7 // orr v7.16b, v7.16b, v12.16b
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4eac1d29 // orr v9.16b, v9.16b, v12.16b
-	WORD $0x4eac1d4a // orr v10.16b, v10.16b, v12.16b
-	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
-	FMOVQ 976(R0), F12
-	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	WORD $0x4eecd4e7 // fsub v7.2d, v7.2d, v12.2d
-	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
-	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 1008(R0), F12
-	WORD $0x4eecd4c6 // fsub v6.2d, v6.2d, v12.2d
-	WORD $0x4eecd4e7 // fsub v7.2d, v7.2d, v12.2d
-	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
-	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
-	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
-	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 1024(R0), F12
-	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
-	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
-	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	WORD $0x6e6cdd29 // fmul v9.2d, v9.2d, v12.2d
-	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
-	WORD $0x6e6cdd6b // fmul v11.2d, v11.2d, v12.2d
-	WORD $0x6e66dccc // fmul v12.2d, v6.2d, v6.2d
-	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	WORD $0x6e69dd2f // fmul v15.2d, v9.2d, v9.2d
-	WORD $0x6e6add50 // fmul v16.2d, v10.2d, v10.2d
-	WORD $0x6e6bdd71 // fmul v17.2d, v11.2d, v11.2d
-	FMOVQ 1040(R0), F18
-	FMOVQ 1056(R0), F19
-	WORD $0x4e6cce53 // fmla v19.2d, v18.2d, v12.2d
-	FMOVQ 1056(R0), F20
-	WORD $0x4e6dce54 // fmla v20.2d, v18.2d, v13.2d
-	FMOVQ 1056(R0), F21
-	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
-	FMOVQ 1056(R0), F22
-	WORD $0x4e6fce56 // fmla v22.2d, v18.2d, v15.2d
-	FMOVQ 1056(R0), F23
-	WORD $0x4e70ce57 // fmla v23.2d, v18.2d, v16.2d
-	FMOVQ 1056(R0), F24
-	WORD $0x4e71ce58 // fmla v24.2d, v18.2d, v17.2d
-	FMOVQ 1072(R0), F18
-	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
-	FMOVQ 1072(R0), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 1072(R0), F20
-	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
-	FMOVQ 1072(R0), F21
-	WORD $0x4e6fced5 // fmla v21.2d, v22.2d, v15.2d
-	FMOVQ 1072(R0), F22
-	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	FMOVQ 1072(R0), F23
-	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	FMOVQ 1088(R0), F24
-	WORD $0x4e6cce58 // fmla v24.2d, v18.2d, v12.2d
-	FMOVQ 1088(R0), F18
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	FMOVQ 1088(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 1088(R0), F20
-	WORD $0x4e6fceb4 // fmla v20.2d, v21.2d, v15.2d
-	FMOVQ 1088(R0), F21
-	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	FMOVQ 1088(R0), F22
-	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	FMOVQ 1104(R0), F23
-	WORD $0x4e6ccf17 // fmla v23.2d, v24.2d, v12.2d
-	FMOVQ 1104(R0), F24
-	WORD $0x4e6dce58 // fmla v24.2d, v18.2d, v13.2d
-	FMOVQ 1104(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 1104(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 1104(R0), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 1104(R0), F21
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 1120(R0), F22
-	WORD $0x4e6ccef6 // fmla v22.2d, v23.2d, v12.2d
-	FMOVQ 1120(R0), F23
-	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
-	FMOVQ 1120(R0), F24
-	WORD $0x4e6ece58 // fmla v24.2d, v18.2d, v14.2d
-	FMOVQ 1120(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 1120(R0), F19
-	WORD $0x4e70ce93 // fmla v19.2d, v20.2d, v16.2d
-	FMOVQ 1120(R0), F20
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 256(R0), F21
-	WORD $0x4e6cced5 // fmla v21.2d, v22.2d, v12.2d
-	FMOVQ 256(R0), F22
-	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
-	FMOVQ 256(R0), F23
-	WORD $0x4e6ecf17 // fmla v23.2d, v24.2d, v14.2d
-	FMOVQ 256(R0), F24
-	WORD $0x4e6fce58 // fmla v24.2d, v18.2d, v15.2d
-	FMOVQ 256(R0), F18
-	WORD $0x4e70ce72 // fmla v18.2d, v19.2d, v16.2d
-	FMOVQ 256(R0), F19
-	WORD $0x4e71ce93 // fmla v19.2d, v20.2d, v17.2d
-	WORD $0x6e66deb5 // fmul v21.2d, v21.2d, v6.2d
-	WORD $0x6e67ded6 // fmul v22.2d, v22.2d, v7.2d
-	WORD $0x6e68def7 // fmul v23.2d, v23.2d, v8.2d
-	WORD $0x6e69df18 // fmul v24.2d, v24.2d, v9.2d
-	WORD $0x6e6ade52 // fmul v18.2d, v18.2d, v10.2d
-	WORD $0x6e6bde73 // fmul v19.2d, v19.2d, v11.2d
-	FMOVQ 1136(R0), F6
-	FMOVQ 1152(R0), F7
-	WORD $0x4e6cccc7 // fmla v7.2d, v6.2d, v12.2d
-	FMOVQ 1152(R0), F8
-	WORD $0x4e6dccc8 // fmla v8.2d, v6.2d, v13.2d
-	FMOVQ 1152(R0), F9
-	WORD $0x4e6eccc9 // fmla v9.2d, v6.2d, v14.2d
-	FMOVQ 1152(R0), F10
-	WORD $0x4e6fccca // fmla v10.2d, v6.2d, v15.2d
-	FMOVQ 1152(R0), F11
-	WORD $0x4e70cccb // fmla v11.2d, v6.2d, v16.2d
-	FMOVQ 1152(R0), F20
-	WORD $0x4e71ccd4 // fmla v20.2d, v6.2d, v17.2d
-	FMOVQ 1168(R0), F6
-	WORD $0x4e6ccce6 // fmla v6.2d, v7.2d, v12.2d
-	FMOVQ 1168(R0), F7
-	WORD $0x4e6dcd07 // fmla v7.2d, v8.2d, v13.2d
-	FMOVQ 1168(R0), F8
-	WORD $0x4e6ecd28 // fmla v8.2d, v9.2d, v14.2d
-	FMOVQ 1168(R0), F9
-	WORD $0x4e6fcd49 // fmla v9.2d, v10.2d, v15.2d
-	FMOVQ 1168(R0), F10
-	WORD $0x4e70cd6a // fmla v10.2d, v11.2d, v16.2d
-	FMOVQ 1168(R0), F11
-	WORD $0x4e71ce8b // fmla v11.2d, v20.2d, v17.2d
-	FMOVQ 1184(R0), F20
-	WORD $0x4e6cccd4 // fmla v20.2d, v6.2d, v12.2d
-	FMOVQ 1184(R0), F6
-	WORD $0x4e6dcce6 // fmla v6.2d, v7.2d, v13.2d
-	FMOVQ 1184(R0), F7
-	WORD $0x4e6ecd07 // fmla v7.2d, v8.2d, v14.2d
-	FMOVQ 1184(R0), F8
-	WORD $0x4e6fcd28 // fmla v8.2d, v9.2d, v15.2d
-	FMOVQ 1184(R0), F9
-	WORD $0x4e70cd49 // fmla v9.2d, v10.2d, v16.2d
-	FMOVQ 1184(R0), F10
-	WORD $0x4e71cd6a // fmla v10.2d, v11.2d, v17.2d
-	FMOVQ 1200(R0), F11
-	WORD $0x4e6cce8b // fmla v11.2d, v20.2d, v12.2d
-	FMOVQ 1200(R0), F20
-	WORD $0x4e6dccd4 // fmla v20.2d, v6.2d, v13.2d
-	FMOVQ 1200(R0), F6
-	WORD $0x4e6ecce6 // fmla v6.2d, v7.2d, v14.2d
-	FMOVQ 1200(R0), F7
-	WORD $0x4e6fcd07 // fmla v7.2d, v8.2d, v15.2d
-	FMOVQ 1200(R0), F8
-	WORD $0x4e70cd28 // fmla v8.2d, v9.2d, v16.2d
-	FMOVQ 1200(R0), F9
-	WORD $0x4e71cd49 // fmla v9.2d, v10.2d, v17.2d
-	FMOVQ 1216(R0), F10
-	WORD $0x4e6ccd6a // fmla v10.2d, v11.2d, v12.2d
-	FMOVQ 1216(R0), F11
-	WORD $0x4e6dce8b // fmla v11.2d, v20.2d, v13.2d
-	FMOVQ 1216(R0), F20
-	WORD $0x4e6eccd4 // fmla v20.2d, v6.2d, v14.2d
-	FMOVQ 1216(R0), F6
-	WORD $0x4e6fcce6 // fmla v6.2d, v7.2d, v15.2d
-	FMOVQ 1216(R0), F7
-	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 1216(R0), F8
-	WORD $0x4e71cd28 // fmla v8.2d, v9.2d, v17.2d
-	FMOVQ 816(R0), F9
-	WORD $0x4e6ccd49 // fmla v9.2d, v10.2d, v12.2d
-	FMOVQ 816(R0), F10
-	WORD $0x4e6dcd6a // fmla v10.2d, v11.2d, v13.2d
-	FMOVQ 816(R0), F11
-	WORD $0x4e6ece8b // fmla v11.2d, v20.2d, v14.2d
-	FMOVQ 816(R0), F20
-	WORD $0x4e6fccd4 // fmla v20.2d, v6.2d, v15.2d
-	FMOVQ 816(R0), F6
-	WORD $0x4e70cce6 // fmla v6.2d, v7.2d, v16.2d
-	FMOVQ 816(R0), F7
-	WORD $0x4e71cd07 // fmla v7.2d, v8.2d, v17.2d
-	FMOVQ 256(R0), F8
-	WORD $0x4e6ccd28 // fmla v8.2d, v9.2d, v12.2d
-	FMOVQ 256(R0), F9
-	WORD $0x4e6dcd49 // fmla v9.2d, v10.2d, v13.2d
-	FMOVQ 256(R0), F10
-	WORD $0x4e6ecd6a // fmla v10.2d, v11.2d, v14.2d
-	FMOVQ 256(R0), F11
-	WORD $0x4e6fce8b // fmla v11.2d, v20.2d, v15.2d
-	FMOVQ 256(R0), F12
-	WORD $0x4e70cccc // fmla v12.2d, v6.2d, v16.2d
-	FMOVQ 256(R0), F6
-	WORD $0x4e71cce6 // fmla v6.2d, v7.2d, v17.2d
-	WORD $0x6e60deb5 // fmul v21.2d, v21.2d, v0.2d
-	WORD $0x6e61ded6 // fmul v22.2d, v22.2d, v1.2d
-	WORD $0x6e62def7 // fmul v23.2d, v23.2d, v2.2d
-	WORD $0x6e63df18 // fmul v24.2d, v24.2d, v3.2d
-	WORD $0x6e64de52 // fmul v18.2d, v18.2d, v4.2d
-	WORD $0x6e65de73 // fmul v19.2d, v19.2d, v5.2d
-	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
-	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
-	WORD $0x6e62dd4a // fmul v10.2d, v10.2d, v2.2d
-	WORD $0x6e63dd6b // fmul v11.2d, v11.2d, v3.2d
-	WORD $0x6e64dd8c // fmul v12.2d, v12.2d, v4.2d
-	WORD $0x6e65dcc6 // fmul v6.2d, v6.2d, v5.2d
-	FLDPQ 32(R1), (F0, F1)
-	FLDPQ 96(R1), (F2, F3)
-	FLDPQ 160(R1), (F4, F5)
-	WORD $0x4f7f5407 // shl v7.2d, v0.2d, #63
-	WORD $0x4f7f542d // shl v13.2d, v1.2d, #63
-	WORD $0x4f7f544e // shl v14.2d, v2.2d, #63
-	WORD $0x4f7f546f // shl v15.2d, v3.2d, #63
-	WORD $0x4f7f5490 // shl v16.2d, v4.2d, #63
-	WORD $0x4f7f54b1 // shl v17.2d, v5.2d, #63
-	WORD $0x6e271d08 // eor v8.16b, v8.16b, v7.16b
-	WORD $0x6e2d1d29 // eor v9.16b, v9.16b, v13.16b
-	WORD $0x6e2e1d4a // eor v10.16b, v10.16b, v14.16b
-	WORD $0x6e2f1d6b // eor v11.16b, v11.16b, v15.16b
-	WORD $0x6e301d8c // eor v12.16b, v12.16b, v16.16b
-	WORD $0x6e311cc6 // eor v6.16b, v6.16b, v17.16b
-	WORD $0x4f7e5400 // shl v0.2d, v0.2d, #62
-	WORD $0x4f7e5421 // shl v1.2d, v1.2d, #62
-	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
-	WORD $0x4f7e5463 // shl v3.2d, v3.2d, #62
-	WORD $0x4f7e5484 // shl v4.2d, v4.2d, #62
-	WORD $0x4f7e54a5 // shl v5.2d, v5.2d, #62
-	WORD $0x4ee0a800 // cmlt v0.2d, v0.2d, #0
-	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
-	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
-	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
-	WORD $0x4ee0a884 // cmlt v4.2d, v4.2d, #0
-	WORD $0x4ee0a8a5 // cmlt v5.2d, v5.2d, #0
-	WORD $0x4ea01c07 // orr v7.16b, v0.16b, v0.16b
-	WORD $0x6e681ea7 // bsl v7.16b, v21.16b, v8.16b
-	WORD $0x4ea11c2d // orr v13.16b, v1.16b, v1.16b
-	WORD $0x6e691ecd // bsl v13.16b, v22.16b, v9.16b
-	WORD $0x4ea21c4e // orr v14.16b, v2.16b, v2.16b
-	WORD $0x6e6a1eee // bsl v14.16b, v23.16b, v10.16b
-	WORD $0x4ea31c6f // orr v15.16b, v3.16b, v3.16b
-	WORD $0x6e6b1f0f // bsl v15.16b, v24.16b, v11.16b
-	WORD $0x4ea41c90 // orr v16.16b, v4.16b, v4.16b
-	WORD $0x6e6c1e50 // bsl v16.16b, v18.16b, v12.16b
-	WORD $0x4ea51cb1 // orr v17.16b, v5.16b, v5.16b
-	WORD $0x6e661e71 // bsl v17.16b, v19.16b, v6.16b
-	FSTPQ (F7, F13), 0(R1)
-	FSTPQ (F14, F15), 64(R1)
-	FSTPQ (F16, F17), 128(R1)
-	WORD $0x6e751d00 // bsl v0.16b, v8.16b, v21.16b
-	WORD $0x6e761d21 // bsl v1.16b, v9.16b, v22.16b
-	WORD $0x6e771d42 // bsl v2.16b, v10.16b, v23.16b
-	WORD $0x6e781d63 // bsl v3.16b, v11.16b, v24.16b
-	WORD $0x6e721d84 // bsl v4.16b, v12.16b, v18.16b
-	WORD $0x6e731cc5 // bsl v5.16b, v6.16b, v19.16b
-	FSTPQ (F0, F1), 32(R1)
-	FSTPQ (F2, F3), 96(R1)
-	FSTPQ (F4, F5), 160(R1)
-	ADD $192, R1
-	SUBS $24, R2
-	BGE loop6
-done5:
-	ADD $24, R2
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d400 // fadd v0.2d, v0.2d, v5.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e67d400 // fadd v0.2d, v0.2d, v7.2d
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	WORD $0x4e6ad400 // fadd v0.2d, v0.2d, v10.2d
+	WORD $0x4e6bd400 // fadd v0.2d, v0.2d, v11.2d
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6dd400 // fadd v0.2d, v0.2d, v13.2d
+	WORD $0x4e6ed400 // fadd v0.2d, v0.2d, v14.2d
+	WORD $0x4e6fd400 // fadd v0.2d, v0.2d, v15.2d
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e71d400 // fadd v0.2d, v0.2d, v17.2d
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e73d400 // fadd v0.2d, v0.2d, v19.2d
+	WORD $0x4e74d400 // fadd v0.2d, v0.2d, v20.2d
+	WORD $0x4e75d400 // fadd v0.2d, v0.2d, v21.2d
+	WORD $0x4e76d400 // fadd v0.2d, v0.2d, v22.2d
+	WORD $0x4e77d400 // fadd v0.2d, v0.2d, v23.2d
+	WORD $0x4ec07801 // zip2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, sum+8(FP)
 	RET
 
 // func neonTransposeTall(dst *float64, dstStride int, src *float64, srcStride, rows, cols int)
@@ -13674,42 +13422,42 @@ loop6:
 	WORD $0x6e67fc07 // fdiv v7.2d, v0.2d, v7.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e67dceb // fmul v11.2d, v7.2d, v7.2d
-	FMOVQ 1232(R0), F12
-	FMOVQ 1248(R0), F13
+	FMOVQ 976(R0), F12
+	FMOVQ 992(R0), F13
 	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	FMOVQ 1248(R0), F14
+	FMOVQ 992(R0), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1264(R0), F12
+	FMOVQ 1008(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1264(R0), F13
+	FMOVQ 1008(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1280(R0), F14
+	FMOVQ 1024(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1280(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 1296(R0), F13
+	FMOVQ 1040(R0), F13
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 1296(R0), F14
+	FMOVQ 1040(R0), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1312(R0), F12
+	FMOVQ 1056(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1312(R0), F13
+	FMOVQ 1056(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1328(R0), F14
+	FMOVQ 1072(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1328(R0), F12
+	FMOVQ 1072(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 1344(R0), F13
+	FMOVQ 1088(R0), F13
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 1344(R0), F14
+	FMOVQ 1088(R0), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1360(R0), F12
+	FMOVQ 1104(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1360(R0), F13
+	FMOVQ 1104(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1376(R0), F14
+	FMOVQ 1120(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	WORD $0x4ea91d2d // orr v13.16b, v9.16b, v9.16b
 	WORD $0x4eeecd4d // fmls v13.2d, v10.2d, v14.2d
@@ -13758,42 +13506,42 @@ loop6:
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e60dc09 // fmul v9.2d, v0.2d, v0.2d
-	FMOVQ 1232(R0), F10
-	FMOVQ 1248(R0), F11
+	FMOVQ 976(R0), F10
+	FMOVQ 992(R0), F11
 	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 1248(R0), F12
+	FMOVQ 992(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1264(R0), F10
+	FMOVQ 1008(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1264(R0), F11
+	FMOVQ 1008(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1280(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1280(R0), F10
+	FMOVQ 1024(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1296(R0), F11
+	FMOVQ 1040(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1296(R0), F12
+	FMOVQ 1040(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1312(R0), F10
+	FMOVQ 1056(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1312(R0), F11
+	FMOVQ 1056(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1328(R0), F12
+	FMOVQ 1072(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1328(R0), F10
+	FMOVQ 1072(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1344(R0), F11
+	FMOVQ 1088(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1344(R0), F12
+	FMOVQ 1088(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1360(R0), F10
+	FMOVQ 1104(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1360(R0), F11
+	FMOVQ 1104(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1376(R0), F10
+	FMOVQ 1120(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
 	WORD $0x4ea11c2b // orr v11.16b, v1.16b, v1.16b
 	WORD $0x4eeccd0b // fmls v11.2d, v8.2d, v12.2d
@@ -13953,42 +13701,42 @@ loop10:
 	WORD $0x6e66fc06 // fdiv v6.2d, v0.2d, v6.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	FMOVQ 1232(R0), F10
-	FMOVQ 1248(R0), F11
+	FMOVQ 976(R0), F10
+	FMOVQ 992(R0), F11
 	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 1248(R0), F12
+	FMOVQ 992(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1264(R0), F10
+	FMOVQ 1008(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1264(R0), F11
+	FMOVQ 1008(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1280(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1280(R0), F10
+	FMOVQ 1024(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1296(R0), F11
+	FMOVQ 1040(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1296(R0), F12
+	FMOVQ 1040(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1312(R0), F10
+	FMOVQ 1056(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1312(R0), F11
+	FMOVQ 1056(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1328(R0), F12
+	FMOVQ 1072(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1328(R0), F10
+	FMOVQ 1072(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1344(R0), F11
+	FMOVQ 1088(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1344(R0), F12
+	FMOVQ 1088(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1360(R0), F10
+	FMOVQ 1104(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1360(R0), F11
+	FMOVQ 1104(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1376(R0), F10
+	FMOVQ 1120(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
 	WORD $0x4ea11c2b // orr v11.16b, v1.16b, v1.16b
 	WORD $0x4eeccd0b // fmls v11.2d, v8.2d, v12.2d
@@ -14233,42 +13981,42 @@ loop14:
 	WORD $0x6e67fc07 // fdiv v7.2d, v0.2d, v7.2d
 	WORD $0x6e68dd0a // fmul v10.2d, v8.2d, v8.2d
 	WORD $0x6e67dceb // fmul v11.2d, v7.2d, v7.2d
-	FMOVQ 1232(R0), F12
-	FMOVQ 1248(R0), F13
+	FMOVQ 976(R0), F12
+	FMOVQ 992(R0), F13
 	WORD $0x4e6acd8d // fmla v13.2d, v12.2d, v10.2d
-	FMOVQ 1248(R0), F14
+	FMOVQ 992(R0), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1264(R0), F12
+	FMOVQ 1008(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1264(R0), F13
+	FMOVQ 1008(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1280(R0), F14
+	FMOVQ 1024(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1280(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 1296(R0), F13
+	FMOVQ 1040(R0), F13
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 1296(R0), F14
+	FMOVQ 1040(R0), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1312(R0), F12
+	FMOVQ 1056(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1312(R0), F13
+	FMOVQ 1056(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1328(R0), F14
+	FMOVQ 1072(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1328(R0), F12
+	FMOVQ 1072(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 1344(R0), F13
+	FMOVQ 1088(R0), F13
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 1344(R0), F14
+	FMOVQ 1088(R0), F14
 	WORD $0x4e6bcd8e // fmla v14.2d, v12.2d, v11.2d
-	FMOVQ 1360(R0), F12
+	FMOVQ 1104(R0), F12
 	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1360(R0), F13
+	FMOVQ 1104(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1376(R0), F14
+	FMOVQ 1120(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	WORD $0x4ea91d2d // orr v13.16b, v9.16b, v9.16b
 	WORD $0x4eeecd4d // fmls v13.2d, v10.2d, v14.2d
@@ -14332,42 +14080,42 @@ loop14:
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e60dc09 // fmul v9.2d, v0.2d, v0.2d
-	FMOVQ 1232(R0), F10
-	FMOVQ 1248(R0), F11
+	FMOVQ 976(R0), F10
+	FMOVQ 992(R0), F11
 	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 1248(R0), F12
+	FMOVQ 992(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1264(R0), F10
+	FMOVQ 1008(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1264(R0), F11
+	FMOVQ 1008(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1280(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1280(R0), F10
+	FMOVQ 1024(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1296(R0), F11
+	FMOVQ 1040(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1296(R0), F12
+	FMOVQ 1040(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1312(R0), F10
+	FMOVQ 1056(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1312(R0), F11
+	FMOVQ 1056(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1328(R0), F12
+	FMOVQ 1072(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1328(R0), F10
+	FMOVQ 1072(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1344(R0), F11
+	FMOVQ 1088(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1344(R0), F12
+	FMOVQ 1088(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1360(R0), F10
+	FMOVQ 1104(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1360(R0), F11
+	FMOVQ 1104(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1376(R0), F10
+	FMOVQ 1120(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
 	WORD $0x4ea11c2b // orr v11.16b, v1.16b, v1.16b
 	WORD $0x4eeccd0b // fmls v11.2d, v8.2d, v12.2d
@@ -14541,42 +14289,42 @@ loop18:
 	WORD $0x6e66fc06 // fdiv v6.2d, v0.2d, v6.2d
 	WORD $0x6e67dce8 // fmul v8.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
-	FMOVQ 1232(R0), F10
-	FMOVQ 1248(R0), F11
+	FMOVQ 976(R0), F10
+	FMOVQ 992(R0), F11
 	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 1248(R0), F12
+	FMOVQ 992(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1264(R0), F10
+	FMOVQ 1008(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1264(R0), F11
+	FMOVQ 1008(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1280(R0), F12
+	FMOVQ 1024(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1280(R0), F10
+	FMOVQ 1024(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1296(R0), F11
+	FMOVQ 1040(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1296(R0), F12
+	FMOVQ 1040(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1312(R0), F10
+	FMOVQ 1056(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1312(R0), F11
+	FMOVQ 1056(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1328(R0), F12
+	FMOVQ 1072(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1328(R0), F10
+	FMOVQ 1072(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 1344(R0), F11
+	FMOVQ 1088(R0), F11
 	WORD $0x4e68cd8b // fmla v11.2d, v12.2d, v8.2d
-	FMOVQ 1344(R0), F12
+	FMOVQ 1088(R0), F12
 	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	FMOVQ 1360(R0), F10
+	FMOVQ 1104(R0), F10
 	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1360(R0), F11
+	FMOVQ 1104(R0), F11
 	WORD $0x4e69cd8b // fmla v11.2d, v12.2d, v9.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e68cd4c // fmla v12.2d, v10.2d, v8.2d
-	FMOVQ 1376(R0), F10
+	FMOVQ 1120(R0), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
 	WORD $0x4ea11c2b // orr v11.16b, v1.16b, v1.16b
 	WORD $0x4eeccd0b // fmls v11.2d, v8.2d, v12.2d
@@ -14848,78 +14596,78 @@ loop6:
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
 	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	FMOVQ 1232(R0), F20
-	FMOVQ 1248(R0), F21
+	FMOVQ 976(R0), F20
+	FMOVQ 992(R0), F21
 	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 1248(R0), F22
+	FMOVQ 992(R0), F22
 	WORD $0x4e71ce96 // fmla v22.2d, v20.2d, v17.2d
-	FMOVQ 1248(R0), F23
+	FMOVQ 992(R0), F23
 	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
-	FMOVQ 1248(R0), F24
+	FMOVQ 992(R0), F24
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 1264(R0), F20
+	FMOVQ 1008(R0), F20
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 1264(R0), F21
+	FMOVQ 1008(R0), F21
 	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 1264(R0), F22
+	FMOVQ 1008(R0), F22
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 1264(R0), F23
+	FMOVQ 1008(R0), F23
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 1280(R0), F24
+	FMOVQ 1024(R0), F24
 	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	FMOVQ 1280(R0), F20
+	FMOVQ 1024(R0), F20
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 1280(R0), F21
+	FMOVQ 1024(R0), F21
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 1280(R0), F22
+	FMOVQ 1024(R0), F22
 	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 1296(R0), F23
+	FMOVQ 1040(R0), F23
 	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 1296(R0), F24
+	FMOVQ 1040(R0), F24
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 1296(R0), F20
+	FMOVQ 1040(R0), F20
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 1296(R0), F21
+	FMOVQ 1040(R0), F21
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 1312(R0), F22
+	FMOVQ 1056(R0), F22
 	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	FMOVQ 1312(R0), F23
+	FMOVQ 1056(R0), F23
 	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	FMOVQ 1312(R0), F24
+	FMOVQ 1056(R0), F24
 	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	FMOVQ 1312(R0), F20
+	FMOVQ 1056(R0), F20
 	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 1328(R0), F21
+	FMOVQ 1072(R0), F21
 	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	FMOVQ 1328(R0), F22
+	FMOVQ 1072(R0), F22
 	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	FMOVQ 1328(R0), F23
+	FMOVQ 1072(R0), F23
 	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	FMOVQ 1328(R0), F24
+	FMOVQ 1072(R0), F24
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 1344(R0), F20
+	FMOVQ 1088(R0), F20
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 1344(R0), F21
+	FMOVQ 1088(R0), F21
 	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 1344(R0), F22
+	FMOVQ 1088(R0), F22
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 1344(R0), F23
+	FMOVQ 1088(R0), F23
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 1360(R0), F24
+	FMOVQ 1104(R0), F24
 	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	FMOVQ 1360(R0), F20
+	FMOVQ 1104(R0), F20
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 1360(R0), F21
+	FMOVQ 1104(R0), F21
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 1360(R0), F22
+	FMOVQ 1104(R0), F22
 	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 1376(R0), F23
+	FMOVQ 1120(R0), F23
 	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 1376(R0), F24
+	FMOVQ 1120(R0), F24
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 1376(R0), F20
+	FMOVQ 1120(R0), F20
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 1376(R0), F21
+	FMOVQ 1120(R0), F21
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
 	WORD $0x4ea91d36 // orr v22.16b, v9.16b, v9.16b
 	WORD $0x4ef7ce16 // fmls v22.2d, v16.2d, v23.2d
@@ -15213,78 +14961,78 @@ loop10:
 	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
 	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
-	FMOVQ 1232(R0), F20
-	FMOVQ 1248(R0), F21
+	FMOVQ 976(R0), F20
+	FMOVQ 992(R0), F21
 	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 1248(R0), F22
+	FMOVQ 992(R0), F22
 	WORD $0x4e71ce96 // fmla v22.2d, v20.2d, v17.2d
-	FMOVQ 1248(R0), F23
+	FMOVQ 992(R0), F23
 	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
-	FMOVQ 1248(R0), F24
+	FMOVQ 992(R0), F24
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 1264(R0), F20
+	FMOVQ 1008(R0), F20
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 1264(R0), F21
+	FMOVQ 1008(R0), F21
 	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 1264(R0), F22
+	FMOVQ 1008(R0), F22
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 1264(R0), F23
+	FMOVQ 1008(R0), F23
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 1280(R0), F24
+	FMOVQ 1024(R0), F24
 	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	FMOVQ 1280(R0), F20
+	FMOVQ 1024(R0), F20
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 1280(R0), F21
+	FMOVQ 1024(R0), F21
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 1280(R0), F22
+	FMOVQ 1024(R0), F22
 	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 1296(R0), F23
+	FMOVQ 1040(R0), F23
 	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 1296(R0), F24
+	FMOVQ 1040(R0), F24
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 1296(R0), F20
+	FMOVQ 1040(R0), F20
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 1296(R0), F21
+	FMOVQ 1040(R0), F21
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 1312(R0), F22
+	FMOVQ 1056(R0), F22
 	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	FMOVQ 1312(R0), F23
+	FMOVQ 1056(R0), F23
 	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	FMOVQ 1312(R0), F24
+	FMOVQ 1056(R0), F24
 	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	FMOVQ 1312(R0), F20
+	FMOVQ 1056(R0), F20
 	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 1328(R0), F21
+	FMOVQ 1072(R0), F21
 	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	FMOVQ 1328(R0), F22
+	FMOVQ 1072(R0), F22
 	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	FMOVQ 1328(R0), F23
+	FMOVQ 1072(R0), F23
 	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	FMOVQ 1328(R0), F24
+	FMOVQ 1072(R0), F24
 	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 1344(R0), F20
+	FMOVQ 1088(R0), F20
 	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 1344(R0), F21
+	FMOVQ 1088(R0), F21
 	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 1344(R0), F22
+	FMOVQ 1088(R0), F22
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 1344(R0), F23
+	FMOVQ 1088(R0), F23
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 1360(R0), F24
+	FMOVQ 1104(R0), F24
 	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	FMOVQ 1360(R0), F20
+	FMOVQ 1104(R0), F20
 	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 1360(R0), F21
+	FMOVQ 1104(R0), F21
 	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 1360(R0), F22
+	FMOVQ 1104(R0), F22
 	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 1376(R0), F23
+	FMOVQ 1120(R0), F23
 	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 1376(R0), F24
+	FMOVQ 1120(R0), F24
 	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 1376(R0), F20
+	FMOVQ 1120(R0), F20
 	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 1376(R0), F21
+	FMOVQ 1120(R0), F21
 	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
 	WORD $0x4ea91d36 // orr v22.16b, v9.16b, v9.16b
 	WORD $0x4ef7ce16 // fmls v22.2d, v16.2d, v23.2d
@@ -16237,12 +15985,12 @@ loop3:
 	ADD R3<<3, R2, R6
 	FLDPQ 0(R6), (F0, F1)
 	FLDPQ 32(R6), (F2, F3)
-	FMOVQ 1392(R0), F4
+	FMOVQ 1136(R0), F4
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6ee1e486 // fcmgt v6.2d, v4.2d, v1.2d
 	WORD $0x6ee2e487 // fcmgt v7.2d, v4.2d, v2.2d
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 1408(R0), F8
+	FMOVQ 1152(R0), F8
 	WORD $0x4e60f509 // fmax v9.2d, v8.2d, v0.2d
 	WORD $0x4e61f50a // fmax v10.2d, v8.2d, v1.2d
 	WORD $0x4e62f50b // fmax v11.2d, v8.2d, v2.2d
@@ -16276,7 +16024,7 @@ loop3:
 	WORD $0x4ef0cdc6 // fmls v6.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde7 // fmls v7.2d, v15.2d, v16.2d
 	WORD $0x4ef0cd04 // fmls v4.2d, v8.2d, v16.2d
-	FMOVQ 1424(R0), F8
+	FMOVQ 1168(R0), F8
 	FMOVQ 96(R0), F13
 	WORD $0x4e65cd0d // fmla v13.2d, v8.2d, v5.2d
 	FMOVQ 96(R0), F14
@@ -16285,13 +16033,13 @@ loop3:
 	WORD $0x4e67cd0f // fmla v15.2d, v8.2d, v7.2d
 	FMOVQ 96(R0), F16
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
-	FMOVQ 1440(R0), F8
+	FMOVQ 1184(R0), F8
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	FMOVQ 1440(R0), F13
+	FMOVQ 1184(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 1440(R0), F14
+	FMOVQ 1184(R0), F14
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	FMOVQ 1440(R0), F15
+	FMOVQ 1184(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
 	FMOVQ 128(R0), F16
 	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
@@ -16301,13 +16049,13 @@ loop3:
 	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
 	FMOVQ 128(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 1456(R0), F15
+	FMOVQ 1200(R0), F15
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	FMOVQ 1456(R0), F16
+	FMOVQ 1200(R0), F16
 	WORD $0x4e66cd10 // fmla v16.2d, v8.2d, v6.2d
-	FMOVQ 1456(R0), F8
+	FMOVQ 1200(R0), F8
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	FMOVQ 1456(R0), F13
+	FMOVQ 1200(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
 	FMOVQ 160(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
@@ -16317,13 +16065,13 @@ loop3:
 	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
 	FMOVQ 160(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 1472(R0), F13
+	FMOVQ 1216(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 1472(R0), F14
+	FMOVQ 1216(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 1472(R0), F15
+	FMOVQ 1216(R0), F15
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	FMOVQ 1472(R0), F16
+	FMOVQ 1216(R0), F16
 	WORD $0x4e64cd10 // fmla v16.2d, v8.2d, v4.2d
 	FMOVQ 192(R0), F8
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
@@ -16333,13 +16081,13 @@ loop3:
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	FMOVQ 192(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 1488(R0), F16
+	FMOVQ 1232(R0), F16
 	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
-	FMOVQ 1488(R0), F8
+	FMOVQ 1232(R0), F8
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	FMOVQ 1488(R0), F13
+	FMOVQ 1232(R0), F13
 	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	FMOVQ 1488(R0), F14
+	FMOVQ 1232(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
 	FMOVQ 224(R0), F15
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
@@ -16349,13 +16097,13 @@ loop3:
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
 	FMOVQ 224(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 1008(R0), F14
+	FMOVQ 1248(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	FMOVQ 1008(R0), F15
+	FMOVQ 1248(R0), F15
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 1008(R0), F16
+	FMOVQ 1248(R0), F16
 	WORD $0x4e67cd10 // fmla v16.2d, v8.2d, v7.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
 	WORD $0x6e65ddce // fmul v14.2d, v14.2d, v5.2d
 	WORD $0x6e66ddef // fmul v15.2d, v15.2d, v6.2d
@@ -16445,10 +16193,10 @@ done2:
 loop6:
 	ADD R3<<3, R2, R6
 	FLDPQ 0(R6), (F0, F1)
-	FMOVQ 1392(R0), F2
+	FMOVQ 1136(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 1408(R0), F4
+	FMOVQ 1152(R0), F4
 	WORD $0x4e60f485 // fmax v5.2d, v4.2d, v0.2d
 	WORD $0x4e61f484 // fmax v4.2d, v4.2d, v1.2d
 	FMOVQ 528(R0), F6
@@ -16468,46 +16216,46 @@ loop6:
 	FMOVQ 80(R0), F8
 	WORD $0x4ee8cce3 // fmls v3.2d, v7.2d, v8.2d
 	WORD $0x4ee8cc82 // fmls v2.2d, v4.2d, v8.2d
-	FMOVQ 1424(R0), F4
+	FMOVQ 1168(R0), F4
 	FMOVQ 96(R0), F7
 	WORD $0x4e63cc87 // fmla v7.2d, v4.2d, v3.2d
 	FMOVQ 96(R0), F8
 	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
-	FMOVQ 1440(R0), F4
+	FMOVQ 1184(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 1440(R0), F7
+	FMOVQ 1184(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
 	FMOVQ 128(R0), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
 	FMOVQ 128(R0), F4
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1456(R0), F7
+	FMOVQ 1200(R0), F7
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 1456(R0), F8
+	FMOVQ 1200(R0), F8
 	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
 	FMOVQ 160(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
 	FMOVQ 160(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
-	FMOVQ 1472(R0), F8
+	FMOVQ 1216(R0), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 1472(R0), F4
+	FMOVQ 1216(R0), F4
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
 	FMOVQ 192(R0), F7
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
 	FMOVQ 192(R0), F8
 	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
-	FMOVQ 1488(R0), F4
+	FMOVQ 1232(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 1488(R0), F7
+	FMOVQ 1232(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
 	FMOVQ 224(R0), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
 	FMOVQ 224(R0), F4
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1008(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
 	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
 	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
@@ -16567,9 +16315,9 @@ done5:
 	BLT done8
 loop9:
 	FMOVD (R2)(R3<<3), F0
-	FMOVQ 1392(R0), F1
+	FMOVQ 1136(R0), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1408(R0), F2
+	FMOVQ 1152(R0), F2
 	WORD $0x4e60f442 // fmax v2.2d, v2.2d, v0.2d
 	FMOVQ 528(R0), F3
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -16582,26 +16330,26 @@ loop9:
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 80(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 1424(R0), F2
+	FMOVQ 1168(R0), F2
 	FMOVQ 96(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1440(R0), F2
+	FMOVQ 1184(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 128(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1456(R0), F2
+	FMOVQ 1200(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 160(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1472(R0), F2
+	FMOVQ 1216(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 192(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1488(R0), F2
+	FMOVQ 1232(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 224(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1008(R0), F2
+	FMOVQ 1248(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
 	WORD $0x4e61cc41 // fmla v1.2d, v2.2d, v1.2d
@@ -16668,7 +16416,7 @@ loop3:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 1504(R0), F8
+	FMOVQ 1264(R0), F8
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
@@ -16702,7 +16450,7 @@ loop3:
 	WORD $0x4ef0cdc5 // fmls v5.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde6 // fmls v6.2d, v15.2d, v16.2d
 	WORD $0x4ef0cce8 // fmls v8.2d, v7.2d, v16.2d
-	FMOVQ 1424(R0), F7
+	FMOVQ 1168(R0), F7
 	FMOVQ 96(R0), F13
 	WORD $0x4e64cced // fmla v13.2d, v7.2d, v4.2d
 	FMOVQ 96(R0), F14
@@ -16711,13 +16459,13 @@ loop3:
 	WORD $0x4e66ccef // fmla v15.2d, v7.2d, v6.2d
 	FMOVQ 96(R0), F16
 	WORD $0x4e68ccf0 // fmla v16.2d, v7.2d, v8.2d
-	FMOVQ 1440(R0), F7
+	FMOVQ 1184(R0), F7
 	WORD $0x4e64cda7 // fmla v7.2d, v13.2d, v4.2d
-	FMOVQ 1440(R0), F13
+	FMOVQ 1184(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 1440(R0), F14
+	FMOVQ 1184(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 1440(R0), F15
+	FMOVQ 1184(R0), F15
 	WORD $0x4e68ce0f // fmla v15.2d, v16.2d, v8.2d
 	FMOVQ 128(R0), F16
 	WORD $0x4e64ccf0 // fmla v16.2d, v7.2d, v4.2d
@@ -16727,13 +16475,13 @@ loop3:
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	FMOVQ 128(R0), F14
 	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
-	FMOVQ 1456(R0), F15
+	FMOVQ 1200(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 1456(R0), F16
+	FMOVQ 1200(R0), F16
 	WORD $0x4e65ccf0 // fmla v16.2d, v7.2d, v5.2d
-	FMOVQ 1456(R0), F7
+	FMOVQ 1200(R0), F7
 	WORD $0x4e66cda7 // fmla v7.2d, v13.2d, v6.2d
-	FMOVQ 1456(R0), F13
+	FMOVQ 1200(R0), F13
 	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
 	FMOVQ 160(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
@@ -16743,13 +16491,13 @@ loop3:
 	WORD $0x4e66ccf0 // fmla v16.2d, v7.2d, v6.2d
 	FMOVQ 160(R0), F7
 	WORD $0x4e68cda7 // fmla v7.2d, v13.2d, v8.2d
-	FMOVQ 1472(R0), F13
+	FMOVQ 1216(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 1472(R0), F14
+	FMOVQ 1216(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	FMOVQ 1472(R0), F15
+	FMOVQ 1216(R0), F15
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 1472(R0), F16
+	FMOVQ 1216(R0), F16
 	WORD $0x4e68ccf0 // fmla v16.2d, v7.2d, v8.2d
 	FMOVQ 192(R0), F7
 	WORD $0x4e64cda7 // fmla v7.2d, v13.2d, v4.2d
@@ -16759,13 +16507,13 @@ loop3:
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
 	FMOVQ 192(R0), F15
 	WORD $0x4e68ce0f // fmla v15.2d, v16.2d, v8.2d
-	FMOVQ 1488(R0), F16
+	FMOVQ 1232(R0), F16
 	WORD $0x4e64ccf0 // fmla v16.2d, v7.2d, v4.2d
-	FMOVQ 1488(R0), F7
+	FMOVQ 1232(R0), F7
 	WORD $0x4e65cda7 // fmla v7.2d, v13.2d, v5.2d
-	FMOVQ 1488(R0), F13
+	FMOVQ 1232(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 1488(R0), F14
+	FMOVQ 1232(R0), F14
 	WORD $0x4e68cdee // fmla v14.2d, v15.2d, v8.2d
 	FMOVQ 224(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
@@ -16775,13 +16523,13 @@ loop3:
 	WORD $0x4e66cda7 // fmla v7.2d, v13.2d, v6.2d
 	FMOVQ 224(R0), F13
 	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
-	FMOVQ 1008(R0), F14
+	FMOVQ 1248(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 1008(R0), F15
+	FMOVQ 1248(R0), F15
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	FMOVQ 1008(R0), F16
+	FMOVQ 1248(R0), F16
 	WORD $0x4e66ccf0 // fmla v16.2d, v7.2d, v6.2d
-	FMOVQ 1008(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x4e68cda7 // fmla v7.2d, v13.2d, v8.2d
 	WORD $0x6e64ddce // fmul v14.2d, v14.2d, v4.2d
 	WORD $0x6e65ddef // fmul v15.2d, v15.2d, v5.2d
@@ -16882,7 +16630,7 @@ loop6:
 	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 1504(R0), F4
+	FMOVQ 1264(R0), F4
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f484 // fmin v4.2d, v4.2d, v3.2d
 	FMOVQ 384(R0), F3
@@ -16902,46 +16650,46 @@ loop6:
 	FMOVQ 80(R0), F8
 	WORD $0x4ee8cce2 // fmls v2.2d, v7.2d, v8.2d
 	WORD $0x4ee8cc64 // fmls v4.2d, v3.2d, v8.2d
-	FMOVQ 1424(R0), F3
+	FMOVQ 1168(R0), F3
 	FMOVQ 96(R0), F7
 	WORD $0x4e62cc67 // fmla v7.2d, v3.2d, v2.2d
 	FMOVQ 96(R0), F8
 	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
-	FMOVQ 1440(R0), F3
+	FMOVQ 1184(R0), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
-	FMOVQ 1440(R0), F7
+	FMOVQ 1184(R0), F7
 	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
 	FMOVQ 128(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
 	FMOVQ 128(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 1456(R0), F7
+	FMOVQ 1200(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
-	FMOVQ 1456(R0), F8
+	FMOVQ 1200(R0), F8
 	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
 	FMOVQ 160(R0), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	FMOVQ 160(R0), F7
 	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
-	FMOVQ 1472(R0), F8
+	FMOVQ 1216(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
-	FMOVQ 1472(R0), F3
+	FMOVQ 1216(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
 	FMOVQ 192(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
 	FMOVQ 192(R0), F8
 	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
-	FMOVQ 1488(R0), F3
+	FMOVQ 1232(R0), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
-	FMOVQ 1488(R0), F7
+	FMOVQ 1232(R0), F7
 	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
 	FMOVQ 224(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
 	FMOVQ 224(R0), F3
 	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVQ 1008(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
 	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
@@ -17007,7 +16755,7 @@ done5:
 loop9:
 	FMOVD (R2)(R3<<3), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 1504(R0), F2
+	FMOVQ 1264(R0), F2
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
 	FMOVQ 384(R0), F1
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
@@ -17020,26 +16768,26 @@ loop9:
 	WORD $0x4ee4cc22 // fmls v2.2d, v1.2d, v4.2d
 	FMOVQ 80(R0), F4
 	WORD $0x4ee4cc22 // fmls v2.2d, v1.2d, v4.2d
-	FMOVQ 1424(R0), F1
+	FMOVQ 1168(R0), F1
 	FMOVQ 96(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 1440(R0), F1
+	FMOVQ 1184(R0), F1
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	FMOVQ 128(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 1456(R0), F1
+	FMOVQ 1200(R0), F1
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	FMOVQ 160(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 1472(R0), F1
+	FMOVQ 1216(R0), F1
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	FMOVQ 192(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 1488(R0), F1
+	FMOVQ 1232(R0), F1
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	FMOVQ 224(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 1008(R0), F1
+	FMOVQ 1248(R0), F1
 	WORD $0x4e62cc81 // fmla v1.2d, v4.2d, v2.2d
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
 	WORD $0x4e62cc22 // fmla v2.2d, v1.2d, v2.2d
@@ -17109,21 +16857,21 @@ loop3:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 1520(R0), F8
-	FMOVQ 1536(R0), F9
+	FMOVQ 1280(R0), F8
+	FMOVQ 1296(R0), F9
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1536(R0), F10
+	FMOVQ 1296(R0), F10
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	FMOVQ 1536(R0), F11
+	FMOVQ 1296(R0), F11
 	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
-	FMOVQ 1536(R0), F12
+	FMOVQ 1296(R0), F12
 	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
-	FMOVQ 1536(R0), F8
+	FMOVQ 1296(R0), F8
 	WORD $0x4ee8d52d // fsub v13.2d, v9.2d, v8.2d
 	WORD $0x4ee8d54e // fsub v14.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56f // fsub v15.2d, v11.2d, v8.2d
 	WORD $0x4ee8d588 // fsub v8.2d, v12.2d, v8.2d
-	FMOVQ 1552(R0), F16
+	FMOVQ 1312(R0), F16
 	WORD $0x6ee4e611 // fcmgt v17.2d, v16.2d, v4.2d
 	WORD $0x6ee5e612 // fcmgt v18.2d, v16.2d, v5.2d
 	WORD $0x6ee6e613 // fcmgt v19.2d, v16.2d, v6.2d
@@ -17133,17 +16881,17 @@ loop3:
 	WORD $0x6e741cb2 // bsl v18.16b, v5.16b, v20.16b
 	WORD $0x6e741cd3 // bsl v19.16b, v6.16b, v20.16b
 	WORD $0x6e741cf0 // bsl v16.16b, v7.16b, v20.16b
-	FMOVQ 1568(R0), F4
+	FMOVQ 1328(R0), F4
 	WORD $0x4ee4cdb1 // fmls v17.2d, v13.2d, v4.2d
 	WORD $0x4ee4cdd2 // fmls v18.2d, v14.2d, v4.2d
 	WORD $0x4ee4cdf3 // fmls v19.2d, v15.2d, v4.2d
 	WORD $0x4ee4cd10 // fmls v16.2d, v8.2d, v4.2d
-	FMOVQ 1584(R0), F4
+	FMOVQ 1344(R0), F4
 	WORD $0x4ee4cdb1 // fmls v17.2d, v13.2d, v4.2d
 	WORD $0x4ee4cdd2 // fmls v18.2d, v14.2d, v4.2d
 	WORD $0x4ee4cdf3 // fmls v19.2d, v15.2d, v4.2d
 	WORD $0x4ee4cd10 // fmls v16.2d, v8.2d, v4.2d
-	FMOVQ 1600(R0), F4
+	FMOVQ 1360(R0), F4
 	WORD $0x4ee4cdb1 // fmls v17.2d, v13.2d, v4.2d
 	WORD $0x4ee4cdd2 // fmls v18.2d, v14.2d, v4.2d
 	WORD $0x4ee4cdf3 // fmls v19.2d, v15.2d, v4.2d
@@ -17152,62 +16900,62 @@ loop3:
 	WORD $0x6e72de45 // fmul v5.2d, v18.2d, v18.2d
 	WORD $0x6e73de66 // fmul v6.2d, v19.2d, v19.2d
 	WORD $0x6e70de07 // fmul v7.2d, v16.2d, v16.2d
-	FMOVQ 1616(R0), F8
-	FMOVQ 1632(R0), F13
+	FMOVQ 1376(R0), F8
+	FMOVQ 1392(R0), F13
 	WORD $0x4e64cd0d // fmla v13.2d, v8.2d, v4.2d
-	FMOVQ 1632(R0), F14
+	FMOVQ 1392(R0), F14
 	WORD $0x4e65cd0e // fmla v14.2d, v8.2d, v5.2d
-	FMOVQ 1632(R0), F15
+	FMOVQ 1392(R0), F15
 	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
-	FMOVQ 1632(R0), F20
+	FMOVQ 1392(R0), F20
 	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 1648(R0), F8
+	FMOVQ 1408(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 1648(R0), F13
+	FMOVQ 1408(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 1648(R0), F14
+	FMOVQ 1408(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 1648(R0), F15
+	FMOVQ 1408(R0), F15
 	WORD $0x4e67ce8f // fmla v15.2d, v20.2d, v7.2d
-	FMOVQ 1664(R0), F20
+	FMOVQ 1424(R0), F20
 	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
-	FMOVQ 1664(R0), F8
+	FMOVQ 1424(R0), F8
 	WORD $0x4e65cda8 // fmla v8.2d, v13.2d, v5.2d
-	FMOVQ 1664(R0), F13
+	FMOVQ 1424(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 1664(R0), F14
+	FMOVQ 1424(R0), F14
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	FMOVQ 1680(R0), F15
+	FMOVQ 1440(R0), F15
 	WORD $0x4e64ce8f // fmla v15.2d, v20.2d, v4.2d
-	FMOVQ 1680(R0), F20
+	FMOVQ 1440(R0), F20
 	WORD $0x4e65cd14 // fmla v20.2d, v8.2d, v5.2d
-	FMOVQ 1680(R0), F8
+	FMOVQ 1440(R0), F8
 	WORD $0x4e66cda8 // fmla v8.2d, v13.2d, v6.2d
-	FMOVQ 1680(R0), F13
+	FMOVQ 1440(R0), F13
 	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	FMOVQ 1696(R0), F14
+	FMOVQ 1456(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 1696(R0), F15
+	FMOVQ 1456(R0), F15
 	WORD $0x4e65ce8f // fmla v15.2d, v20.2d, v5.2d
-	FMOVQ 1696(R0), F20
+	FMOVQ 1456(R0), F20
 	WORD $0x4e66cd14 // fmla v20.2d, v8.2d, v6.2d
-	FMOVQ 1696(R0), F8
+	FMOVQ 1456(R0), F8
 	WORD $0x4e67cda8 // fmla v8.2d, v13.2d, v7.2d
-	FMOVQ 1712(R0), F13
+	FMOVQ 1472(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 1712(R0), F14
+	FMOVQ 1472(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	FMOVQ 1712(R0), F15
+	FMOVQ 1472(R0), F15
 	WORD $0x4e66ce8f // fmla v15.2d, v20.2d, v6.2d
-	FMOVQ 1712(R0), F20
+	FMOVQ 1472(R0), F20
 	WORD $0x4e67cd14 // fmla v20.2d, v8.2d, v7.2d
-	FMOVQ 1120(R0), F8
+	FMOVQ 1488(R0), F8
 	WORD $0x4e64cda8 // fmla v8.2d, v13.2d, v4.2d
-	FMOVQ 1120(R0), F13
+	FMOVQ 1488(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 1120(R0), F14
+	FMOVQ 1488(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 1120(R0), F15
+	FMOVQ 1488(R0), F15
 	WORD $0x4e67ce8f // fmla v15.2d, v20.2d, v7.2d
 	WORD $0x6e64dd08 // fmul v8.2d, v8.2d, v4.2d
 	WORD $0x6e65ddad // fmul v13.2d, v13.2d, v5.2d
@@ -17294,59 +17042,59 @@ loop6:
 	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 1520(R0), F4
-	FMOVQ 1536(R0), F5
+	FMOVQ 1280(R0), F4
+	FMOVQ 1296(R0), F5
 	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
-	FMOVQ 1536(R0), F6
+	FMOVQ 1296(R0), F6
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4ee4d4a7 // fsub v7.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	FMOVQ 1552(R0), F8
+	FMOVQ 1312(R0), F8
 	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
 	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
 	FMOVQ 528(R0), F10
 	WORD $0x6e6a1c49 // bsl v9.16b, v2.16b, v10.16b
 	WORD $0x6e6a1c68 // bsl v8.16b, v3.16b, v10.16b
-	FMOVQ 1568(R0), F2
+	FMOVQ 1328(R0), F2
 	WORD $0x4ee2cce9 // fmls v9.2d, v7.2d, v2.2d
 	WORD $0x4ee2cc88 // fmls v8.2d, v4.2d, v2.2d
-	FMOVQ 1584(R0), F2
+	FMOVQ 1344(R0), F2
 	WORD $0x4ee2cce9 // fmls v9.2d, v7.2d, v2.2d
 	WORD $0x4ee2cc88 // fmls v8.2d, v4.2d, v2.2d
-	FMOVQ 1600(R0), F2
+	FMOVQ 1360(R0), F2
 	WORD $0x4ee2cce9 // fmls v9.2d, v7.2d, v2.2d
 	WORD $0x4ee2cc88 // fmls v8.2d, v4.2d, v2.2d
 	WORD $0x6e69dd22 // fmul v2.2d, v9.2d, v9.2d
 	WORD $0x6e68dd03 // fmul v3.2d, v8.2d, v8.2d
-	FMOVQ 1616(R0), F4
-	FMOVQ 1632(R0), F7
+	FMOVQ 1376(R0), F4
+	FMOVQ 1392(R0), F7
 	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1632(R0), F10
+	FMOVQ 1392(R0), F10
 	WORD $0x4e63cc8a // fmla v10.2d, v4.2d, v3.2d
-	FMOVQ 1648(R0), F4
+	FMOVQ 1408(R0), F4
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1648(R0), F7
+	FMOVQ 1408(R0), F7
 	WORD $0x4e63cd47 // fmla v7.2d, v10.2d, v3.2d
-	FMOVQ 1664(R0), F10
+	FMOVQ 1424(R0), F10
 	WORD $0x4e62cc8a // fmla v10.2d, v4.2d, v2.2d
-	FMOVQ 1664(R0), F4
+	FMOVQ 1424(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 1680(R0), F7
+	FMOVQ 1440(R0), F7
 	WORD $0x4e62cd47 // fmla v7.2d, v10.2d, v2.2d
-	FMOVQ 1680(R0), F10
+	FMOVQ 1440(R0), F10
 	WORD $0x4e63cc8a // fmla v10.2d, v4.2d, v3.2d
-	FMOVQ 1696(R0), F4
+	FMOVQ 1456(R0), F4
 	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1696(R0), F7
+	FMOVQ 1456(R0), F7
 	WORD $0x4e63cd47 // fmla v7.2d, v10.2d, v3.2d
-	FMOVQ 1712(R0), F10
+	FMOVQ 1472(R0), F10
 	WORD $0x4e62cc8a // fmla v10.2d, v4.2d, v2.2d
-	FMOVQ 1712(R0), F4
+	FMOVQ 1472(R0), F4
 	WORD $0x4e63cce4 // fmla v4.2d, v7.2d, v3.2d
-	FMOVQ 1120(R0), F7
+	FMOVQ 1488(R0), F7
 	WORD $0x4e62cd47 // fmla v7.2d, v10.2d, v2.2d
-	FMOVQ 1120(R0), F10
+	FMOVQ 1488(R0), F10
 	WORD $0x4e63cc8a // fmla v10.2d, v4.2d, v3.2d
 	WORD $0x6e62dce7 // fmul v7.2d, v7.2d, v2.2d
 	WORD $0x6e63dd4a // fmul v10.2d, v10.2d, v3.2d
@@ -17404,36 +17152,36 @@ done5:
 loop9:
 	FMOVD (R2)(R3<<3), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 1520(R0), F2
-	FMOVQ 1536(R0), F3
+	FMOVQ 1280(R0), F2
+	FMOVQ 1296(R0), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1552(R0), F4
+	FMOVQ 1312(R0), F4
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
 	FMOVQ 528(R0), F5
 	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	FMOVQ 1568(R0), F1
+	FMOVQ 1328(R0), F1
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
-	FMOVQ 1584(R0), F1
+	FMOVQ 1344(R0), F1
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
-	FMOVQ 1600(R0), F1
+	FMOVQ 1360(R0), F1
 	WORD $0x4ee1cc44 // fmls v4.2d, v2.2d, v1.2d
 	WORD $0x6e64dc81 // fmul v1.2d, v4.2d, v4.2d
-	FMOVQ 1616(R0), F2
-	FMOVQ 1632(R0), F5
+	FMOVQ 1376(R0), F2
+	FMOVQ 1392(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 1648(R0), F2
+	FMOVQ 1408(R0), F2
 	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
-	FMOVQ 1664(R0), F5
+	FMOVQ 1424(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 1680(R0), F2
+	FMOVQ 1440(R0), F2
 	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
-	FMOVQ 1696(R0), F5
+	FMOVQ 1456(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
-	FMOVQ 1712(R0), F2
+	FMOVQ 1472(R0), F2
 	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
-	FMOVQ 1120(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4e61cc45 // fmla v5.2d, v2.2d, v1.2d
 	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
 	WORD $0x4e64cca4 // fmla v4.2d, v5.2d, v4.2d
@@ -17498,31 +17246,31 @@ loop3:
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 1520(R0), F4
-	FMOVQ 1008(R0), F5
+	FMOVQ 1280(R0), F4
+	FMOVQ 1248(R0), F5
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
-	FMOVQ 1008(R0), F6
+	FMOVQ 1248(R0), F6
 	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
-	FMOVQ 1008(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x4e64cc47 // fmla v7.2d, v2.2d, v4.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e64cc68 // fmla v8.2d, v3.2d, v4.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4e64d4a5 // fadd v5.2d, v5.2d, v4.2d
 	WORD $0x4e64d4c6 // fadd v6.2d, v6.2d, v4.2d
 	WORD $0x4e64d4e7 // fadd v7.2d, v7.2d, v4.2d
 	WORD $0x4e64d508 // fadd v8.2d, v8.2d, v4.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4ee4d4a9 // fsub v9.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4ca // fsub v10.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4eb // fsub v11.2d, v7.2d, v4.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	FMOVQ 1008(R0), F12
+	FMOVQ 1248(R0), F12
 	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
 	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
-	FMOVQ 1552(R0), F12
+	FMOVQ 1312(R0), F12
 	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
 	WORD $0x6ee1e58e // fcmgt v14.2d, v12.2d, v1.2d
 	WORD $0x6ee2e58f // fcmgt v15.2d, v12.2d, v2.2d
@@ -17532,17 +17280,17 @@ loop3:
 	WORD $0x6e701c2e // bsl v14.16b, v1.16b, v16.16b
 	WORD $0x6e701c4f // bsl v15.16b, v2.16b, v16.16b
 	WORD $0x6e701c6c // bsl v12.16b, v3.16b, v16.16b
-	FMOVQ 1568(R0), F0
+	FMOVQ 1328(R0), F0
 	WORD $0x4ee0cd2d // fmls v13.2d, v9.2d, v0.2d
 	WORD $0x4ee0cd4e // fmls v14.2d, v10.2d, v0.2d
 	WORD $0x4ee0cd6f // fmls v15.2d, v11.2d, v0.2d
 	WORD $0x4ee0cc8c // fmls v12.2d, v4.2d, v0.2d
-	FMOVQ 1584(R0), F0
+	FMOVQ 1344(R0), F0
 	WORD $0x4ee0cd2d // fmls v13.2d, v9.2d, v0.2d
 	WORD $0x4ee0cd4e // fmls v14.2d, v10.2d, v0.2d
 	WORD $0x4ee0cd6f // fmls v15.2d, v11.2d, v0.2d
 	WORD $0x4ee0cc8c // fmls v12.2d, v4.2d, v0.2d
-	FMOVQ 1600(R0), F0
+	FMOVQ 1360(R0), F0
 	WORD $0x4ee0cd2d // fmls v13.2d, v9.2d, v0.2d
 	WORD $0x4ee0cd4e // fmls v14.2d, v10.2d, v0.2d
 	WORD $0x4ee0cd6f // fmls v15.2d, v11.2d, v0.2d
@@ -17551,62 +17299,62 @@ loop3:
 	WORD $0x6e6eddc1 // fmul v1.2d, v14.2d, v14.2d
 	WORD $0x6e6fdde2 // fmul v2.2d, v15.2d, v15.2d
 	WORD $0x6e6cdd83 // fmul v3.2d, v12.2d, v12.2d
-	FMOVQ 1616(R0), F4
-	FMOVQ 1632(R0), F9
+	FMOVQ 1376(R0), F4
+	FMOVQ 1392(R0), F9
 	WORD $0x4e60cc89 // fmla v9.2d, v4.2d, v0.2d
-	FMOVQ 1632(R0), F10
+	FMOVQ 1392(R0), F10
 	WORD $0x4e61cc8a // fmla v10.2d, v4.2d, v1.2d
-	FMOVQ 1632(R0), F11
+	FMOVQ 1392(R0), F11
 	WORD $0x4e62cc8b // fmla v11.2d, v4.2d, v2.2d
-	FMOVQ 1632(R0), F16
+	FMOVQ 1392(R0), F16
 	WORD $0x4e63cc90 // fmla v16.2d, v4.2d, v3.2d
-	FMOVQ 1648(R0), F4
+	FMOVQ 1408(R0), F4
 	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
-	FMOVQ 1648(R0), F9
+	FMOVQ 1408(R0), F9
 	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
-	FMOVQ 1648(R0), F10
+	FMOVQ 1408(R0), F10
 	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	FMOVQ 1648(R0), F11
+	FMOVQ 1408(R0), F11
 	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
-	FMOVQ 1664(R0), F16
+	FMOVQ 1424(R0), F16
 	WORD $0x4e60cc90 // fmla v16.2d, v4.2d, v0.2d
-	FMOVQ 1664(R0), F4
+	FMOVQ 1424(R0), F4
 	WORD $0x4e61cd24 // fmla v4.2d, v9.2d, v1.2d
-	FMOVQ 1664(R0), F9
+	FMOVQ 1424(R0), F9
 	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 1664(R0), F10
+	FMOVQ 1424(R0), F10
 	WORD $0x4e63cd6a // fmla v10.2d, v11.2d, v3.2d
-	FMOVQ 1680(R0), F11
+	FMOVQ 1440(R0), F11
 	WORD $0x4e60ce0b // fmla v11.2d, v16.2d, v0.2d
-	FMOVQ 1680(R0), F16
+	FMOVQ 1440(R0), F16
 	WORD $0x4e61cc90 // fmla v16.2d, v4.2d, v1.2d
-	FMOVQ 1680(R0), F4
+	FMOVQ 1440(R0), F4
 	WORD $0x4e62cd24 // fmla v4.2d, v9.2d, v2.2d
-	FMOVQ 1680(R0), F9
+	FMOVQ 1440(R0), F9
 	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	FMOVQ 1696(R0), F10
+	FMOVQ 1456(R0), F10
 	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
-	FMOVQ 1696(R0), F11
+	FMOVQ 1456(R0), F11
 	WORD $0x4e61ce0b // fmla v11.2d, v16.2d, v1.2d
-	FMOVQ 1696(R0), F16
+	FMOVQ 1456(R0), F16
 	WORD $0x4e62cc90 // fmla v16.2d, v4.2d, v2.2d
-	FMOVQ 1696(R0), F4
+	FMOVQ 1456(R0), F4
 	WORD $0x4e63cd24 // fmla v4.2d, v9.2d, v3.2d
-	FMOVQ 1712(R0), F9
+	FMOVQ 1472(R0), F9
 	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
-	FMOVQ 1712(R0), F10
+	FMOVQ 1472(R0), F10
 	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	FMOVQ 1712(R0), F11
+	FMOVQ 1472(R0), F11
 	WORD $0x4e62ce0b // fmla v11.2d, v16.2d, v2.2d
-	FMOVQ 1712(R0), F16
+	FMOVQ 1472(R0), F16
 	WORD $0x4e63cc90 // fmla v16.2d, v4.2d, v3.2d
-	FMOVQ 1120(R0), F4
+	FMOVQ 1488(R0), F4
 	WORD $0x4e60cd24 // fmla v4.2d, v9.2d, v0.2d
-	FMOVQ 1120(R0), F9
+	FMOVQ 1488(R0), F9
 	WORD $0x4e61cd49 // fmla v9.2d, v10.2d, v1.2d
-	FMOVQ 1120(R0), F10
+	FMOVQ 1488(R0), F10
 	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	FMOVQ 1120(R0), F11
+	FMOVQ 1488(R0), F11
 	WORD $0x4e63ce0b // fmla v11.2d, v16.2d, v3.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x6e61dd29 // fmul v9.2d, v9.2d, v1.2d
@@ -17684,65 +17432,65 @@ loop6:
 	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 1520(R0), F2
-	FMOVQ 1008(R0), F3
+	FMOVQ 1280(R0), F2
+	FMOVQ 1248(R0), F3
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
-	FMOVQ 1008(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x4e62cc24 // fmla v4.2d, v1.2d, v2.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
 	WORD $0x4e62d484 // fadd v4.2d, v4.2d, v2.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4ee2d465 // fsub v5.2d, v3.2d, v2.2d
 	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
-	FMOVQ 1008(R0), F6
+	FMOVQ 1248(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
-	FMOVQ 1552(R0), F6
+	FMOVQ 1312(R0), F6
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	WORD $0x6ee1e4c6 // fcmgt v6.2d, v6.2d, v1.2d
 	FMOVQ 528(R0), F8
 	WORD $0x6e681c07 // bsl v7.16b, v0.16b, v8.16b
 	WORD $0x6e681c26 // bsl v6.16b, v1.16b, v8.16b
-	FMOVQ 1568(R0), F0
+	FMOVQ 1328(R0), F0
 	WORD $0x4ee0cca7 // fmls v7.2d, v5.2d, v0.2d
 	WORD $0x4ee0cc46 // fmls v6.2d, v2.2d, v0.2d
-	FMOVQ 1584(R0), F0
+	FMOVQ 1344(R0), F0
 	WORD $0x4ee0cca7 // fmls v7.2d, v5.2d, v0.2d
 	WORD $0x4ee0cc46 // fmls v6.2d, v2.2d, v0.2d
-	FMOVQ 1600(R0), F0
+	FMOVQ 1360(R0), F0
 	WORD $0x4ee0cca7 // fmls v7.2d, v5.2d, v0.2d
 	WORD $0x4ee0cc46 // fmls v6.2d, v2.2d, v0.2d
 	WORD $0x6e67dce0 // fmul v0.2d, v7.2d, v7.2d
 	WORD $0x6e66dcc1 // fmul v1.2d, v6.2d, v6.2d
-	FMOVQ 1616(R0), F2
-	FMOVQ 1632(R0), F5
+	FMOVQ 1376(R0), F2
+	FMOVQ 1392(R0), F5
 	WORD $0x4e60cc45 // fmla v5.2d, v2.2d, v0.2d
-	FMOVQ 1632(R0), F8
+	FMOVQ 1392(R0), F8
 	WORD $0x4e61cc48 // fmla v8.2d, v2.2d, v1.2d
-	FMOVQ 1648(R0), F2
+	FMOVQ 1408(R0), F2
 	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
-	FMOVQ 1648(R0), F5
+	FMOVQ 1408(R0), F5
 	WORD $0x4e61cd05 // fmla v5.2d, v8.2d, v1.2d
-	FMOVQ 1664(R0), F8
+	FMOVQ 1424(R0), F8
 	WORD $0x4e60cc48 // fmla v8.2d, v2.2d, v0.2d
-	FMOVQ 1664(R0), F2
+	FMOVQ 1424(R0), F2
 	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
-	FMOVQ 1680(R0), F5
+	FMOVQ 1440(R0), F5
 	WORD $0x4e60cd05 // fmla v5.2d, v8.2d, v0.2d
-	FMOVQ 1680(R0), F8
+	FMOVQ 1440(R0), F8
 	WORD $0x4e61cc48 // fmla v8.2d, v2.2d, v1.2d
-	FMOVQ 1696(R0), F2
+	FMOVQ 1456(R0), F2
 	WORD $0x4e60cca2 // fmla v2.2d, v5.2d, v0.2d
-	FMOVQ 1696(R0), F5
+	FMOVQ 1456(R0), F5
 	WORD $0x4e61cd05 // fmla v5.2d, v8.2d, v1.2d
-	FMOVQ 1712(R0), F8
+	FMOVQ 1472(R0), F8
 	WORD $0x4e60cc48 // fmla v8.2d, v2.2d, v0.2d
-	FMOVQ 1712(R0), F2
+	FMOVQ 1472(R0), F2
 	WORD $0x4e61cca2 // fmla v2.2d, v5.2d, v1.2d
-	FMOVQ 1120(R0), F5
+	FMOVQ 1488(R0), F5
 	WORD $0x4e60cd05 // fmla v5.2d, v8.2d, v0.2d
-	FMOVQ 1120(R0), F8
+	FMOVQ 1488(R0), F8
 	WORD $0x4e61cc48 // fmla v8.2d, v2.2d, v1.2d
 	WORD $0x6e60dca5 // fmul v5.2d, v5.2d, v0.2d
 	WORD $0x6e61dd08 // fmul v8.2d, v8.2d, v1.2d
@@ -17795,40 +17543,40 @@ done5:
 loop9:
 	FMOVD (R2)(R3<<3), F0
 	WORD $0x4ee0f800 // fabs v0.2d, v0.2d
-	FMOVQ 1520(R0), F1
-	FMOVQ 1008(R0), F2
+	FMOVQ 1280(R0), F1
+	FMOVQ 1248(R0), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4e61d442 // fadd v2.2d, v2.2d, v1.2d
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 1008(R0), F3
+	FMOVQ 1248(R0), F3
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
-	FMOVQ 1552(R0), F3
+	FMOVQ 1312(R0), F3
 	WORD $0x6ee0e463 // fcmgt v3.2d, v3.2d, v0.2d
 	FMOVQ 528(R0), F4
 	WORD $0x6e641c03 // bsl v3.16b, v0.16b, v4.16b
-	FMOVQ 1568(R0), F0
+	FMOVQ 1328(R0), F0
 	WORD $0x4ee0cc23 // fmls v3.2d, v1.2d, v0.2d
-	FMOVQ 1584(R0), F0
+	FMOVQ 1344(R0), F0
 	WORD $0x4ee0cc23 // fmls v3.2d, v1.2d, v0.2d
-	FMOVQ 1600(R0), F0
+	FMOVQ 1360(R0), F0
 	WORD $0x4ee0cc23 // fmls v3.2d, v1.2d, v0.2d
 	WORD $0x6e63dc60 // fmul v0.2d, v3.2d, v3.2d
-	FMOVQ 1616(R0), F1
-	FMOVQ 1632(R0), F4
+	FMOVQ 1376(R0), F1
+	FMOVQ 1392(R0), F4
 	WORD $0x4e60cc24 // fmla v4.2d, v1.2d, v0.2d
-	FMOVQ 1648(R0), F1
+	FMOVQ 1408(R0), F1
 	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	FMOVQ 1664(R0), F4
+	FMOVQ 1424(R0), F4
 	WORD $0x4e60cc24 // fmla v4.2d, v1.2d, v0.2d
-	FMOVQ 1680(R0), F1
+	FMOVQ 1440(R0), F1
 	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	FMOVQ 1696(R0), F4
+	FMOVQ 1456(R0), F4
 	WORD $0x4e60cc24 // fmla v4.2d, v1.2d, v0.2d
-	FMOVQ 1712(R0), F1
+	FMOVQ 1472(R0), F1
 	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
-	FMOVQ 1120(R0), F4
+	FMOVQ 1488(R0), F4
 	WORD $0x4e60cc24 // fmla v4.2d, v1.2d, v0.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
 	WORD $0x4e63cc83 // fmla v3.2d, v4.2d, v3.2d
@@ -17890,12 +17638,12 @@ loop3:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 1728(R0), F8
+	FMOVQ 1504(R0), F8
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f508 // fmin v8.2d, v8.2d, v7.2d
-	FMOVQ 1744(R0), F7
+	FMOVQ 1520(R0), F7
 	WORD $0x4e67d489 // fadd v9.2d, v4.2d, v7.2d
 	WORD $0x4e67d4aa // fadd v10.2d, v5.2d, v7.2d
 	WORD $0x4e67d4cb // fadd v11.2d, v6.2d, v7.2d
@@ -17905,190 +17653,190 @@ loop3:
 	WORD $0x6e6afd8a // fdiv v10.2d, v12.2d, v10.2d
 	WORD $0x6e6bfd8b // fdiv v11.2d, v12.2d, v11.2d
 	WORD $0x6e67fd8c // fdiv v12.2d, v12.2d, v7.2d
-	FMOVQ 1760(R0), F7
+	FMOVQ 1536(R0), F7
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
-	FMOVQ 1760(R0), F9
+	FMOVQ 1536(R0), F9
 	WORD $0x4e6acca9 // fmla v9.2d, v5.2d, v10.2d
-	FMOVQ 1760(R0), F10
+	FMOVQ 1536(R0), F10
 	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
-	FMOVQ 1760(R0), F11
+	FMOVQ 1536(R0), F11
 	WORD $0x4e6ccd0b // fmla v11.2d, v8.2d, v12.2d
-	FMOVQ 1776(R0), F12
-	FMOVQ 1792(R0), F13
+	FMOVQ 1552(R0), F12
+	FMOVQ 1568(R0), F13
 	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
-	FMOVQ 1792(R0), F14
+	FMOVQ 1568(R0), F14
 	WORD $0x4e69cd8e // fmla v14.2d, v12.2d, v9.2d
-	FMOVQ 1792(R0), F15
+	FMOVQ 1568(R0), F15
 	WORD $0x4e6acd8f // fmla v15.2d, v12.2d, v10.2d
+	FMOVQ 1568(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
+	FMOVQ 1584(R0), F12
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	FMOVQ 1584(R0), F13
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	FMOVQ 1584(R0), F14
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 1584(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
+	FMOVQ 1600(R0), F16
+	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
+	FMOVQ 1600(R0), F12
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	FMOVQ 1600(R0), F13
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 1600(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
+	FMOVQ 1616(R0), F15
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	FMOVQ 1616(R0), F16
+	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
+	FMOVQ 1616(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 1616(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 1632(R0), F14
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	FMOVQ 1632(R0), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	FMOVQ 1632(R0), F16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 1632(R0), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 1648(R0), F13
+	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
+	FMOVQ 1648(R0), F14
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	FMOVQ 1648(R0), F15
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 1648(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
+	FMOVQ 1664(R0), F12
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	FMOVQ 1664(R0), F13
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	FMOVQ 1664(R0), F14
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 1664(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
+	FMOVQ 1680(R0), F16
+	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
+	FMOVQ 1680(R0), F12
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	FMOVQ 1680(R0), F13
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 1680(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
+	FMOVQ 1696(R0), F15
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	FMOVQ 1696(R0), F16
+	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
+	FMOVQ 1696(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 1696(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 1712(R0), F14
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	FMOVQ 1712(R0), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	FMOVQ 1712(R0), F16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 1712(R0), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 1728(R0), F13
+	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
+	FMOVQ 1728(R0), F14
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	FMOVQ 1728(R0), F15
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 1728(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
+	FMOVQ 1744(R0), F12
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	FMOVQ 1744(R0), F13
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	FMOVQ 1744(R0), F14
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 1744(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
+	FMOVQ 1760(R0), F16
+	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
+	FMOVQ 1760(R0), F12
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	FMOVQ 1760(R0), F13
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 1760(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
+	FMOVQ 1776(R0), F15
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	FMOVQ 1776(R0), F16
+	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
+	FMOVQ 1776(R0), F12
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 1776(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
+	FMOVQ 1792(R0), F14
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	FMOVQ 1792(R0), F15
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
 	FMOVQ 1792(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 1808(R0), F12
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 1792(R0), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	FMOVQ 1808(R0), F13
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
 	FMOVQ 1808(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
 	FMOVQ 1808(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 1824(R0), F16
-	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 1808(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
 	FMOVQ 1824(R0), F12
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
 	FMOVQ 1824(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
 	FMOVQ 1824(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 1840(R0), F15
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	FMOVQ 1824(R0), F15
+	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
 	FMOVQ 1840(R0), F16
-	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
+	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
 	FMOVQ 1840(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
 	FMOVQ 1840(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1856(R0), F14
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
+	FMOVQ 1840(R0), F14
+	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
 	FMOVQ 1856(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	FMOVQ 1856(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
 	FMOVQ 1856(R0), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 1872(R0), F13
-	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
+	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
+	FMOVQ 1856(R0), F13
+	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
 	FMOVQ 1872(R0), F14
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	FMOVQ 1872(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
 	FMOVQ 1872(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 1888(R0), F12
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	FMOVQ 1872(R0), F12
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
 	FMOVQ 1888(R0), F13
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
+	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
 	FMOVQ 1888(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
 	FMOVQ 1888(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 1904(R0), F16
-	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	FMOVQ 1888(R0), F16
+	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
 	FMOVQ 1904(R0), F12
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	FMOVQ 1904(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 1904(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 1920(R0), F15
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	FMOVQ 1920(R0), F16
-	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	FMOVQ 1920(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 1920(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1936(R0), F14
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	FMOVQ 1936(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 1936(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	FMOVQ 1936(R0), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 1952(R0), F13
-	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	FMOVQ 1952(R0), F14
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 1952(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 1952(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 1968(R0), F12
 	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	FMOVQ 1968(R0), F13
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	FMOVQ 1968(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	FMOVQ 1968(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 1984(R0), F16
-	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
-	FMOVQ 1984(R0), F12
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	FMOVQ 1984(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 1984(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 2000(R0), F15
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	FMOVQ 2000(R0), F16
-	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	FMOVQ 2000(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 2000(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 2016(R0), F14
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	FMOVQ 2016(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 2016(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	FMOVQ 2016(R0), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 2032(R0), F13
-	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	FMOVQ 2032(R0), F14
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 2032(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 2032(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 2048(R0), F12
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	FMOVQ 2048(R0), F13
-	WORD $0x4e69cdcd // fmla v13.2d, v14.2d, v9.2d
-	FMOVQ 2048(R0), F14
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	FMOVQ 2048(R0), F15
-	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 2064(R0), F16
-	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
-	FMOVQ 2064(R0), F12
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	FMOVQ 2064(R0), F13
-	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 2064(R0), F14
-	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 2080(R0), F15
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	FMOVQ 2080(R0), F16
-	WORD $0x4e69cd90 // fmla v16.2d, v12.2d, v9.2d
-	FMOVQ 2080(R0), F12
-	WORD $0x4e6acdac // fmla v12.2d, v13.2d, v10.2d
-	FMOVQ 2080(R0), F13
-	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 2096(R0), F14
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	FMOVQ 2096(R0), F15
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	FMOVQ 2096(R0), F16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	FMOVQ 2096(R0), F12
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 2112(R0), F13
-	WORD $0x4e67cdcd // fmla v13.2d, v14.2d, v7.2d
-	FMOVQ 2112(R0), F14
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	FMOVQ 2112(R0), F15
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	FMOVQ 2112(R0), F16
-	WORD $0x4e6bcd90 // fmla v16.2d, v12.2d, v11.2d
-	FMOVQ 2128(R0), F12
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	FMOVQ 2128(R0), F7
+	FMOVQ 1904(R0), F7
 	WORD $0x4e69cdc7 // fmla v7.2d, v14.2d, v9.2d
-	FMOVQ 2128(R0), F9
+	FMOVQ 1904(R0), F9
 	WORD $0x4e6acde9 // fmla v9.2d, v15.2d, v10.2d
-	FMOVQ 2128(R0), F10
+	FMOVQ 1904(R0), F10
 	WORD $0x4e6bce0a // fmla v10.2d, v16.2d, v11.2d
 	WORD $0x4e64d58c // fadd v12.2d, v12.2d, v4.2d
 	WORD $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
@@ -18126,7 +17874,7 @@ loop3:
 	WORD $0x4ef0cdc4 // fmls v4.2d, v14.2d, v16.2d
 	WORD $0x4ef0cde5 // fmls v5.2d, v15.2d, v16.2d
 	WORD $0x4ef0cce6 // fmls v6.2d, v7.2d, v16.2d
-	FMOVQ 1424(R0), F7
+	FMOVQ 1168(R0), F7
 	FMOVQ 96(R0), F13
 	WORD $0x4e6bcced // fmla v13.2d, v7.2d, v11.2d
 	FMOVQ 96(R0), F14
@@ -18135,13 +17883,13 @@ loop3:
 	WORD $0x4e65ccef // fmla v15.2d, v7.2d, v5.2d
 	FMOVQ 96(R0), F16
 	WORD $0x4e66ccf0 // fmla v16.2d, v7.2d, v6.2d
-	FMOVQ 1440(R0), F7
+	FMOVQ 1184(R0), F7
 	WORD $0x4e6bcda7 // fmla v7.2d, v13.2d, v11.2d
-	FMOVQ 1440(R0), F13
+	FMOVQ 1184(R0), F13
 	WORD $0x4e64cdcd // fmla v13.2d, v14.2d, v4.2d
-	FMOVQ 1440(R0), F14
+	FMOVQ 1184(R0), F14
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	FMOVQ 1440(R0), F15
+	FMOVQ 1184(R0), F15
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
 	FMOVQ 128(R0), F16
 	WORD $0x4e6bccf0 // fmla v16.2d, v7.2d, v11.2d
@@ -18151,13 +17899,13 @@ loop3:
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
 	FMOVQ 128(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	FMOVQ 1456(R0), F15
+	FMOVQ 1200(R0), F15
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
-	FMOVQ 1456(R0), F16
+	FMOVQ 1200(R0), F16
 	WORD $0x4e64ccf0 // fmla v16.2d, v7.2d, v4.2d
-	FMOVQ 1456(R0), F7
+	FMOVQ 1200(R0), F7
 	WORD $0x4e65cda7 // fmla v7.2d, v13.2d, v5.2d
-	FMOVQ 1456(R0), F13
+	FMOVQ 1200(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
 	FMOVQ 160(R0), F14
 	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
@@ -18167,13 +17915,13 @@ loop3:
 	WORD $0x4e65ccf0 // fmla v16.2d, v7.2d, v5.2d
 	FMOVQ 160(R0), F7
 	WORD $0x4e66cda7 // fmla v7.2d, v13.2d, v6.2d
-	FMOVQ 1472(R0), F13
+	FMOVQ 1216(R0), F13
 	WORD $0x4e6bcdcd // fmla v13.2d, v14.2d, v11.2d
-	FMOVQ 1472(R0), F14
+	FMOVQ 1216(R0), F14
 	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	FMOVQ 1472(R0), F15
+	FMOVQ 1216(R0), F15
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	FMOVQ 1472(R0), F16
+	FMOVQ 1216(R0), F16
 	WORD $0x4e66ccf0 // fmla v16.2d, v7.2d, v6.2d
 	FMOVQ 192(R0), F7
 	WORD $0x4e6bcda7 // fmla v7.2d, v13.2d, v11.2d
@@ -18183,13 +17931,13 @@ loop3:
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	FMOVQ 192(R0), F15
 	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	FMOVQ 1488(R0), F16
+	FMOVQ 1232(R0), F16
 	WORD $0x4e6bccf0 // fmla v16.2d, v7.2d, v11.2d
-	FMOVQ 1488(R0), F7
+	FMOVQ 1232(R0), F7
 	WORD $0x4e64cda7 // fmla v7.2d, v13.2d, v4.2d
-	FMOVQ 1488(R0), F13
+	FMOVQ 1232(R0), F13
 	WORD $0x4e65cdcd // fmla v13.2d, v14.2d, v5.2d
-	FMOVQ 1488(R0), F14
+	FMOVQ 1232(R0), F14
 	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
 	FMOVQ 224(R0), F15
 	WORD $0x4e6bce0f // fmla v15.2d, v16.2d, v11.2d
@@ -18199,13 +17947,13 @@ loop3:
 	WORD $0x4e65cda7 // fmla v7.2d, v13.2d, v5.2d
 	FMOVQ 224(R0), F13
 	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	FMOVQ 1008(R0), F14
+	FMOVQ 1248(R0), F14
 	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 1008(R0), F15
+	FMOVQ 1248(R0), F15
 	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	FMOVQ 1008(R0), F16
+	FMOVQ 1248(R0), F16
 	WORD $0x4e65ccf0 // fmla v16.2d, v7.2d, v5.2d
-	FMOVQ 1008(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x4e66cda7 // fmla v7.2d, v13.2d, v6.2d
 	WORD $0x6e6bddce // fmul v14.2d, v14.2d, v11.2d
 	WORD $0x6e64ddef // fmul v15.2d, v15.2d, v4.2d
@@ -18301,107 +18049,107 @@ loop6:
 	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 1728(R0), F4
+	FMOVQ 1504(R0), F4
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f484 // fmin v4.2d, v4.2d, v3.2d
-	FMOVQ 1744(R0), F3
+	FMOVQ 1520(R0), F3
 	WORD $0x4e63d445 // fadd v5.2d, v2.2d, v3.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	FMOVQ 256(R0), F6
 	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
 	WORD $0x6e63fcc6 // fdiv v6.2d, v6.2d, v3.2d
-	FMOVQ 1760(R0), F3
+	FMOVQ 1536(R0), F3
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 1760(R0), F5
+	FMOVQ 1536(R0), F5
 	WORD $0x4e66cc85 // fmla v5.2d, v4.2d, v6.2d
-	FMOVQ 1776(R0), F6
-	FMOVQ 1792(R0), F7
+	FMOVQ 1552(R0), F6
+	FMOVQ 1568(R0), F7
 	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
+	FMOVQ 1568(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 1584(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1584(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
+	FMOVQ 1600(R0), F8
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1600(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 1616(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 1616(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 1632(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1632(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
+	FMOVQ 1648(R0), F8
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1648(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 1664(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 1664(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 1680(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1680(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
+	FMOVQ 1696(R0), F8
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1696(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 1712(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 1712(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 1728(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1728(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
+	FMOVQ 1744(R0), F8
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1744(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 1760(R0), F7
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 1760(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	FMOVQ 1776(R0), F6
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1776(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	FMOVQ 1792(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 1808(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1792(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 1808(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 1824(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 1808(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
 	FMOVQ 1824(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1840(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1824(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	FMOVQ 1840(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 1856(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1840(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 1856(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 1872(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ 1856(R0), F8
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
 	FMOVQ 1872(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1888(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	FMOVQ 1872(R0), F7
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	FMOVQ 1888(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 1904(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 1888(R0), F6
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	FMOVQ 1904(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 1920(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
-	FMOVQ 1920(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1936(R0), F7
 	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 1936(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 1952(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1952(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 1968(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
-	FMOVQ 1968(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1984(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 1984(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2000(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2000(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2016(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
-	FMOVQ 2016(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2032(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 2032(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2048(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2048(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2064(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
-	FMOVQ 2064(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2080(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 2080(R0), F8
-	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
-	FMOVQ 2096(R0), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 2096(R0), F7
-	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 2112(R0), F8
-	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
-	FMOVQ 2112(R0), F6
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2128(R0), F7
-	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
-	FMOVQ 2128(R0), F3
+	FMOVQ 1904(R0), F3
 	WORD $0x4e65ccc3 // fmla v3.2d, v6.2d, v5.2d
 	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
@@ -18423,46 +18171,46 @@ loop6:
 	FMOVQ 80(R0), F8
 	WORD $0x4ee8cce5 // fmls v5.2d, v7.2d, v8.2d
 	WORD $0x4ee8cc62 // fmls v2.2d, v3.2d, v8.2d
-	FMOVQ 1424(R0), F3
+	FMOVQ 1168(R0), F3
 	FMOVQ 96(R0), F7
 	WORD $0x4e65cc67 // fmla v7.2d, v3.2d, v5.2d
 	FMOVQ 96(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
-	FMOVQ 1440(R0), F3
+	FMOVQ 1184(R0), F3
 	WORD $0x4e65cce3 // fmla v3.2d, v7.2d, v5.2d
-	FMOVQ 1440(R0), F7
+	FMOVQ 1184(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
 	FMOVQ 128(R0), F8
 	WORD $0x4e65cc68 // fmla v8.2d, v3.2d, v5.2d
 	FMOVQ 128(R0), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
-	FMOVQ 1456(R0), F7
+	FMOVQ 1200(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 1456(R0), F8
+	FMOVQ 1200(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
 	FMOVQ 160(R0), F3
 	WORD $0x4e65cce3 // fmla v3.2d, v7.2d, v5.2d
 	FMOVQ 160(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
-	FMOVQ 1472(R0), F8
+	FMOVQ 1216(R0), F8
 	WORD $0x4e65cc68 // fmla v8.2d, v3.2d, v5.2d
-	FMOVQ 1472(R0), F3
+	FMOVQ 1216(R0), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
 	FMOVQ 192(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
 	FMOVQ 192(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
-	FMOVQ 1488(R0), F3
+	FMOVQ 1232(R0), F3
 	WORD $0x4e65cce3 // fmla v3.2d, v7.2d, v5.2d
-	FMOVQ 1488(R0), F7
+	FMOVQ 1232(R0), F7
 	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
 	FMOVQ 224(R0), F8
 	WORD $0x4e65cc68 // fmla v8.2d, v3.2d, v5.2d
 	FMOVQ 224(R0), F3
 	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
-	FMOVQ 1008(R0), F7
+	FMOVQ 1248(R0), F7
 	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e62cc68 // fmla v8.2d, v3.2d, v2.2d
 	WORD $0x6e65dce7 // fmul v7.2d, v7.2d, v5.2d
 	WORD $0x6e62dd08 // fmul v8.2d, v8.2d, v2.2d
@@ -18525,15 +18273,43 @@ done5:
 loop9:
 	FMOVD (R2)(R3<<3), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 1728(R0), F2
+	FMOVQ 1504(R0), F2
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
-	FMOVQ 1744(R0), F1
+	FMOVQ 1520(R0), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	FMOVQ 256(R0), F3
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
-	FMOVQ 1760(R0), F1
+	FMOVQ 1536(R0), F1
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1552(R0), F3
+	FMOVQ 1568(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1584(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1600(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1616(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1632(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1648(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1664(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1680(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1696(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1712(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1728(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1744(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1760(R0), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1776(R0), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 1792(R0), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1808(R0), F3
@@ -18550,34 +18326,6 @@ loop9:
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1904(R0), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1920(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1936(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1952(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1968(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1984(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2000(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2016(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2032(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2048(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2064(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2080(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2096(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2112(R0), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2128(R0), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x4e62d463 // fadd v3.2d, v3.2d, v2.2d
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x4ee2cc61 // fmls v1.2d, v3.2d, v2.2d
@@ -18590,26 +18338,26 @@ loop9:
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
 	FMOVQ 80(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
-	FMOVQ 1424(R0), F2
+	FMOVQ 1168(R0), F2
 	FMOVQ 96(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1440(R0), F2
+	FMOVQ 1184(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 128(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1456(R0), F2
+	FMOVQ 1200(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 160(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1472(R0), F2
+	FMOVQ 1216(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 192(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1488(R0), F2
+	FMOVQ 1232(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	FMOVQ 224(R0), F4
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
-	FMOVQ 1008(R0), F2
+	FMOVQ 1248(R0), F2
 	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
 	WORD $0x4e61cc41 // fmla v1.2d, v2.2d, v1.2d
@@ -18677,12 +18425,12 @@ loop3:
 	WORD $0x4ee0f825 // fabs v5.2d, v1.2d
 	WORD $0x4ee0f846 // fabs v6.2d, v2.2d
 	WORD $0x4ee0f867 // fabs v7.2d, v3.2d
-	FMOVQ 2144(R0), F8
+	FMOVQ 1920(R0), F8
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f508 // fmin v8.2d, v8.2d, v7.2d
-	FMOVQ 2160(R0), F7
+	FMOVQ 1936(R0), F7
 	WORD $0x4e67d489 // fadd v9.2d, v4.2d, v7.2d
 	WORD $0x4e67d4aa // fadd v10.2d, v5.2d, v7.2d
 	WORD $0x4e67d4cb // fadd v11.2d, v6.2d, v7.2d
@@ -18692,182 +18440,182 @@ loop3:
 	WORD $0x6e6afd8a // fdiv v10.2d, v12.2d, v10.2d
 	WORD $0x6e6bfd8b // fdiv v11.2d, v12.2d, v11.2d
 	WORD $0x6e67fd8c // fdiv v12.2d, v12.2d, v7.2d
-	FMOVQ 2176(R0), F7
+	FMOVQ 1952(R0), F7
 	WORD $0x4e69cc87 // fmla v7.2d, v4.2d, v9.2d
-	FMOVQ 2176(R0), F13
+	FMOVQ 1952(R0), F13
 	WORD $0x4e6accad // fmla v13.2d, v5.2d, v10.2d
-	FMOVQ 2176(R0), F14
+	FMOVQ 1952(R0), F14
 	WORD $0x4e6bccce // fmla v14.2d, v6.2d, v11.2d
-	FMOVQ 2176(R0), F15
+	FMOVQ 1952(R0), F15
 	WORD $0x4e6ccd0f // fmla v15.2d, v8.2d, v12.2d
-	FMOVQ 2192(R0), F16
-	FMOVQ 2208(R0), F17
+	FMOVQ 1968(R0), F16
+	FMOVQ 1984(R0), F17
 	WORD $0x4e67ce11 // fmla v17.2d, v16.2d, v7.2d
-	FMOVQ 2208(R0), F18
+	FMOVQ 1984(R0), F18
 	WORD $0x4e6dce12 // fmla v18.2d, v16.2d, v13.2d
-	FMOVQ 2208(R0), F19
+	FMOVQ 1984(R0), F19
 	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
+	FMOVQ 1984(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2000(R0), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 2000(R0), F17
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	FMOVQ 2000(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2000(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2016(R0), F20
+	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
+	FMOVQ 2016(R0), F16
+	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
+	FMOVQ 2016(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2016(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2032(R0), F19
+	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
+	FMOVQ 2032(R0), F20
+	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
+	FMOVQ 2032(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2032(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2048(R0), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 2048(R0), F19
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	FMOVQ 2048(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2048(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2064(R0), F17
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	FMOVQ 2064(R0), F18
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	FMOVQ 2064(R0), F19
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 2064(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2080(R0), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 2080(R0), F17
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	FMOVQ 2080(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2080(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2096(R0), F20
+	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
+	FMOVQ 2096(R0), F16
+	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
+	FMOVQ 2096(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2096(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2112(R0), F19
+	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
+	FMOVQ 2112(R0), F20
+	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
+	FMOVQ 2112(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2112(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2128(R0), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 2128(R0), F19
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	FMOVQ 2128(R0), F20
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2128(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2144(R0), F17
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	FMOVQ 2144(R0), F18
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	FMOVQ 2144(R0), F19
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 2144(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	FMOVQ 2160(R0), F16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	FMOVQ 2160(R0), F17
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	FMOVQ 2160(R0), F18
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2160(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
+	FMOVQ 2176(R0), F20
+	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
+	FMOVQ 2176(R0), F16
+	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
+	FMOVQ 2176(R0), F17
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2176(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
+	FMOVQ 2192(R0), F19
+	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
+	FMOVQ 2192(R0), F20
+	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
+	FMOVQ 2192(R0), F16
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2192(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
+	FMOVQ 2208(R0), F18
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	FMOVQ 2208(R0), F19
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	FMOVQ 2208(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2224(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2208(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 2224(R0), F17
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
 	FMOVQ 2224(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
 	FMOVQ 2224(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2240(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	FMOVQ 2224(R0), F20
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
 	FMOVQ 2240(R0), F16
-	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
 	FMOVQ 2240(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
 	FMOVQ 2240(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2256(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	FMOVQ 2240(R0), F19
+	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
 	FMOVQ 2256(R0), F20
-	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
+	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
 	FMOVQ 2256(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
 	FMOVQ 2256(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2272(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	FMOVQ 2256(R0), F18
+	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
 	FMOVQ 2272(R0), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
 	FMOVQ 2272(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
 	FMOVQ 2272(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2288(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
+	FMOVQ 2272(R0), F17
+	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
 	FMOVQ 2288(R0), F18
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
 	FMOVQ 2288(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
 	FMOVQ 2288(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2304(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	FMOVQ 2288(R0), F16
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
 	FMOVQ 2304(R0), F17
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	FMOVQ 2304(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2304(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2320(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 2320(R0), F16
-	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
-	FMOVQ 2320(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 2320(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2336(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 2336(R0), F20
-	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
-	FMOVQ 2336(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2336(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2352(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 2352(R0), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 2352(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2352(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2368(R0), F17
 	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 2368(R0), F18
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	FMOVQ 2368(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2368(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2384(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 2384(R0), F17
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	FMOVQ 2384(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2384(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2400(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 2400(R0), F16
-	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
-	FMOVQ 2400(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 2400(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2416(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 2416(R0), F20
-	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
-	FMOVQ 2416(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2416(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2432(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 2432(R0), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 2432(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2432(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2448(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 2448(R0), F18
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	FMOVQ 2448(R0), F19
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2448(R0), F20
-	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2464(R0), F16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	FMOVQ 2464(R0), F17
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	FMOVQ 2464(R0), F18
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2464(R0), F19
-	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2480(R0), F20
-	WORD $0x4e67ce14 // fmla v20.2d, v16.2d, v7.2d
-	FMOVQ 2480(R0), F16
-	WORD $0x4e6dce30 // fmla v16.2d, v17.2d, v13.2d
-	FMOVQ 2480(R0), F17
-	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 2480(R0), F18
-	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2496(R0), F19
-	WORD $0x4e67ce93 // fmla v19.2d, v20.2d, v7.2d
-	FMOVQ 2496(R0), F20
-	WORD $0x4e6dce14 // fmla v20.2d, v16.2d, v13.2d
-	FMOVQ 2496(R0), F16
-	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2496(R0), F17
-	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2512(R0), F18
-	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
-	FMOVQ 2512(R0), F19
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	FMOVQ 2512(R0), F20
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2512(R0), F16
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2528(R0), F17
-	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
-	FMOVQ 2528(R0), F7
+	FMOVQ 2304(R0), F7
 	WORD $0x4e6dce67 // fmla v7.2d, v19.2d, v13.2d
-	FMOVQ 2528(R0), F13
+	FMOVQ 2304(R0), F13
 	WORD $0x4e6ece8d // fmla v13.2d, v20.2d, v14.2d
-	FMOVQ 2528(R0), F14
+	FMOVQ 2304(R0), F14
 	WORD $0x4e6fce0e // fmla v14.2d, v16.2d, v15.2d
 	WORD $0x6e69de31 // fmul v17.2d, v17.2d, v9.2d
 	WORD $0x6e6adce7 // fmul v7.2d, v7.2d, v10.2d
@@ -18894,15 +18642,15 @@ loop3:
 	WORD $0x4eedccad // fmls v13.2d, v5.2d, v13.2d
 	WORD $0x4eeeccce // fmls v14.2d, v6.2d, v14.2d
 	FMOVQ 32(R0), F4
-	FMOVQ 896(R0), F5
+	FMOVQ 912(R0), F5
 	WORD $0x4e64cd25 // fmla v5.2d, v9.2d, v4.2d
-	FMOVQ 896(R0), F6
+	FMOVQ 912(R0), F6
 	WORD $0x4e64cd46 // fmla v6.2d, v10.2d, v4.2d
-	FMOVQ 896(R0), F8
+	FMOVQ 912(R0), F8
 	WORD $0x4e64cd68 // fmla v8.2d, v11.2d, v4.2d
-	FMOVQ 896(R0), F15
+	FMOVQ 912(R0), F15
 	WORD $0x4e64cd8f // fmla v15.2d, v12.2d, v4.2d
-	FMOVQ 896(R0), F4
+	FMOVQ 912(R0), F4
 	WORD $0x4ee4d4b0 // fsub v16.2d, v5.2d, v4.2d
 	WORD $0x4ee4d4d2 // fsub v18.2d, v6.2d, v4.2d
 	WORD $0x4ee4d513 // fsub v19.2d, v8.2d, v4.2d
@@ -19107,103 +18855,103 @@ loop6:
 	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
 	WORD $0x4ee0f823 // fabs v3.2d, v1.2d
-	FMOVQ 2144(R0), F4
+	FMOVQ 1920(R0), F4
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f484 // fmin v4.2d, v4.2d, v3.2d
-	FMOVQ 2160(R0), F3
+	FMOVQ 1936(R0), F3
 	WORD $0x4e63d445 // fadd v5.2d, v2.2d, v3.2d
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	FMOVQ 256(R0), F6
 	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
 	WORD $0x6e63fcc6 // fdiv v6.2d, v6.2d, v3.2d
-	FMOVQ 2176(R0), F3
+	FMOVQ 1952(R0), F3
 	WORD $0x4e65cc43 // fmla v3.2d, v2.2d, v5.2d
-	FMOVQ 2176(R0), F7
+	FMOVQ 1952(R0), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
-	FMOVQ 2192(R0), F8
-	FMOVQ 2208(R0), F9
+	FMOVQ 1968(R0), F8
+	FMOVQ 1984(R0), F9
 	WORD $0x4e63cd09 // fmla v9.2d, v8.2d, v3.2d
+	FMOVQ 1984(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	FMOVQ 2000(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2000(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 2016(R0), F10
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 2016(R0), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 2032(R0), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 2032(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	FMOVQ 2048(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2048(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 2064(R0), F10
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 2064(R0), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 2080(R0), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 2080(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	FMOVQ 2096(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2096(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 2112(R0), F10
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 2112(R0), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 2128(R0), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 2128(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	FMOVQ 2144(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2144(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
+	FMOVQ 2160(R0), F10
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 2160(R0), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
+	FMOVQ 2176(R0), F9
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 2176(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
+	FMOVQ 2192(R0), F8
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2192(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
 	FMOVQ 2208(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2224(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 2208(R0), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
 	FMOVQ 2224(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2240(R0), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 2224(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
 	FMOVQ 2240(R0), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 2256(R0), F9
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2240(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
 	FMOVQ 2256(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2272(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	FMOVQ 2256(R0), F8
+	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
 	FMOVQ 2272(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2288(R0), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	FMOVQ 2272(R0), F10
+	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
 	FMOVQ 2288(R0), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 2304(R0), F9
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
+	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
+	FMOVQ 2288(R0), F9
+	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
 	FMOVQ 2304(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2320(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2320(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2336(R0), F10
 	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	FMOVQ 2336(R0), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 2352(R0), F9
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	FMOVQ 2352(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2368(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2368(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2384(R0), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	FMOVQ 2384(R0), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 2400(R0), F9
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	FMOVQ 2400(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2416(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2416(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2432(R0), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	FMOVQ 2432(R0), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 2448(R0), F9
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	FMOVQ 2448(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2464(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2464(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2480(R0), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	FMOVQ 2480(R0), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 2496(R0), F9
-	WORD $0x4e63cd49 // fmla v9.2d, v10.2d, v3.2d
-	FMOVQ 2496(R0), F10
-	WORD $0x4e67cd0a // fmla v10.2d, v8.2d, v7.2d
-	FMOVQ 2512(R0), F8
-	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 2512(R0), F9
-	WORD $0x4e67cd49 // fmla v9.2d, v10.2d, v7.2d
-	FMOVQ 2528(R0), F10
-	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
-	FMOVQ 2528(R0), F3
+	FMOVQ 2304(R0), F3
 	WORD $0x4e67cd23 // fmla v3.2d, v9.2d, v7.2d
 	WORD $0x6e65dd4a // fmul v10.2d, v10.2d, v5.2d
 	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
@@ -19218,11 +18966,11 @@ loop6:
 	WORD $0x4eeaccea // fmls v10.2d, v7.2d, v10.2d
 	WORD $0x4ee3cc43 // fmls v3.2d, v2.2d, v3.2d
 	FMOVQ 32(R0), F2
-	FMOVQ 896(R0), F4
+	FMOVQ 912(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 896(R0), F7
+	FMOVQ 912(R0), F7
 	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	FMOVQ 896(R0), F2
+	FMOVQ 912(R0), F2
 	WORD $0x4ee2d488 // fsub v8.2d, v4.2d, v2.2d
 	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
 	FMOVQ 64(R0), F9
@@ -19340,15 +19088,43 @@ done5:
 loop9:
 	FMOVD (R2)(R3<<3), F0
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 2144(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
-	FMOVQ 2160(R0), F1
+	FMOVQ 1936(R0), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	FMOVQ 256(R0), F3
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
-	FMOVQ 2176(R0), F1
+	FMOVQ 1952(R0), F1
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1968(R0), F4
+	FMOVQ 1984(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2000(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2016(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2032(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2048(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2064(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2080(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2096(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2112(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2128(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2144(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
+	FMOVQ 2160(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2176(R0), F5
+	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 2192(R0), F4
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 2208(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	FMOVQ 2224(R0), F4
@@ -19363,34 +19139,6 @@ loop9:
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
 	FMOVQ 2304(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2320(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2336(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2352(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2368(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2384(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2400(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2416(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2432(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2448(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2464(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2480(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2496(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2512(R0), F4
-	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2528(R0), F5
-	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
 	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x4ee2cc41 // fmls v1.2d, v2.2d, v2.2d
@@ -19398,9 +19146,9 @@ loop9:
 	WORD $0x4e62cc43 // fmla v3.2d, v2.2d, v2.2d
 	WORD $0x4ee5cc65 // fmls v5.2d, v3.2d, v5.2d
 	FMOVQ 32(R0), F2
-	FMOVQ 896(R0), F3
+	FMOVQ 912(R0), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 896(R0), F2
+	FMOVQ 912(R0), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	FMOVQ 64(R0), F4
 	WORD $0x4ee4cc41 // fmls v1.2d, v2.2d, v4.2d
@@ -19496,7 +19244,7 @@ loop3:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	FMOVQ 2544(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x4ee4d405 // fsub v5.2d, v0.2d, v4.2d
 	WORD $0x4ee4d426 // fsub v6.2d, v1.2d, v4.2d
 	WORD $0x4ee4d447 // fsub v7.2d, v2.2d, v4.2d
@@ -19634,72 +19382,72 @@ loop3:
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
 	WORD $0x6e67dcea // fmul v10.2d, v7.2d, v7.2d
 	WORD $0x6e68dd0b // fmul v11.2d, v8.2d, v8.2d
-	FMOVQ 2560(R0), F16
-	FMOVQ 2576(R0), F17
+	FMOVQ 2336(R0), F16
+	FMOVQ 2352(R0), F17
 	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	FMOVQ 2576(R0), F18
+	FMOVQ 2352(R0), F18
 	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
-	FMOVQ 2576(R0), F19
+	FMOVQ 2352(R0), F19
 	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
-	FMOVQ 2576(R0), F20
+	FMOVQ 2352(R0), F20
 	WORD $0x4e6bce14 // fmla v20.2d, v16.2d, v11.2d
-	FMOVQ 2592(R0), F16
+	FMOVQ 2368(R0), F16
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 2592(R0), F17
+	FMOVQ 2368(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 2592(R0), F18
+	FMOVQ 2368(R0), F18
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 2592(R0), F19
+	FMOVQ 2368(R0), F19
 	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
-	FMOVQ 2608(R0), F20
+	FMOVQ 2384(R0), F20
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 2608(R0), F16
+	FMOVQ 2384(R0), F16
 	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	FMOVQ 2608(R0), F17
+	FMOVQ 2384(R0), F17
 	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 2608(R0), F18
+	FMOVQ 2384(R0), F18
 	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
-	FMOVQ 2624(R0), F19
+	FMOVQ 2400(R0), F19
 	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 2624(R0), F20
+	FMOVQ 2400(R0), F20
 	WORD $0x4e69ce14 // fmla v20.2d, v16.2d, v9.2d
-	FMOVQ 2624(R0), F16
+	FMOVQ 2400(R0), F16
 	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 2624(R0), F17
+	FMOVQ 2400(R0), F17
 	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
-	FMOVQ 2640(R0), F18
+	FMOVQ 2416(R0), F18
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 2640(R0), F19
+	FMOVQ 2416(R0), F19
 	WORD $0x4e69ce93 // fmla v19.2d, v20.2d, v9.2d
-	FMOVQ 2640(R0), F20
+	FMOVQ 2416(R0), F20
 	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 2640(R0), F16
+	FMOVQ 2416(R0), F16
 	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	FMOVQ 2656(R0), F17
+	FMOVQ 2432(R0), F17
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 2656(R0), F18
+	FMOVQ 2432(R0), F18
 	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
-	FMOVQ 2656(R0), F19
+	FMOVQ 2432(R0), F19
 	WORD $0x4e6ace93 // fmla v19.2d, v20.2d, v10.2d
-	FMOVQ 2656(R0), F20
+	FMOVQ 2432(R0), F20
 	WORD $0x4e6bce14 // fmla v20.2d, v16.2d, v11.2d
-	FMOVQ 2672(R0), F16
+	FMOVQ 2448(R0), F16
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 2672(R0), F17
+	FMOVQ 2448(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 2672(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e6ace69 // fmla v9.2d, v19.2d, v10.2d
-	FMOVQ 2672(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4e6bce8a // fmla v10.2d, v20.2d, v11.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2464(R0), F4
 	WORD $0x4e65ce04 // fmla v4.2d, v16.2d, v5.2d
-	FMOVQ 2688(R0), F5
+	FMOVQ 2464(R0), F5
 	WORD $0x4e66ce25 // fmla v5.2d, v17.2d, v6.2d
-	FMOVQ 2688(R0), F6
+	FMOVQ 2464(R0), F6
 	WORD $0x4e67cd26 // fmla v6.2d, v9.2d, v7.2d
-	FMOVQ 2688(R0), F7
+	FMOVQ 2464(R0), F7
 	WORD $0x4e68cd47 // fmla v7.2d, v10.2d, v8.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d42a // fsub v10.2d, v1.2d, v8.2d
 	WORD $0x4ee8d44b // fsub v11.2d, v2.2d, v8.2d
@@ -19715,10 +19463,10 @@ loop3:
 	WORD $0x4e6ccd07 // fmla v7.2d, v8.2d, v12.2d
 	B end4
 skip5:
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
 	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
-	FMOVQ 1536(R0), F6
+	FMOVQ 1296(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
 	FMOVQ 384(R0), F6
@@ -19736,7 +19484,7 @@ skip5:
 	FMOVQ 256(R0), F10
 	WORD $0x6e691d47 // bsl v7.16b, v10.16b, v9.16b
 	WORD $0x6e681d46 // bsl v6.16b, v10.16b, v8.16b
-	FMOVQ 2704(R0), F8
+	FMOVQ 2480(R0), F8
 	WORD $0x4e68e4a9 // fcmeq v9.2d, v5.2d, v8.2d
 	WORD $0x4e68e488 // fcmeq v8.2d, v4.2d, v8.2d
 	FMOVQ 384(R0), F10
@@ -19750,20 +19498,20 @@ skip5:
 	WORD $0x4eead42a // fsub v10.2d, v1.2d, v10.2d
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
-	FMOVQ 2544(R0), F10
+	FMOVQ 2320(R0), F10
 	WORD $0x6ee0e54b // fcmgt v11.2d, v10.2d, v0.2d
 	WORD $0x6ee1e54a // fcmgt v10.2d, v10.2d, v1.2d
-	FMOVQ 2704(R0), F12
+	FMOVQ 2480(R0), F12
 	WORD $0x6ee5e585 // fcmgt v5.2d, v12.2d, v5.2d
 	WORD $0x6ee4e58c // fcmgt v12.2d, v12.2d, v4.2d
 	WORD $0x6e691ce5 // bsl v5.16b, v7.16b, v9.16b
 	WORD $0x6e681ccc // bsl v12.16b, v6.16b, v8.16b
 	WORD $0x6e601cab // bsl v11.16b, v5.16b, v0.16b
 	WORD $0x6e611d8a // bsl v10.16b, v12.16b, v1.16b
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4e64d445 // fadd v5.2d, v2.2d, v4.2d
 	WORD $0x4e64d464 // fadd v4.2d, v3.2d, v4.2d
-	FMOVQ 1536(R0), F6
+	FMOVQ 1296(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
 	FMOVQ 384(R0), F6
@@ -19781,7 +19529,7 @@ skip5:
 	FMOVQ 256(R0), F12
 	WORD $0x6e691d87 // bsl v7.16b, v12.16b, v9.16b
 	WORD $0x6e681d86 // bsl v6.16b, v12.16b, v8.16b
-	FMOVQ 2704(R0), F8
+	FMOVQ 2480(R0), F8
 	WORD $0x4e68e4a9 // fcmeq v9.2d, v5.2d, v8.2d
 	WORD $0x4e68e488 // fcmeq v8.2d, v4.2d, v8.2d
 	FMOVQ 384(R0), F12
@@ -19795,10 +19543,10 @@ skip5:
 	WORD $0x4eecd46c // fsub v12.2d, v3.2d, v12.2d
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd08 // fmul v8.2d, v8.2d, v12.2d
-	FMOVQ 2544(R0), F12
+	FMOVQ 2320(R0), F12
 	WORD $0x6ee2e58d // fcmgt v13.2d, v12.2d, v2.2d
 	WORD $0x6ee3e58c // fcmgt v12.2d, v12.2d, v3.2d
-	FMOVQ 2704(R0), F14
+	FMOVQ 2480(R0), F14
 	WORD $0x6ee5e5c5 // fcmgt v5.2d, v14.2d, v5.2d
 	WORD $0x6ee4e5ce // fcmgt v14.2d, v14.2d, v4.2d
 	WORD $0x6e691ce5 // bsl v5.16b, v7.16b, v9.16b
@@ -19927,72 +19675,72 @@ skip5:
 	WORD $0x6e66dcc9 // fmul v9.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
 	WORD $0x6e68dd0f // fmul v15.2d, v8.2d, v8.2d
-	FMOVQ 2560(R0), F16
-	FMOVQ 2576(R0), F17
+	FMOVQ 2336(R0), F16
+	FMOVQ 2352(R0), F17
 	WORD $0x4e64ce11 // fmla v17.2d, v16.2d, v4.2d
-	FMOVQ 2576(R0), F18
+	FMOVQ 2352(R0), F18
 	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
-	FMOVQ 2576(R0), F19
+	FMOVQ 2352(R0), F19
 	WORD $0x4e6ece13 // fmla v19.2d, v16.2d, v14.2d
-	FMOVQ 2576(R0), F20
+	FMOVQ 2352(R0), F20
 	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2592(R0), F16
+	FMOVQ 2368(R0), F16
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 2592(R0), F17
+	FMOVQ 2368(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 2592(R0), F18
+	FMOVQ 2368(R0), F18
 	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	FMOVQ 2592(R0), F19
+	FMOVQ 2368(R0), F19
 	WORD $0x4e6fce93 // fmla v19.2d, v20.2d, v15.2d
-	FMOVQ 2608(R0), F20
+	FMOVQ 2384(R0), F20
 	WORD $0x4e64ce14 // fmla v20.2d, v16.2d, v4.2d
-	FMOVQ 2608(R0), F16
+	FMOVQ 2384(R0), F16
 	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	FMOVQ 2608(R0), F17
+	FMOVQ 2384(R0), F17
 	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
-	FMOVQ 2608(R0), F18
+	FMOVQ 2384(R0), F18
 	WORD $0x4e6fce72 // fmla v18.2d, v19.2d, v15.2d
-	FMOVQ 2624(R0), F19
+	FMOVQ 2400(R0), F19
 	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
-	FMOVQ 2624(R0), F20
+	FMOVQ 2400(R0), F20
 	WORD $0x4e69ce14 // fmla v20.2d, v16.2d, v9.2d
-	FMOVQ 2624(R0), F16
+	FMOVQ 2400(R0), F16
 	WORD $0x4e6ece30 // fmla v16.2d, v17.2d, v14.2d
-	FMOVQ 2624(R0), F17
+	FMOVQ 2400(R0), F17
 	WORD $0x4e6fce51 // fmla v17.2d, v18.2d, v15.2d
-	FMOVQ 2640(R0), F18
+	FMOVQ 2416(R0), F18
 	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
-	FMOVQ 2640(R0), F19
+	FMOVQ 2416(R0), F19
 	WORD $0x4e69ce93 // fmla v19.2d, v20.2d, v9.2d
-	FMOVQ 2640(R0), F20
+	FMOVQ 2416(R0), F20
 	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	FMOVQ 2640(R0), F16
+	FMOVQ 2416(R0), F16
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2656(R0), F17
+	FMOVQ 2432(R0), F17
 	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
-	FMOVQ 2656(R0), F18
+	FMOVQ 2432(R0), F18
 	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
-	FMOVQ 2656(R0), F19
+	FMOVQ 2432(R0), F19
 	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	FMOVQ 2656(R0), F20
+	FMOVQ 2432(R0), F20
 	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
-	FMOVQ 2672(R0), F16
+	FMOVQ 2448(R0), F16
 	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	FMOVQ 2672(R0), F17
+	FMOVQ 2448(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 2672(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e6ece69 // fmla v9.2d, v19.2d, v14.2d
-	FMOVQ 2672(R0), F14
+	FMOVQ 2448(R0), F14
 	WORD $0x4e6fce8e // fmla v14.2d, v20.2d, v15.2d
-	FMOVQ 2688(R0), F4
+	FMOVQ 2464(R0), F4
 	WORD $0x4e65ce04 // fmla v4.2d, v16.2d, v5.2d
-	FMOVQ 2688(R0), F5
+	FMOVQ 2464(R0), F5
 	WORD $0x4e66ce25 // fmla v5.2d, v17.2d, v6.2d
-	FMOVQ 2688(R0), F6
+	FMOVQ 2464(R0), F6
 	WORD $0x4e67cd26 // fmla v6.2d, v9.2d, v7.2d
-	FMOVQ 2688(R0), F7
+	FMOVQ 2464(R0), F7
 	WORD $0x4e68cdc7 // fmla v7.2d, v14.2d, v8.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4ee8d409 // fsub v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8d42e // fsub v14.2d, v1.2d, v8.2d
 	WORD $0x4ee8d44f // fsub v15.2d, v2.2d, v8.2d
@@ -20006,12 +19754,12 @@ skip5:
 	WORD $0x4e72cdc5 // fmla v5.2d, v14.2d, v18.2d
 	WORD $0x4e73cde6 // fmla v6.2d, v15.2d, v19.2d
 	WORD $0x4e70cd07 // fmla v7.2d, v8.2d, v16.2d
-	FMOVQ 1536(R0), F8
+	FMOVQ 1296(R0), F8
 	WORD $0x4e68d409 // fadd v9.2d, v0.2d, v8.2d
 	WORD $0x4e68d42e // fadd v14.2d, v1.2d, v8.2d
 	WORD $0x4e68d44f // fadd v15.2d, v2.2d, v8.2d
 	WORD $0x4e68d468 // fadd v8.2d, v3.2d, v8.2d
-	FMOVQ 1536(R0), F16
+	FMOVQ 1296(R0), F16
 	WORD $0x4ef0d529 // fsub v9.2d, v9.2d, v16.2d
 	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5ef // fsub v15.2d, v15.2d, v16.2d
@@ -20034,147 +19782,147 @@ skip5:
 	WORD $0x6e2e1d4a // eor v10.16b, v10.16b, v14.16b
 	WORD $0x6e2f1dad // eor v13.16b, v13.16b, v15.16b
 	WORD $0x6e281d8c // eor v12.16b, v12.16b, v8.16b
-	FMOVQ 2544(R0), F8
+	FMOVQ 2320(R0), F8
 	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
 	WORD $0x6ee1e50e // fcmgt v14.2d, v8.2d, v1.2d
 	WORD $0x6ee2e50f // fcmgt v15.2d, v8.2d, v2.2d
 	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
-	FMOVQ 2720(R0), F20
-	FMOVQ 2736(R0), F21
+	FMOVQ 2496(R0), F20
+	FMOVQ 2512(R0), F21
 	WORD $0x4e70ce95 // fmla v21.2d, v20.2d, v16.2d
-	FMOVQ 2736(R0), F22
+	FMOVQ 2512(R0), F22
 	WORD $0x4e71ce96 // fmla v22.2d, v20.2d, v17.2d
-	FMOVQ 2736(R0), F23
+	FMOVQ 2512(R0), F23
 	WORD $0x4e72ce97 // fmla v23.2d, v20.2d, v18.2d
+	FMOVQ 2512(R0), F24
+	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
+	FMOVQ 2528(R0), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 2528(R0), F21
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ 2528(R0), F22
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	FMOVQ 2528(R0), F23
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	FMOVQ 2544(R0), F24
+	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
+	FMOVQ 2544(R0), F20
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	FMOVQ 2544(R0), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 2544(R0), F22
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	FMOVQ 2560(R0), F23
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	FMOVQ 2560(R0), F24
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	FMOVQ 2560(R0), F20
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	FMOVQ 2560(R0), F21
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ 2576(R0), F22
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	FMOVQ 2576(R0), F23
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	FMOVQ 2576(R0), F24
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	FMOVQ 2576(R0), F20
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 2592(R0), F21
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	FMOVQ 2592(R0), F22
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	FMOVQ 2592(R0), F23
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	FMOVQ 2592(R0), F24
+	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
+	FMOVQ 2608(R0), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 2608(R0), F21
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ 2608(R0), F22
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	FMOVQ 2608(R0), F23
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	FMOVQ 2624(R0), F24
+	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
+	FMOVQ 2624(R0), F20
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	FMOVQ 2624(R0), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 2624(R0), F22
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	FMOVQ 2640(R0), F23
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	FMOVQ 2640(R0), F24
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	FMOVQ 2640(R0), F20
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	FMOVQ 2640(R0), F21
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ 2656(R0), F22
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	FMOVQ 2656(R0), F23
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	FMOVQ 2656(R0), F24
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	FMOVQ 2656(R0), F20
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 2672(R0), F21
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	FMOVQ 2672(R0), F22
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	FMOVQ 2672(R0), F23
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	FMOVQ 2672(R0), F24
+	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
+	FMOVQ 2688(R0), F20
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	FMOVQ 2688(R0), F21
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ 2688(R0), F22
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	FMOVQ 2688(R0), F23
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	FMOVQ 2704(R0), F24
+	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
+	FMOVQ 2704(R0), F20
+	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	FMOVQ 2704(R0), F21
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ 2704(R0), F22
+	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
+	FMOVQ 2720(R0), F23
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	FMOVQ 2720(R0), F24
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	FMOVQ 2720(R0), F20
+	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
+	FMOVQ 2720(R0), F21
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ 2736(R0), F22
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	FMOVQ 2736(R0), F23
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
 	FMOVQ 2736(R0), F24
-	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 2752(R0), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	FMOVQ 2736(R0), F20
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
 	FMOVQ 2752(R0), F21
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
 	FMOVQ 2752(R0), F22
-	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
 	FMOVQ 2752(R0), F23
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 2768(R0), F24
-	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	FMOVQ 2752(R0), F24
+	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
 	FMOVQ 2768(R0), F20
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
+	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
 	FMOVQ 2768(R0), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
 	FMOVQ 2768(R0), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 2784(R0), F23
-	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 2784(R0), F24
-	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 2784(R0), F20
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 2784(R0), F21
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 2800(R0), F22
-	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	FMOVQ 2800(R0), F23
-	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	FMOVQ 2800(R0), F24
-	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	FMOVQ 2800(R0), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 2816(R0), F21
-	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	FMOVQ 2816(R0), F22
-	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	FMOVQ 2816(R0), F23
-	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	FMOVQ 2816(R0), F24
-	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 2832(R0), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 2832(R0), F21
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 2832(R0), F22
 	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 2832(R0), F23
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 2848(R0), F24
-	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	FMOVQ 2848(R0), F20
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 2848(R0), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 2848(R0), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 2864(R0), F23
-	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 2864(R0), F24
-	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 2864(R0), F20
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 2864(R0), F21
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 2880(R0), F22
-	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	FMOVQ 2880(R0), F23
-	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	FMOVQ 2880(R0), F24
-	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	FMOVQ 2880(R0), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 2896(R0), F21
-	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	FMOVQ 2896(R0), F22
-	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	FMOVQ 2896(R0), F23
-	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	FMOVQ 2896(R0), F24
-	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 2912(R0), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 2912(R0), F21
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 2912(R0), F22
-	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 2912(R0), F23
-	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
-	FMOVQ 2928(R0), F24
-	WORD $0x4e70ce98 // fmla v24.2d, v20.2d, v16.2d
-	FMOVQ 2928(R0), F20
-	WORD $0x4e71ceb4 // fmla v20.2d, v21.2d, v17.2d
-	FMOVQ 2928(R0), F21
-	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
-	FMOVQ 2928(R0), F22
-	WORD $0x4e73cef6 // fmla v22.2d, v23.2d, v19.2d
-	FMOVQ 2944(R0), F23
-	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
-	FMOVQ 2944(R0), F24
-	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
-	FMOVQ 2944(R0), F20
-	WORD $0x4e72ceb4 // fmla v20.2d, v21.2d, v18.2d
-	FMOVQ 2944(R0), F21
-	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
-	FMOVQ 2960(R0), F22
-	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
-	FMOVQ 2960(R0), F23
-	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
-	FMOVQ 2960(R0), F24
-	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
-	FMOVQ 2960(R0), F20
-	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
-	FMOVQ 2976(R0), F21
-	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
-	FMOVQ 2976(R0), F22
-	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
-	FMOVQ 2976(R0), F23
-	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
-	FMOVQ 2976(R0), F24
-	WORD $0x4e73ce98 // fmla v24.2d, v20.2d, v19.2d
-	FMOVQ 2992(R0), F20
-	WORD $0x4e70ceb4 // fmla v20.2d, v21.2d, v16.2d
-	FMOVQ 2992(R0), F21
-	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
-	FMOVQ 2992(R0), F22
-	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
-	FMOVQ 2992(R0), F23
+	FMOVQ 2768(R0), F23
 	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
 	WORD $0x4e70ce8b // fmla v11.2d, v20.2d, v16.2d
 	WORD $0x4e71ceaa // fmla v10.2d, v21.2d, v17.2d
@@ -20185,12 +19933,12 @@ skip5:
 	WORD $0x6eaf1da6 // bit v6.16b, v13.16b, v15.16b
 	WORD $0x6ea81d87 // bit v7.16b, v12.16b, v8.16b
 end4:
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x6ee88409 // sub v9.2d, v0.2d, v8.2d
 	WORD $0x6ee8842a // sub v10.2d, v1.2d, v8.2d
 	WORD $0x6ee8844b // sub v11.2d, v2.2d, v8.2d
 	WORD $0x6ee88468 // sub v8.2d, v3.2d, v8.2d
-	FMOVQ 912(R0), F12
+	FMOVQ 928(R0), F12
 	WORD $0x4eec8400 // add v0.2d, v0.2d, v12.2d
 	WORD $0x4eec8421 // add v1.2d, v1.2d, v12.2d
 	WORD $0x4eec8442 // add v2.2d, v2.2d, v12.2d
@@ -20268,7 +20016,7 @@ loop8:
 	FLDPQ 0(R6), (F0, F1)
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	FMOVQ 2544(R0), F2
+	FMOVQ 2320(R0), F2
 	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
 	WORD $0x4ee2d422 // fsub v2.2d, v1.2d, v2.2d
 	WORD $0x4ea21c63 // orr v3.16b, v3.16b, v2.16b
@@ -20346,40 +20094,40 @@ loop8:
 	WORD $0x6e61fc44 // fdiv v4.2d, v2.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 2560(R0), F8
-	FMOVQ 2576(R0), F9
+	FMOVQ 2336(R0), F8
+	FMOVQ 2352(R0), F9
 	WORD $0x4e62cd09 // fmla v9.2d, v8.2d, v2.2d
-	FMOVQ 2576(R0), F10
+	FMOVQ 2352(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 2592(R0), F8
+	FMOVQ 2368(R0), F8
 	WORD $0x4e62cd28 // fmla v8.2d, v9.2d, v2.2d
-	FMOVQ 2592(R0), F9
+	FMOVQ 2368(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 2608(R0), F10
+	FMOVQ 2384(R0), F10
 	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
-	FMOVQ 2608(R0), F8
+	FMOVQ 2384(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 2624(R0), F9
+	FMOVQ 2400(R0), F9
 	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 2624(R0), F10
+	FMOVQ 2400(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 2640(R0), F8
+	FMOVQ 2416(R0), F8
 	WORD $0x4e62cd28 // fmla v8.2d, v9.2d, v2.2d
-	FMOVQ 2640(R0), F9
+	FMOVQ 2416(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 2656(R0), F10
+	FMOVQ 2432(R0), F10
 	WORD $0x4e62cd0a // fmla v10.2d, v8.2d, v2.2d
-	FMOVQ 2656(R0), F8
+	FMOVQ 2432(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 2672(R0), F9
+	FMOVQ 2448(R0), F9
 	WORD $0x4e62cd49 // fmla v9.2d, v10.2d, v2.2d
-	FMOVQ 2672(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2464(R0), F2
 	WORD $0x4e63cd22 // fmla v2.2d, v9.2d, v3.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2464(R0), F3
 	WORD $0x4e64cd43 // fmla v3.2d, v10.2d, v4.2d
-	FMOVQ 1008(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x4ee4d405 // fsub v5.2d, v0.2d, v4.2d
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
 	FMOVQ 256(R0), F8
@@ -20389,10 +20137,10 @@ loop8:
 	WORD $0x4e66cc83 // fmla v3.2d, v4.2d, v6.2d
 	B end9
 skip10:
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4e62d403 // fadd v3.2d, v0.2d, v2.2d
 	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
 	FMOVQ 384(R0), F4
@@ -20410,7 +20158,7 @@ skip10:
 	FMOVQ 256(R0), F8
 	WORD $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
 	WORD $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	FMOVQ 2704(R0), F6
+	FMOVQ 2480(R0), F6
 	WORD $0x4e66e467 // fcmeq v7.2d, v3.2d, v6.2d
 	WORD $0x4e66e446 // fcmeq v6.2d, v2.2d, v6.2d
 	FMOVQ 384(R0), F8
@@ -20424,10 +20172,10 @@ skip10:
 	WORD $0x4ee8d428 // fsub v8.2d, v1.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
-	FMOVQ 2544(R0), F8
+	FMOVQ 2320(R0), F8
 	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
 	WORD $0x6ee1e508 // fcmgt v8.2d, v8.2d, v1.2d
-	FMOVQ 2704(R0), F10
+	FMOVQ 2480(R0), F10
 	WORD $0x6ee3e543 // fcmgt v3.2d, v10.2d, v3.2d
 	WORD $0x6ee2e54a // fcmgt v10.2d, v10.2d, v2.2d
 	WORD $0x6e671ca3 // bsl v3.16b, v5.16b, v7.16b
@@ -20500,40 +20248,40 @@ skip10:
 	WORD $0x6e61fc44 // fdiv v4.2d, v2.2d, v1.2d
 	WORD $0x6e63dc62 // fmul v2.2d, v3.2d, v3.2d
 	WORD $0x6e64dc85 // fmul v5.2d, v4.2d, v4.2d
-	FMOVQ 2560(R0), F6
-	FMOVQ 2576(R0), F7
+	FMOVQ 2336(R0), F6
+	FMOVQ 2352(R0), F7
 	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
-	FMOVQ 2576(R0), F10
+	FMOVQ 2352(R0), F10
 	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
-	FMOVQ 2592(R0), F6
+	FMOVQ 2368(R0), F6
 	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 2592(R0), F7
+	FMOVQ 2368(R0), F7
 	WORD $0x4e65cd47 // fmla v7.2d, v10.2d, v5.2d
-	FMOVQ 2608(R0), F10
+	FMOVQ 2384(R0), F10
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 2608(R0), F6
+	FMOVQ 2384(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2624(R0), F7
+	FMOVQ 2400(R0), F7
 	WORD $0x4e62cd47 // fmla v7.2d, v10.2d, v2.2d
-	FMOVQ 2624(R0), F10
+	FMOVQ 2400(R0), F10
 	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
-	FMOVQ 2640(R0), F6
+	FMOVQ 2416(R0), F6
 	WORD $0x4e62cce6 // fmla v6.2d, v7.2d, v2.2d
-	FMOVQ 2640(R0), F7
+	FMOVQ 2416(R0), F7
 	WORD $0x4e65cd47 // fmla v7.2d, v10.2d, v5.2d
-	FMOVQ 2656(R0), F10
+	FMOVQ 2432(R0), F10
 	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FMOVQ 2656(R0), F6
+	FMOVQ 2432(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 2672(R0), F7
+	FMOVQ 2448(R0), F7
 	WORD $0x4e62cd47 // fmla v7.2d, v10.2d, v2.2d
-	FMOVQ 2672(R0), F10
+	FMOVQ 2448(R0), F10
 	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
-	FMOVQ 2688(R0), F2
+	FMOVQ 2464(R0), F2
 	WORD $0x4e63cce2 // fmla v2.2d, v7.2d, v3.2d
-	FMOVQ 2688(R0), F3
+	FMOVQ 2464(R0), F3
 	WORD $0x4e64cd43 // fmla v3.2d, v10.2d, v4.2d
-	FMOVQ 1008(R0), F4
+	FMOVQ 1248(R0), F4
 	WORD $0x4ee4d405 // fsub v5.2d, v0.2d, v4.2d
 	WORD $0x4ee4d424 // fsub v4.2d, v1.2d, v4.2d
 	FMOVQ 256(R0), F6
@@ -20541,10 +20289,10 @@ skip10:
 	WORD $0x4ee6d506 // fsub v6.2d, v8.2d, v6.2d
 	WORD $0x4e67cca2 // fmla v2.2d, v5.2d, v7.2d
 	WORD $0x4e66cc83 // fmla v3.2d, v4.2d, v6.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4e64d405 // fadd v5.2d, v0.2d, v4.2d
 	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
-	FMOVQ 1536(R0), F6
+	FMOVQ 1296(R0), F6
 	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
 	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
 	WORD $0x4ee5d406 // fsub v6.2d, v0.2d, v5.2d
@@ -20557,87 +20305,87 @@ skip10:
 	WORD $0x4e2a1c84 // and v4.16b, v4.16b, v10.16b
 	WORD $0x6e251d29 // eor v9.16b, v9.16b, v5.16b
 	WORD $0x6e241d08 // eor v8.16b, v8.16b, v4.16b
-	FMOVQ 2544(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
-	FMOVQ 2720(R0), F10
-	FMOVQ 2736(R0), F11
+	FMOVQ 2496(R0), F10
+	FMOVQ 2512(R0), F11
 	WORD $0x4e66cd4b // fmla v11.2d, v10.2d, v6.2d
+	FMOVQ 2512(R0), F12
+	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
+	FMOVQ 2528(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2528(R0), F11
+	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
+	FMOVQ 2544(R0), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2544(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 2560(R0), F11
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2560(R0), F12
+	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
+	FMOVQ 2576(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2576(R0), F11
+	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
+	FMOVQ 2592(R0), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2592(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 2608(R0), F11
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2608(R0), F12
+	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
+	FMOVQ 2624(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2624(R0), F11
+	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
+	FMOVQ 2640(R0), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2640(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 2656(R0), F11
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2656(R0), F12
+	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
+	FMOVQ 2672(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2672(R0), F11
+	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
+	FMOVQ 2688(R0), F12
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2688(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
+	FMOVQ 2704(R0), F11
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2704(R0), F12
+	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
+	FMOVQ 2720(R0), F10
+	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	FMOVQ 2720(R0), F11
+	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
 	FMOVQ 2736(R0), F12
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	FMOVQ 2752(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
+	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	FMOVQ 2736(R0), F10
+	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
 	FMOVQ 2752(R0), F11
-	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
-	FMOVQ 2768(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
+	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
+	FMOVQ 2752(R0), F12
+	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
 	FMOVQ 2768(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 2784(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2784(R0), F12
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	FMOVQ 2800(R0), F10
 	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2800(R0), F11
-	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
-	FMOVQ 2816(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	FMOVQ 2816(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 2832(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2832(R0), F12
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	FMOVQ 2848(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2848(R0), F11
-	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
-	FMOVQ 2864(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	FMOVQ 2864(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 2880(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2880(R0), F12
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	FMOVQ 2896(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2896(R0), F11
-	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
-	FMOVQ 2912(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	FMOVQ 2912(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 2928(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2928(R0), F12
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	FMOVQ 2944(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2944(R0), F11
-	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
-	FMOVQ 2960(R0), F12
-	WORD $0x4e66cd4c // fmla v12.2d, v10.2d, v6.2d
-	FMOVQ 2960(R0), F10
-	WORD $0x4e67cd6a // fmla v10.2d, v11.2d, v7.2d
-	FMOVQ 2976(R0), F11
-	WORD $0x4e66cd8b // fmla v11.2d, v12.2d, v6.2d
-	FMOVQ 2976(R0), F12
-	WORD $0x4e67cd4c // fmla v12.2d, v10.2d, v7.2d
-	FMOVQ 2992(R0), F10
-	WORD $0x4e66cd6a // fmla v10.2d, v11.2d, v6.2d
-	FMOVQ 2992(R0), F11
+	FMOVQ 2768(R0), F11
 	WORD $0x4e67cd8b // fmla v11.2d, v12.2d, v7.2d
 	WORD $0x4e66cd49 // fmla v9.2d, v10.2d, v6.2d
 	WORD $0x4e67cd68 // fmla v8.2d, v11.2d, v7.2d
 	WORD $0x6ea51d22 // bit v2.16b, v9.16b, v5.16b
 	WORD $0x6ea41d03 // bit v3.16b, v8.16b, v4.16b
 end9:
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee48405 // sub v5.2d, v0.2d, v4.2d
 	WORD $0x6ee48424 // sub v4.2d, v1.2d, v4.2d
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4ee68400 // add v0.2d, v0.2d, v6.2d
 	WORD $0x4ee68421 // add v1.2d, v1.2d, v6.2d
 	WORD $0x4ea01ca5 // orr v5.16b, v5.16b, v0.16b
@@ -20690,7 +20438,7 @@ done7:
 loop13:
 	FMOVD (R2)(R3<<3), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	FMOVQ 2544(R0), F1
+	FMOVQ 2320(R0), F1
 	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
 	WORD $0x6f410421 // ushr v1.2d, v1.2d, #63
@@ -20739,33 +20487,33 @@ loop13:
 	FMOVQ 256(R0), F1
 	WORD $0x6e60fc22 // fdiv v2.2d, v1.2d, v0.2d
 	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
-	FMOVQ 2560(R0), F4
-	FMOVQ 2576(R0), F5
+	FMOVQ 2336(R0), F4
+	FMOVQ 2352(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2592(R0), F4
+	FMOVQ 2368(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2608(R0), F5
+	FMOVQ 2384(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2624(R0), F4
+	FMOVQ 2400(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2656(R0), F4
+	FMOVQ 2432(R0), F4
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e61cc85 // fmla v5.2d, v4.2d, v1.2d
-	FMOVQ 2688(R0), F1
+	FMOVQ 2464(R0), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 1008(R0), F2
+	FMOVQ 1248(R0), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
 	FMOVQ 256(R0), F4
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
 	B end14
 skip15:
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
 	FMOVQ 384(R0), F2
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
@@ -20776,7 +20524,7 @@ skip15:
 	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
 	FMOVQ 256(R0), F4
 	WORD $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
-	FMOVQ 2704(R0), F3
+	FMOVQ 2480(R0), F3
 	WORD $0x4e63e423 // fcmeq v3.2d, v1.2d, v3.2d
 	FMOVQ 384(R0), F4
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
@@ -20785,9 +20533,9 @@ skip15:
 	FMOVQ 256(R0), F4
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
 	WORD $0x6e64dc63 // fmul v3.2d, v3.2d, v4.2d
-	FMOVQ 2544(R0), F4
+	FMOVQ 2320(R0), F4
 	WORD $0x6ee0e484 // fcmgt v4.2d, v4.2d, v0.2d
-	FMOVQ 2704(R0), F5
+	FMOVQ 2480(R0), F5
 	WORD $0x6ee1e4a5 // fcmgt v5.2d, v5.2d, v1.2d
 	WORD $0x6e631c45 // bsl v5.16b, v2.16b, v3.16b
 	WORD $0x6e601ca4 // bsl v4.16b, v5.16b, v0.16b
@@ -20829,31 +20577,31 @@ skip15:
 	FMOVQ 256(R0), F1
 	WORD $0x6e60fc22 // fdiv v2.2d, v1.2d, v0.2d
 	WORD $0x6e62dc41 // fmul v1.2d, v2.2d, v2.2d
-	FMOVQ 2560(R0), F3
-	FMOVQ 2576(R0), F5
+	FMOVQ 2336(R0), F3
+	FMOVQ 2352(R0), F5
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2592(R0), F3
+	FMOVQ 2368(R0), F3
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	FMOVQ 2608(R0), F5
+	FMOVQ 2384(R0), F5
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2624(R0), F3
+	FMOVQ 2400(R0), F3
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	FMOVQ 2640(R0), F5
+	FMOVQ 2416(R0), F5
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2656(R0), F3
+	FMOVQ 2432(R0), F3
 	WORD $0x4e61cca3 // fmla v3.2d, v5.2d, v1.2d
-	FMOVQ 2672(R0), F5
+	FMOVQ 2448(R0), F5
 	WORD $0x4e61cc65 // fmla v5.2d, v3.2d, v1.2d
-	FMOVQ 2688(R0), F1
+	FMOVQ 2464(R0), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 1008(R0), F2
+	FMOVQ 1248(R0), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
 	FMOVQ 256(R0), F3
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
-	FMOVQ 1536(R0), F3
+	FMOVQ 1296(R0), F3
 	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
 	WORD $0x4ee2d403 // fsub v3.2d, v0.2d, v2.2d
 	FMOVQ 384(R0), F5
@@ -20861,49 +20609,49 @@ skip15:
 	FMOVQ 848(R0), F5
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
 	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
-	FMOVQ 2544(R0), F2
+	FMOVQ 2320(R0), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
+	FMOVQ 2496(R0), F5
+	FMOVQ 2512(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2528(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2544(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2560(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2576(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2592(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2608(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2624(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2640(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2656(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2672(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 2688(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 2704(R0), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2720(R0), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2736(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	FMOVQ 2752(R0), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
 	FMOVQ 2768(R0), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2784(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2800(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2816(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2832(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2848(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2864(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2880(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2896(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2912(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2928(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2944(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2960(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 2976(R0), F5
-	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 2992(R0), F6
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4e63ccc4 // fmla v4.2d, v6.2d, v3.2d
 	WORD $0x6ea21c81 // bit v1.16b, v4.16b, v2.16b
 end14:
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 912(R0), F3
+	FMOVQ 928(R0), F3
 	WORD $0x4ee38400 // add v0.2d, v0.2d, v3.2d
 	WORD $0x4ea01c42 // orr v2.16b, v2.16b, v0.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -20961,12 +20709,12 @@ loop3:
 	ADD R3<<3, R2, R6
 	FLDPQ 0(R6), (F0, F1)
 	FLDPQ 32(R6), (F2, F3)
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee48405 // sub v5.2d, v0.2d, v4.2d
 	WORD $0x6ee48426 // sub v6.2d, v1.2d, v4.2d
 	WORD $0x6ee48447 // sub v7.2d, v2.2d, v4.2d
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x4ee88409 // add v9.2d, v0.2d, v8.2d
 	WORD $0x4ee8842a // add v10.2d, v1.2d, v8.2d
 	WORD $0x4ee8844b // add v11.2d, v2.2d, v8.2d
@@ -20984,12 +20732,12 @@ loop3:
 	WORD $0x6e611d06 // bsl v6.16b, v8.16b, v1.16b
 	WORD $0x6e621d07 // bsl v7.16b, v8.16b, v2.16b
 	WORD $0x6e631d04 // bsl v4.16b, v8.16b, v3.16b
-	FMOVQ 3008(R0), F0
+	FMOVQ 2784(R0), F0
 	WORD $0x4ee5f401 // fmin v1.2d, v0.2d, v5.2d
 	WORD $0x4ee6f402 // fmin v2.2d, v0.2d, v6.2d
 	WORD $0x4ee7f403 // fmin v3.2d, v0.2d, v7.2d
 	WORD $0x4ee4f400 // fmin v0.2d, v0.2d, v4.2d
-	FMOVQ 3024(R0), F8
+	FMOVQ 2800(R0), F8
 	WORD $0x4e68d429 // fadd v9.2d, v1.2d, v8.2d
 	WORD $0x4e68d44a // fadd v10.2d, v2.2d, v8.2d
 	WORD $0x4e68d46b // fadd v11.2d, v3.2d, v8.2d
@@ -20998,52 +20746,52 @@ loop3:
 	WORD $0x6e62dd4a // fmul v10.2d, v10.2d, v2.2d
 	WORD $0x6e63dd6b // fmul v11.2d, v11.2d, v3.2d
 	WORD $0x6e60dd08 // fmul v8.2d, v8.2d, v0.2d
-	FMOVQ 2704(R0), F12
-	FMOVQ 1504(R0), F13
+	FMOVQ 2480(R0), F12
+	FMOVQ 1264(R0), F13
 	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	FMOVQ 1504(R0), F14
+	FMOVQ 1264(R0), F14
 	WORD $0x4e6acd8e // fmla v14.2d, v12.2d, v10.2d
-	FMOVQ 1504(R0), F15
+	FMOVQ 1264(R0), F15
 	WORD $0x4e6bcd8f // fmla v15.2d, v12.2d, v11.2d
-	FMOVQ 1504(R0), F16
+	FMOVQ 1264(R0), F16
 	WORD $0x4e68cd90 // fmla v16.2d, v12.2d, v8.2d
-	FMOVQ 3040(R0), F12
+	FMOVQ 2816(R0), F12
 	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	FMOVQ 3040(R0), F13
+	FMOVQ 2816(R0), F13
 	WORD $0x4e6acdcd // fmla v13.2d, v14.2d, v10.2d
-	FMOVQ 3040(R0), F14
+	FMOVQ 2816(R0), F14
 	WORD $0x4e6bcdee // fmla v14.2d, v15.2d, v11.2d
-	FMOVQ 3040(R0), F15
+	FMOVQ 2816(R0), F15
 	WORD $0x4e68ce0f // fmla v15.2d, v16.2d, v8.2d
 	FMOVQ 384(R0), F16
-	FMOVQ 3024(R0), F17
+	FMOVQ 2800(R0), F17
 	WORD $0x4e70cc31 // fmla v17.2d, v1.2d, v16.2d
-	FMOVQ 3024(R0), F1
+	FMOVQ 2800(R0), F1
 	WORD $0x4e70cc41 // fmla v1.2d, v2.2d, v16.2d
-	FMOVQ 3024(R0), F2
+	FMOVQ 2800(R0), F2
 	WORD $0x4e70cc62 // fmla v2.2d, v3.2d, v16.2d
-	FMOVQ 3024(R0), F3
+	FMOVQ 2800(R0), F3
 	WORD $0x4e70cc03 // fmla v3.2d, v0.2d, v16.2d
 	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
 	WORD $0x6e61ddad // fmul v13.2d, v13.2d, v1.2d
 	WORD $0x6e62ddce // fmul v14.2d, v14.2d, v2.2d
 	WORD $0x6e63ddef // fmul v15.2d, v15.2d, v3.2d
 	FMOVQ 256(R0), F0
-	FMOVQ 3056(R0), F1
+	FMOVQ 2832(R0), F1
 	WORD $0x4e69cc01 // fmla v1.2d, v0.2d, v9.2d
-	FMOVQ 3056(R0), F2
+	FMOVQ 2832(R0), F2
 	WORD $0x4e6acc02 // fmla v2.2d, v0.2d, v10.2d
-	FMOVQ 3056(R0), F3
+	FMOVQ 2832(R0), F3
 	WORD $0x4e6bcc03 // fmla v3.2d, v0.2d, v11.2d
-	FMOVQ 3056(R0), F16
+	FMOVQ 2832(R0), F16
 	WORD $0x4e68cc10 // fmla v16.2d, v0.2d, v8.2d
-	FMOVQ 3040(R0), F0
+	FMOVQ 2816(R0), F0
 	WORD $0x4e69cc20 // fmla v0.2d, v1.2d, v9.2d
-	FMOVQ 3040(R0), F1
+	FMOVQ 2816(R0), F1
 	WORD $0x4e6acc41 // fmla v1.2d, v2.2d, v10.2d
-	FMOVQ 3040(R0), F2
+	FMOVQ 2816(R0), F2
 	WORD $0x4e6bcc62 // fmla v2.2d, v3.2d, v11.2d
-	FMOVQ 3040(R0), F3
+	FMOVQ 2816(R0), F3
 	WORD $0x4e68ce03 // fmla v3.2d, v16.2d, v8.2d
 	WORD $0x6e69dc00 // fmul v0.2d, v0.2d, v9.2d
 	WORD $0x6e6adc21 // fmul v1.2d, v1.2d, v10.2d
@@ -21053,7 +20801,7 @@ loop3:
 	WORD $0x6e61fdad // fdiv v13.2d, v13.2d, v1.2d
 	WORD $0x6e62fdce // fdiv v14.2d, v14.2d, v2.2d
 	WORD $0x6e63fdef // fdiv v15.2d, v15.2d, v3.2d
-	FMOVQ 1728(R0), F0
+	FMOVQ 1504(R0), F0
 	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
 	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
 	WORD $0x4e60d4e7 // fadd v7.2d, v7.2d, v0.2d
@@ -21067,62 +20815,62 @@ loop3:
 	WORD $0x6e62dc49 // fmul v9.2d, v2.2d, v2.2d
 	WORD $0x6e63dc6a // fmul v10.2d, v3.2d, v3.2d
 	WORD $0x6e60dc0b // fmul v11.2d, v0.2d, v0.2d
-	FMOVQ 3072(R0), F16
-	FMOVQ 3088(R0), F17
+	FMOVQ 2848(R0), F16
+	FMOVQ 2864(R0), F17
 	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 3088(R0), F18
+	FMOVQ 2864(R0), F18
 	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
-	FMOVQ 3088(R0), F19
+	FMOVQ 2864(R0), F19
 	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
-	FMOVQ 3088(R0), F20
+	FMOVQ 2864(R0), F20
 	WORD $0x4e6bce14 // fmla v20.2d, v16.2d, v11.2d
-	FMOVQ 3104(R0), F16
+	FMOVQ 2880(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 3104(R0), F17
+	FMOVQ 2880(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 3104(R0), F18
+	FMOVQ 2880(R0), F18
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 3104(R0), F19
+	FMOVQ 2880(R0), F19
 	WORD $0x4e6bce93 // fmla v19.2d, v20.2d, v11.2d
-	FMOVQ 3120(R0), F20
+	FMOVQ 2896(R0), F20
 	WORD $0x4e68ce14 // fmla v20.2d, v16.2d, v8.2d
-	FMOVQ 3120(R0), F16
+	FMOVQ 2896(R0), F16
 	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	FMOVQ 3120(R0), F17
+	FMOVQ 2896(R0), F17
 	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 3120(R0), F18
+	FMOVQ 2896(R0), F18
 	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
-	FMOVQ 3136(R0), F19
+	FMOVQ 2912(R0), F19
 	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	FMOVQ 3136(R0), F20
+	FMOVQ 2912(R0), F20
 	WORD $0x4e69ce14 // fmla v20.2d, v16.2d, v9.2d
-	FMOVQ 3136(R0), F16
+	FMOVQ 2912(R0), F16
 	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 3136(R0), F17
+	FMOVQ 2912(R0), F17
 	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
-	FMOVQ 3152(R0), F18
+	FMOVQ 2928(R0), F18
 	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 3152(R0), F19
+	FMOVQ 2928(R0), F19
 	WORD $0x4e69ce93 // fmla v19.2d, v20.2d, v9.2d
-	FMOVQ 3152(R0), F20
+	FMOVQ 2928(R0), F20
 	WORD $0x4e6ace14 // fmla v20.2d, v16.2d, v10.2d
-	FMOVQ 3152(R0), F16
+	FMOVQ 2928(R0), F16
 	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	FMOVQ 3168(R0), F17
+	FMOVQ 2944(R0), F17
 	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
-	FMOVQ 3168(R0), F8
+	FMOVQ 2944(R0), F8
 	WORD $0x4e69ce68 // fmla v8.2d, v19.2d, v9.2d
-	FMOVQ 3168(R0), F9
+	FMOVQ 2944(R0), F9
 	WORD $0x4e6ace89 // fmla v9.2d, v20.2d, v10.2d
-	FMOVQ 3168(R0), F10
+	FMOVQ 2944(R0), F10
 	WORD $0x4e6bce0a // fmla v10.2d, v16.2d, v11.2d
-	FMOVQ 1008(R0), F11
+	FMOVQ 1248(R0), F11
 	WORD $0x4e61ce2b // fmla v11.2d, v17.2d, v1.2d
-	FMOVQ 1008(R0), F16
+	FMOVQ 1248(R0), F16
 	WORD $0x4e62cd10 // fmla v16.2d, v8.2d, v2.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e63cd28 // fmla v8.2d, v9.2d, v3.2d
-	FMOVQ 1008(R0), F9
+	FMOVQ 1248(R0), F9
 	WORD $0x4e60cd49 // fmla v9.2d, v10.2d, v0.2d
 	WORD $0x4e61cd6c // fmla v12.2d, v11.2d, v1.2d
 	WORD $0x4e62ce0d // fmla v13.2d, v16.2d, v2.2d
@@ -21303,10 +21051,10 @@ done2:
 loop6:
 	ADD R3<<3, R2, R6
 	FLDPQ 0(R6), (F0, F1)
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28403 // sub v3.2d, v0.2d, v2.2d
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x4ee48405 // add v5.2d, v0.2d, v4.2d
 	WORD $0x4ee48424 // add v4.2d, v1.2d, v4.2d
 	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
@@ -21316,44 +21064,44 @@ loop6:
 	FMOVQ 528(R0), F4
 	WORD $0x6e601c83 // bsl v3.16b, v4.16b, v0.16b
 	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	FMOVQ 3008(R0), F0
+	FMOVQ 2784(R0), F0
 	WORD $0x4ee3f401 // fmin v1.2d, v0.2d, v3.2d
 	WORD $0x4ee2f400 // fmin v0.2d, v0.2d, v2.2d
-	FMOVQ 3024(R0), F4
+	FMOVQ 2800(R0), F4
 	WORD $0x4e64d425 // fadd v5.2d, v1.2d, v4.2d
 	WORD $0x4e64d404 // fadd v4.2d, v0.2d, v4.2d
 	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
 	WORD $0x6e60dc84 // fmul v4.2d, v4.2d, v0.2d
-	FMOVQ 2704(R0), F6
-	FMOVQ 1504(R0), F7
+	FMOVQ 2480(R0), F6
+	FMOVQ 1264(R0), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1504(R0), F8
+	FMOVQ 1264(R0), F8
 	WORD $0x4e64ccc8 // fmla v8.2d, v6.2d, v4.2d
-	FMOVQ 3040(R0), F6
+	FMOVQ 2816(R0), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3040(R0), F7
+	FMOVQ 2816(R0), F7
 	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
 	FMOVQ 384(R0), F8
-	FMOVQ 3024(R0), F9
+	FMOVQ 2800(R0), F9
 	WORD $0x4e68cc29 // fmla v9.2d, v1.2d, v8.2d
-	FMOVQ 3024(R0), F1
+	FMOVQ 2800(R0), F1
 	WORD $0x4e68cc01 // fmla v1.2d, v0.2d, v8.2d
 	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
 	WORD $0x6e61dce7 // fmul v7.2d, v7.2d, v1.2d
 	FMOVQ 256(R0), F0
-	FMOVQ 3056(R0), F1
+	FMOVQ 2832(R0), F1
 	WORD $0x4e65cc01 // fmla v1.2d, v0.2d, v5.2d
-	FMOVQ 3056(R0), F8
+	FMOVQ 2832(R0), F8
 	WORD $0x4e64cc08 // fmla v8.2d, v0.2d, v4.2d
-	FMOVQ 3040(R0), F0
+	FMOVQ 2816(R0), F0
 	WORD $0x4e65cc20 // fmla v0.2d, v1.2d, v5.2d
-	FMOVQ 3040(R0), F1
+	FMOVQ 2816(R0), F1
 	WORD $0x4e64cd01 // fmla v1.2d, v8.2d, v4.2d
 	WORD $0x6e65dc00 // fmul v0.2d, v0.2d, v5.2d
 	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
 	WORD $0x6e60fcc6 // fdiv v6.2d, v6.2d, v0.2d
 	WORD $0x6e61fce7 // fdiv v7.2d, v7.2d, v1.2d
-	FMOVQ 1728(R0), F0
+	FMOVQ 1504(R0), F0
 	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
 	WORD $0x4e60d442 // fadd v2.2d, v2.2d, v0.2d
 	FMOVQ 256(R0), F0
@@ -21361,34 +21109,34 @@ loop6:
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x6e60dc05 // fmul v5.2d, v0.2d, v0.2d
-	FMOVQ 3072(R0), F8
-	FMOVQ 3088(R0), F9
+	FMOVQ 2848(R0), F8
+	FMOVQ 2864(R0), F9
 	WORD $0x4e64cd09 // fmla v9.2d, v8.2d, v4.2d
-	FMOVQ 3088(R0), F10
+	FMOVQ 2864(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3104(R0), F8
+	FMOVQ 2880(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3104(R0), F9
+	FMOVQ 2880(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3120(R0), F10
+	FMOVQ 2896(R0), F10
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3120(R0), F8
+	FMOVQ 2896(R0), F8
 	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	FMOVQ 3136(R0), F9
+	FMOVQ 2912(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3136(R0), F10
+	FMOVQ 2912(R0), F10
 	WORD $0x4e65cd0a // fmla v10.2d, v8.2d, v5.2d
-	FMOVQ 3152(R0), F8
+	FMOVQ 2928(R0), F8
 	WORD $0x4e64cd28 // fmla v8.2d, v9.2d, v4.2d
-	FMOVQ 3152(R0), F9
+	FMOVQ 2928(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3168(R0), F10
+	FMOVQ 2944(R0), F10
 	WORD $0x4e64cd0a // fmla v10.2d, v8.2d, v4.2d
-	FMOVQ 3168(R0), F4
+	FMOVQ 2944(R0), F4
 	WORD $0x4e65cd24 // fmla v4.2d, v9.2d, v5.2d
-	FMOVQ 1008(R0), F5
+	FMOVQ 1248(R0), F5
 	WORD $0x4e61cd45 // fmla v5.2d, v10.2d, v1.2d
-	FMOVQ 1008(R0), F8
+	FMOVQ 1248(R0), F8
 	WORD $0x4e60cc88 // fmla v8.2d, v4.2d, v0.2d
 	WORD $0x4e61cca6 // fmla v6.2d, v5.2d, v1.2d
 	WORD $0x4e60cd07 // fmla v7.2d, v8.2d, v0.2d
@@ -21497,54 +21245,54 @@ done5:
 	BLT done8
 loop9:
 	FMOVD (R2)(R3<<3), F0
-	FMOVQ 912(R0), F1
+	FMOVQ 928(R0), F1
 	WORD $0x6ee18401 // sub v1.2d, v0.2d, v1.2d
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x4ee28402 // add v2.2d, v0.2d, v2.2d
 	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
 	WORD $0x4ee0a821 // cmlt v1.2d, v1.2d, #0
 	FMOVQ 528(R0), F2
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
-	FMOVQ 3008(R0), F0
+	FMOVQ 2784(R0), F0
 	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	FMOVQ 3024(R0), F2
+	FMOVQ 2800(R0), F2
 	WORD $0x4e62d402 // fadd v2.2d, v0.2d, v2.2d
 	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
-	FMOVQ 2704(R0), F3
-	FMOVQ 1504(R0), F4
+	FMOVQ 2480(R0), F3
+	FMOVQ 1264(R0), F4
 	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ 3040(R0), F3
+	FMOVQ 2816(R0), F3
 	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
 	FMOVQ 384(R0), F4
-	FMOVQ 3024(R0), F5
+	FMOVQ 2800(R0), F5
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
 	FMOVQ 256(R0), F0
-	FMOVQ 3056(R0), F4
+	FMOVQ 2832(R0), F4
 	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
-	FMOVQ 3040(R0), F0
+	FMOVQ 2816(R0), F0
 	WORD $0x4e62cc80 // fmla v0.2d, v4.2d, v2.2d
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e60fc63 // fdiv v3.2d, v3.2d, v0.2d
-	FMOVQ 1728(R0), F0
+	FMOVQ 1504(R0), F0
 	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
 	FMOVQ 256(R0), F0
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	WORD $0x6e60dc02 // fmul v2.2d, v0.2d, v0.2d
-	FMOVQ 3072(R0), F4
-	FMOVQ 3088(R0), F5
+	FMOVQ 2848(R0), F4
+	FMOVQ 2864(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3104(R0), F4
+	FMOVQ 2880(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3120(R0), F5
+	FMOVQ 2896(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3136(R0), F4
+	FMOVQ 2912(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 3152(R0), F5
+	FMOVQ 2928(R0), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 3168(R0), F4
+	FMOVQ 2944(R0), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1008(R0), F2
+	FMOVQ 1248(R0), F2
 	WORD $0x4e60cc82 // fmla v2.2d, v4.2d, v0.2d
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
 	FMOVQ 304(R0), F0
@@ -21731,62 +21479,62 @@ loop5:
 	WORD $0x6e74de89 // fmul v9.2d, v20.2d, v20.2d
 	WORD $0x6e75deaa // fmul v10.2d, v21.2d, v21.2d
 	WORD $0x6e76decb // fmul v11.2d, v22.2d, v22.2d
-	FMOVQ 3184(R0), F16
-	FMOVQ 3200(R0), F17
+	FMOVQ 2960(R0), F16
+	FMOVQ 2976(R0), F17
 	WORD $0x4e68ce11 // fmla v17.2d, v16.2d, v8.2d
-	FMOVQ 3200(R0), F18
+	FMOVQ 2976(R0), F18
 	WORD $0x4e69ce12 // fmla v18.2d, v16.2d, v9.2d
-	FMOVQ 3200(R0), F19
+	FMOVQ 2976(R0), F19
 	WORD $0x4e6ace13 // fmla v19.2d, v16.2d, v10.2d
-	FMOVQ 3200(R0), F23
+	FMOVQ 2976(R0), F23
 	WORD $0x4e6bce17 // fmla v23.2d, v16.2d, v11.2d
-	FMOVQ 3216(R0), F16
+	FMOVQ 2992(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 3216(R0), F17
+	FMOVQ 2992(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 3216(R0), F18
+	FMOVQ 2992(R0), F18
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 3216(R0), F19
+	FMOVQ 2992(R0), F19
 	WORD $0x4e6bcef3 // fmla v19.2d, v23.2d, v11.2d
-	FMOVQ 3232(R0), F23
+	FMOVQ 3008(R0), F23
 	WORD $0x4e68ce17 // fmla v23.2d, v16.2d, v8.2d
-	FMOVQ 3232(R0), F16
+	FMOVQ 3008(R0), F16
 	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	FMOVQ 3232(R0), F17
+	FMOVQ 3008(R0), F17
 	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
-	FMOVQ 3232(R0), F18
+	FMOVQ 3008(R0), F18
 	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
-	FMOVQ 3248(R0), F19
+	FMOVQ 3024(R0), F19
 	WORD $0x4e68cef3 // fmla v19.2d, v23.2d, v8.2d
-	FMOVQ 3248(R0), F23
+	FMOVQ 3024(R0), F23
 	WORD $0x4e69ce17 // fmla v23.2d, v16.2d, v9.2d
-	FMOVQ 3248(R0), F16
+	FMOVQ 3024(R0), F16
 	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	FMOVQ 3248(R0), F17
+	FMOVQ 3024(R0), F17
 	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
-	FMOVQ 3264(R0), F18
+	FMOVQ 3040(R0), F18
 	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	FMOVQ 3264(R0), F19
+	FMOVQ 3040(R0), F19
 	WORD $0x4e69cef3 // fmla v19.2d, v23.2d, v9.2d
-	FMOVQ 3264(R0), F23
+	FMOVQ 3040(R0), F23
 	WORD $0x4e6ace17 // fmla v23.2d, v16.2d, v10.2d
-	FMOVQ 3264(R0), F16
+	FMOVQ 3040(R0), F16
 	WORD $0x4e6bce30 // fmla v16.2d, v17.2d, v11.2d
-	FMOVQ 3280(R0), F17
+	FMOVQ 3056(R0), F17
 	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
-	FMOVQ 3280(R0), F18
+	FMOVQ 3056(R0), F18
 	WORD $0x4e69ce72 // fmla v18.2d, v19.2d, v9.2d
-	FMOVQ 3280(R0), F19
+	FMOVQ 3056(R0), F19
 	WORD $0x4e6acef3 // fmla v19.2d, v23.2d, v10.2d
-	FMOVQ 3280(R0), F23
+	FMOVQ 3056(R0), F23
 	WORD $0x4e6bce17 // fmla v23.2d, v16.2d, v11.2d
-	FMOVQ 1376(R0), F16
+	FMOVQ 1120(R0), F16
 	WORD $0x4e68ce30 // fmla v16.2d, v17.2d, v8.2d
-	FMOVQ 1376(R0), F17
+	FMOVQ 1120(R0), F17
 	WORD $0x4e69ce51 // fmla v17.2d, v18.2d, v9.2d
-	FMOVQ 1376(R0), F18
+	FMOVQ 1120(R0), F18
 	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
-	FMOVQ 1376(R0), F19
+	FMOVQ 1120(R0), F19
 	WORD $0x4e6bcef3 // fmla v19.2d, v23.2d, v11.2d
 	WORD $0x6e6cdd17 // fmul v23.2d, v8.2d, v12.2d
 	WORD $0x6e74dd3c // fmul v28.2d, v9.2d, v20.2d
@@ -21871,7 +21619,7 @@ loop5:
 	WORD $0x4ee0fa29 // fabs v9.2d, v17.2d
 	WORD $0x4ee0fa4a // fabs v10.2d, v18.2d
 	WORD $0x4ee0fa6b // fabs v11.2d, v19.2d
-	FMOVQ 3296(R0), F15
+	FMOVQ 864(R0), F15
 	WORD $0x6ee8e5e8 // fcmgt v8.2d, v15.2d, v8.2d
 	WORD $0x6ee9e5e9 // fcmgt v9.2d, v15.2d, v9.2d
 	WORD $0x6eeae5ea // fcmgt v10.2d, v15.2d, v10.2d
@@ -22006,24 +21754,24 @@ loop5:
 	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
 	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
 	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
-	FMOVQ 912(R0), F11
+	FMOVQ 928(R0), F11
 	WORD $0x6eeb840b // sub v11.2d, v0.2d, v11.2d
-	FMOVQ 912(R0), F13
+	FMOVQ 928(R0), F13
 	WORD $0x4eed840d // add v13.2d, v0.2d, v13.2d
 	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
-	FMOVQ 912(R0), F13
+	FMOVQ 928(R0), F13
 	WORD $0x6eed842d // sub v13.2d, v1.2d, v13.2d
-	FMOVQ 912(R0), F14
+	FMOVQ 928(R0), F14
 	WORD $0x4eee842e // add v14.2d, v1.2d, v14.2d
 	WORD $0x4eae1dad // orr v13.16b, v13.16b, v14.16b
-	FMOVQ 912(R0), F14
+	FMOVQ 928(R0), F14
 	WORD $0x6eee844e // sub v14.2d, v2.2d, v14.2d
-	FMOVQ 912(R0), F15
+	FMOVQ 928(R0), F15
 	WORD $0x4eef844f // add v15.2d, v2.2d, v15.2d
 	WORD $0x4eaf1dce // orr v14.16b, v14.16b, v15.16b
-	FMOVQ 912(R0), F15
+	FMOVQ 928(R0), F15
 	WORD $0x6eef846f // sub v15.2d, v3.2d, v15.2d
-	FMOVQ 912(R0), F16
+	FMOVQ 928(R0), F16
 	WORD $0x4ef08470 // add v16.2d, v3.2d, v16.2d
 	WORD $0x4eb01def // orr v15.16b, v15.16b, v16.16b
 	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
@@ -22038,11 +21786,11 @@ loop5:
 	CMP $0, R9
 	BEQ skip6
 	WORD $0x4ee0f884 // fabs v4.2d, v4.2d
-	FMOVQ 3312(R0), F11
+	FMOVQ 3072(R0), F11
 	WORD $0x4ee4f56b // fmin v11.2d, v11.2d, v4.2d
-	FMOVQ 1536(R0), F13
+	FMOVQ 1296(R0), F13
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
-	FMOVQ 1536(R0), F13
+	FMOVQ 1296(R0), F13
 	WORD $0x4eedd56d // fsub v13.2d, v11.2d, v13.2d
 	WORD $0x4e64e5ad // fcmeq v13.2d, v13.2d, v4.2d
 	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
@@ -22050,9 +21798,9 @@ loop5:
 	FMOVQ 528(R0), F4
 	WORD $0x6e641d6d // bsl v13.16b, v11.16b, v4.16b
 	WORD $0x4ee0f804 // fabs v4.2d, v0.2d
-	FMOVQ 912(R0), F11
+	FMOVQ 928(R0), F11
 	WORD $0x6eeb848b // sub v11.2d, v4.2d, v11.2d
-	FMOVQ 912(R0), F14
+	FMOVQ 928(R0), F14
 	WORD $0x4eee8484 // add v4.2d, v4.2d, v14.2d
 	WORD $0x4ea41d6b // orr v11.16b, v11.16b, v4.16b
 	WORD $0x4ee0a96b // cmlt v11.2d, v11.2d, #0
@@ -22062,11 +21810,11 @@ loop5:
 	WORD $0x4eab1d6c // orr v12.16b, v11.16b, v11.16b
 	WORD $0x6e601c8c // bsl v12.16b, v4.16b, v0.16b
 	WORD $0x4ee0f8a5 // fabs v5.2d, v5.2d
-	FMOVQ 3312(R0), F0
+	FMOVQ 3072(R0), F0
 	WORD $0x4ee5f400 // fmin v0.2d, v0.2d, v5.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 1536(R0), F4
+	FMOVQ 1296(R0), F4
 	WORD $0x4ee4d404 // fsub v4.2d, v0.2d, v4.2d
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x4f7f5400 // shl v0.2d, v0.2d, #63
@@ -22074,9 +21822,9 @@ loop5:
 	FMOVQ 528(R0), F5
 	WORD $0x6e651c04 // bsl v4.16b, v0.16b, v5.16b
 	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x6ee58405 // sub v5.2d, v0.2d, v5.2d
-	FMOVQ 912(R0), F11
+	FMOVQ 928(R0), F11
 	WORD $0x4eeb8400 // add v0.2d, v0.2d, v11.2d
 	WORD $0x4ea01ca5 // orr v5.16b, v5.16b, v0.16b
 	WORD $0x4ee0a8a5 // cmlt v5.2d, v5.2d, #0
@@ -22086,11 +21834,11 @@ loop5:
 	WORD $0x4ea51ca8 // orr v8.16b, v5.16b, v5.16b
 	WORD $0x6e611c08 // bsl v8.16b, v0.16b, v1.16b
 	WORD $0x4ee0f8c6 // fabs v6.2d, v6.2d
-	FMOVQ 3312(R0), F0
+	FMOVQ 3072(R0), F0
 	WORD $0x4ee6f400 // fmin v0.2d, v0.2d, v6.2d
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
 	WORD $0x4e66e421 // fcmeq v1.2d, v1.2d, v6.2d
 	WORD $0x4f7f5400 // shl v0.2d, v0.2d, #63
@@ -22098,9 +21846,9 @@ loop5:
 	FMOVQ 528(R0), F4
 	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
 	WORD $0x4ee0f840 // fabs v0.2d, v2.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x6ee48404 // sub v4.2d, v0.2d, v4.2d
-	FMOVQ 912(R0), F5
+	FMOVQ 928(R0), F5
 	WORD $0x4ee58400 // add v0.2d, v0.2d, v5.2d
 	WORD $0x4ea01c84 // orr v4.16b, v4.16b, v0.16b
 	WORD $0x4ee0a884 // cmlt v4.2d, v4.2d, #0
@@ -22110,11 +21858,11 @@ loop5:
 	WORD $0x4ea41c89 // orr v9.16b, v4.16b, v4.16b
 	WORD $0x6e621c09 // bsl v9.16b, v0.16b, v2.16b
 	WORD $0x4ee0f8e7 // fabs v7.2d, v7.2d
-	FMOVQ 3312(R0), F0
+	FMOVQ 3072(R0), F0
 	WORD $0x4ee7f400 // fmin v0.2d, v0.2d, v7.2d
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVQ 1536(R0), F1
+	FMOVQ 1296(R0), F1
 	WORD $0x4ee1d401 // fsub v1.2d, v0.2d, v1.2d
 	WORD $0x4e67e421 // fcmeq v1.2d, v1.2d, v7.2d
 	WORD $0x4f7f5400 // shl v0.2d, v0.2d, #63
@@ -22122,9 +21870,9 @@ loop5:
 	FMOVQ 528(R0), F2
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	WORD $0x4ee0f860 // fabs v0.2d, v3.2d
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x4ee48400 // add v0.2d, v0.2d, v4.2d
 	WORD $0x4ea01c42 // orr v2.16b, v2.16b, v0.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -22239,34 +21987,34 @@ loop9:
 	WORD $0x6e6addce // fmul v14.2d, v14.2d, v10.2d
 	WORD $0x6e68dd04 // fmul v4.2d, v8.2d, v8.2d
 	WORD $0x6e6bdd65 // fmul v5.2d, v11.2d, v11.2d
-	FMOVQ 3184(R0), F9
-	FMOVQ 3200(R0), F10
+	FMOVQ 2960(R0), F9
+	FMOVQ 2976(R0), F10
 	WORD $0x4e64cd2a // fmla v10.2d, v9.2d, v4.2d
-	FMOVQ 3200(R0), F12
+	FMOVQ 2976(R0), F12
 	WORD $0x4e65cd2c // fmla v12.2d, v9.2d, v5.2d
-	FMOVQ 3216(R0), F9
+	FMOVQ 2992(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3216(R0), F10
+	FMOVQ 2992(R0), F10
 	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 3232(R0), F12
+	FMOVQ 3008(R0), F12
 	WORD $0x4e64cd2c // fmla v12.2d, v9.2d, v4.2d
-	FMOVQ 3232(R0), F9
+	FMOVQ 3008(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 3248(R0), F10
+	FMOVQ 3024(R0), F10
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	FMOVQ 3248(R0), F12
+	FMOVQ 3024(R0), F12
 	WORD $0x4e65cd2c // fmla v12.2d, v9.2d, v5.2d
-	FMOVQ 3264(R0), F9
+	FMOVQ 3040(R0), F9
 	WORD $0x4e64cd49 // fmla v9.2d, v10.2d, v4.2d
-	FMOVQ 3264(R0), F10
+	FMOVQ 3040(R0), F10
 	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 3280(R0), F12
+	FMOVQ 3056(R0), F12
 	WORD $0x4e64cd2c // fmla v12.2d, v9.2d, v4.2d
-	FMOVQ 3280(R0), F9
+	FMOVQ 3056(R0), F9
 	WORD $0x4e65cd49 // fmla v9.2d, v10.2d, v5.2d
-	FMOVQ 1376(R0), F10
+	FMOVQ 1120(R0), F10
 	WORD $0x4e64cd8a // fmla v10.2d, v12.2d, v4.2d
-	FMOVQ 1376(R0), F12
+	FMOVQ 1120(R0), F12
 	WORD $0x4e65cd2c // fmla v12.2d, v9.2d, v5.2d
 	WORD $0x6e68dc89 // fmul v9.2d, v4.2d, v8.2d
 	WORD $0x6e6bdcaf // fmul v15.2d, v5.2d, v11.2d
@@ -22311,7 +22059,7 @@ loop9:
 	WORD $0x4e64cc66 // fmla v6.2d, v3.2d, v4.2d
 	WORD $0x4ee0f904 // fabs v4.2d, v8.2d
 	WORD $0x4ee0f925 // fabs v5.2d, v9.2d
-	FMOVQ 3296(R0), F7
+	FMOVQ 864(R0), F7
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
 	WORD $0x6ee5e4e7 // fcmgt v7.2d, v7.2d, v5.2d
 	FMOVQ 528(R0), F5
@@ -22382,14 +22130,14 @@ loop9:
 	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
 	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x6ee68406 // sub v6.2d, v0.2d, v6.2d
-	FMOVQ 912(R0), F7
+	FMOVQ 928(R0), F7
 	WORD $0x4ee78407 // add v7.2d, v0.2d, v7.2d
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	FMOVQ 912(R0), F7
+	FMOVQ 928(R0), F7
 	WORD $0x6ee78427 // sub v7.2d, v1.2d, v7.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x4ee88428 // add v8.2d, v1.2d, v8.2d
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
 	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
@@ -22402,11 +22150,11 @@ loop9:
 	CMP $0, R9
 	BEQ skip10
 	WORD $0x4ee0f842 // fabs v2.2d, v2.2d
-	FMOVQ 3312(R0), F6
+	FMOVQ 3072(R0), F6
 	WORD $0x4ee2f4c6 // fmin v6.2d, v6.2d, v2.2d
-	FMOVQ 1536(R0), F7
+	FMOVQ 1296(R0), F7
 	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	FMOVQ 1536(R0), F7
+	FMOVQ 1296(R0), F7
 	WORD $0x4ee7d4c7 // fsub v7.2d, v6.2d, v7.2d
 	WORD $0x4e62e4e7 // fcmeq v7.2d, v7.2d, v2.2d
 	WORD $0x4f7f54c6 // shl v6.2d, v6.2d, #63
@@ -22414,9 +22162,9 @@ loop9:
 	FMOVQ 528(R0), F2
 	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
 	WORD $0x4ee0f802 // fabs v2.2d, v0.2d
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x6ee68446 // sub v6.2d, v2.2d, v6.2d
-	FMOVQ 912(R0), F8
+	FMOVQ 928(R0), F8
 	WORD $0x4ee88442 // add v2.2d, v2.2d, v8.2d
 	WORD $0x4ea21cc6 // orr v6.16b, v6.16b, v2.16b
 	WORD $0x4ee0a8c6 // cmlt v6.2d, v6.2d, #0
@@ -22426,11 +22174,11 @@ loop9:
 	WORD $0x4ea61cc5 // orr v5.16b, v6.16b, v6.16b
 	WORD $0x6e601c45 // bsl v5.16b, v2.16b, v0.16b
 	WORD $0x4ee0f863 // fabs v3.2d, v3.2d
-	FMOVQ 3312(R0), F0
+	FMOVQ 3072(R0), F0
 	WORD $0x4ee3f400 // fmin v0.2d, v0.2d, v3.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	FMOVQ 1536(R0), F2
+	FMOVQ 1296(R0), F2
 	WORD $0x4ee2d402 // fsub v2.2d, v0.2d, v2.2d
 	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
 	WORD $0x4f7f5400 // shl v0.2d, v0.2d, #63
@@ -22438,9 +22186,9 @@ loop9:
 	FMOVQ 528(R0), F3
 	WORD $0x6e631c02 // bsl v2.16b, v0.16b, v3.16b
 	WORD $0x4ee0f820 // fabs v0.2d, v1.2d
-	FMOVQ 912(R0), F3
+	FMOVQ 928(R0), F3
 	WORD $0x6ee38403 // sub v3.2d, v0.2d, v3.2d
-	FMOVQ 912(R0), F6
+	FMOVQ 928(R0), F6
 	WORD $0x4ee68400 // add v0.2d, v0.2d, v6.2d
 	WORD $0x4ea01c63 // orr v3.16b, v3.16b, v0.16b
 	WORD $0x4ee0a863 // cmlt v3.2d, v3.2d, #0
@@ -22522,20 +22270,20 @@ loop13:
 	WORD $0x4ee2cc87 // fmls v7.2d, v4.2d, v2.2d
 	WORD $0x6e65dce7 // fmul v7.2d, v7.2d, v5.2d
 	WORD $0x6e64dc82 // fmul v2.2d, v4.2d, v4.2d
-	FMOVQ 3184(R0), F5
-	FMOVQ 3200(R0), F6
+	FMOVQ 2960(R0), F5
+	FMOVQ 2976(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3216(R0), F5
+	FMOVQ 2992(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3232(R0), F6
+	FMOVQ 3008(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3248(R0), F5
+	FMOVQ 3024(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 3264(R0), F6
+	FMOVQ 3040(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 3280(R0), F5
+	FMOVQ 3056(R0), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1376(R0), F6
+	FMOVQ 1120(R0), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	WORD $0x6e64dc45 // fmul v5.2d, v2.2d, v4.2d
 	WORD $0x4e67cc47 // fmla v7.2d, v2.2d, v7.2d
@@ -22561,7 +22309,7 @@ loop13:
 	WORD $0x4e63cc25 // fmla v5.2d, v1.2d, v3.2d
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
 	WORD $0x4ee0f882 // fabs v2.2d, v4.2d
-	FMOVQ 3296(R0), F3
+	FMOVQ 864(R0), F3
 	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
 	FMOVQ 528(R0), F2
 	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
@@ -22600,9 +22348,9 @@ loop13:
 	WORD $0x4e63cc45 // fmla v5.2d, v2.2d, v3.2d
 	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
 	WORD $0x6e64dca5 // fmul v5.2d, v5.2d, v4.2d
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28402 // sub v2.2d, v0.2d, v2.2d
-	FMOVQ 912(R0), F3
+	FMOVQ 928(R0), F3
 	WORD $0x4ee38403 // add v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -22615,11 +22363,11 @@ loop13:
 	CMP $0, R9
 	BEQ skip14
 	WORD $0x4ee0f821 // fabs v1.2d, v1.2d
-	FMOVQ 3312(R0), F2
+	FMOVQ 3072(R0), F2
 	WORD $0x4ee1f442 // fmin v2.2d, v2.2d, v1.2d
-	FMOVQ 1536(R0), F3
+	FMOVQ 1296(R0), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	FMOVQ 1536(R0), F3
+	FMOVQ 1296(R0), F3
 	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
 	WORD $0x4e61e463 // fcmeq v3.2d, v3.2d, v1.2d
 	WORD $0x4f7f5442 // shl v2.2d, v2.2d, #63
@@ -22627,9 +22375,9 @@ loop13:
 	FMOVQ 528(R0), F1
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x4ee0f801 // fabs v1.2d, v0.2d
-	FMOVQ 912(R0), F2
+	FMOVQ 928(R0), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
-	FMOVQ 912(R0), F4
+	FMOVQ 928(R0), F4
 	WORD $0x4ee48421 // add v1.2d, v1.2d, v4.2d
 	WORD $0x4ea11c42 // orr v2.16b, v2.16b, v1.16b
 	WORD $0x4ee0a842 // cmlt v2.2d, v2.2d, #0
@@ -24686,10 +24434,10 @@ loop2:
 	FMOVQ 256(R0), F5
 	FMOVQ 256(R0), F6
 	FMOVQ 256(R0), F7
-	FMOVQ 1536(R0), F8
-	FMOVQ 1536(R0), F9
-	FMOVQ 1536(R0), F10
-	FMOVQ 1536(R0), F11
+	FMOVQ 1296(R0), F8
+	FMOVQ 1296(R0), F9
+	FMOVQ 1296(R0), F10
+	FMOVQ 1296(R0), F11
 	MOVD rows+48(FP), R5
 	MOVD x_base+0(FP), R6
 	ADD R4<<3, R6, R6
@@ -24756,12 +24504,12 @@ done3:
 	WORD $0x6eec8529 // sub v9.2d, v9.2d, v12.2d
 	WORD $0x6eec854a // sub v10.2d, v10.2d, v12.2d
 	WORD $0x6eec856b // sub v11.2d, v11.2d, v12.2d
-	FMOVQ 1536(R0), F12
+	FMOVQ 1296(R0), F12
 	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
 	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
 	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 912(R0), F12
+	FMOVQ 928(R0), F12
 	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
 	WORD $0x6ee5e585 // fcmgt v5.2d, v12.2d, v5.2d
 	WORD $0x6ee6e586 // fcmgt v6.2d, v12.2d, v6.2d
@@ -25070,312 +24818,282 @@ DATA neonConstants<>+832(SB)/8, $0xbff0000000000000
 DATA neonConstants<>+840(SB)/8, $0xbff0000000000000
 DATA neonConstants<>+848(SB)/8, $0x8000000000000000
 DATA neonConstants<>+856(SB)/8, $0x8000000000000000
-DATA neonConstants<>+864(SB)/8, $0xc087500000000000
-DATA neonConstants<>+872(SB)/8, $0xc087500000000000
-DATA neonConstants<>+880(SB)/8, $0x4086300000000000
-DATA neonConstants<>+888(SB)/8, $0x4086300000000000
-DATA neonConstants<>+896(SB)/8, $0x43380000000007fe
-DATA neonConstants<>+904(SB)/8, $0x43380000000007fe
-DATA neonConstants<>+912(SB)/8, $0x0010000000000000
-DATA neonConstants<>+920(SB)/8, $0x0010000000000000
-DATA neonConstants<>+928(SB)/8, $0xc04205966f2b4f12
-DATA neonConstants<>+936(SB)/8, $0xc04205966f2b4f12
-DATA neonConstants<>+944(SB)/8, $0x7ff0000000000000
-DATA neonConstants<>+952(SB)/8, $0x7ff0000000000000
-DATA neonConstants<>+960(SB)/8, $0x3fb999999999999a
-DATA neonConstants<>+968(SB)/8, $0x3fb999999999999a
-DATA neonConstants<>+976(SB)/8, $0x3fefffffffffffff
-DATA neonConstants<>+984(SB)/8, $0x3fefffffffffffff
-DATA neonConstants<>+992(SB)/8, $0xc000000000000000
-DATA neonConstants<>+1000(SB)/8, $0xc000000000000000
-DATA neonConstants<>+1008(SB)/8, $0x3fe0000000000000
-DATA neonConstants<>+1016(SB)/8, $0x3fe0000000000000
-DATA neonConstants<>+1024(SB)/8, $0x3ff921fb54442d18
-DATA neonConstants<>+1032(SB)/8, $0x3ff921fb54442d18
-DATA neonConstants<>+1040(SB)/8, $0x3de5e0af2759efd2
-DATA neonConstants<>+1048(SB)/8, $0x3de5e0af2759efd2
-DATA neonConstants<>+1056(SB)/8, $0xbe5ae600a97f7e83
-DATA neonConstants<>+1064(SB)/8, $0xbe5ae600a97f7e83
-DATA neonConstants<>+1072(SB)/8, $0x3ec71de37962729b
-DATA neonConstants<>+1080(SB)/8, $0x3ec71de37962729b
-DATA neonConstants<>+1088(SB)/8, $0xbf2a01a019e83622
-DATA neonConstants<>+1096(SB)/8, $0xbf2a01a019e83622
-DATA neonConstants<>+1104(SB)/8, $0x3f81111111110bb1
-DATA neonConstants<>+1112(SB)/8, $0x3f81111111110bb1
-DATA neonConstants<>+1120(SB)/8, $0xbfc5555555555555
-DATA neonConstants<>+1128(SB)/8, $0xbfc5555555555555
-DATA neonConstants<>+1136(SB)/8, $0xbda8ff9a378d7e64
-DATA neonConstants<>+1144(SB)/8, $0xbda8ff9a378d7e64
-DATA neonConstants<>+1152(SB)/8, $0x3e21eea7ed4345aa
-DATA neonConstants<>+1160(SB)/8, $0x3e21eea7ed4345aa
-DATA neonConstants<>+1168(SB)/8, $0xbe927e4f8e43e2ac
-DATA neonConstants<>+1176(SB)/8, $0xbe927e4f8e43e2ac
-DATA neonConstants<>+1184(SB)/8, $0x3efa01a019de0c0b
-DATA neonConstants<>+1192(SB)/8, $0x3efa01a019de0c0b
-DATA neonConstants<>+1200(SB)/8, $0xbf56c16c16c15d75
-DATA neonConstants<>+1208(SB)/8, $0xbf56c16c16c15d75
-DATA neonConstants<>+1216(SB)/8, $0x3fa5555555555551
-DATA neonConstants<>+1224(SB)/8, $0x3fa5555555555551
-DATA neonConstants<>+1232(SB)/8, $0x3fc4b47d0848d30c
-DATA neonConstants<>+1240(SB)/8, $0x3fc4b47d0848d30c
-DATA neonConstants<>+1248(SB)/8, $0x3fb683cdca2a27ce
-DATA neonConstants<>+1256(SB)/8, $0x3fb683cdca2a27ce
-DATA neonConstants<>+1264(SB)/8, $0x3fbeb9d2c9df957e
-DATA neonConstants<>+1272(SB)/8, $0x3fbeb9d2c9df957e
-DATA neonConstants<>+1280(SB)/8, $0x3fc10abbe149f39f
-DATA neonConstants<>+1288(SB)/8, $0x3fc10abbe149f39f
-DATA neonConstants<>+1296(SB)/8, $0x3fc3b18be9653a85
-DATA neonConstants<>+1304(SB)/8, $0x3fc3b18be9653a85
-DATA neonConstants<>+1312(SB)/8, $0x3fc745cf03af86e5
-DATA neonConstants<>+1320(SB)/8, $0x3fc745cf03af86e5
-DATA neonConstants<>+1328(SB)/8, $0x3fcc71c7273cd4dc
-DATA neonConstants<>+1336(SB)/8, $0x3fcc71c7273cd4dc
-DATA neonConstants<>+1344(SB)/8, $0x3fd24924923d0cb1
-DATA neonConstants<>+1352(SB)/8, $0x3fd24924923d0cb1
-DATA neonConstants<>+1360(SB)/8, $0x3fd999999999a418
-DATA neonConstants<>+1368(SB)/8, $0x3fd999999999a418
-DATA neonConstants<>+1376(SB)/8, $0x3fe5555555555555
-DATA neonConstants<>+1384(SB)/8, $0x3fe5555555555555
-DATA neonConstants<>+1392(SB)/8, $0x4086280000000000
-DATA neonConstants<>+1400(SB)/8, $0x4086280000000000
-DATA neonConstants<>+1408(SB)/8, $0xc044000000000000
-DATA neonConstants<>+1416(SB)/8, $0xc044000000000000
-DATA neonConstants<>+1424(SB)/8, $0x3e21f7f3b9b968b1
-DATA neonConstants<>+1432(SB)/8, $0x3e21f7f3b9b968b1
-DATA neonConstants<>+1440(SB)/8, $0x3e927e4d40e7c665
-DATA neonConstants<>+1448(SB)/8, $0x3e927e4d40e7c665
-DATA neonConstants<>+1456(SB)/8, $0x3efa01a01a9eda94
-DATA neonConstants<>+1464(SB)/8, $0x3efa01a01a9eda94
-DATA neonConstants<>+1472(SB)/8, $0x3f56c16c16c15a5f
-DATA neonConstants<>+1480(SB)/8, $0x3f56c16c16c15a5f
-DATA neonConstants<>+1488(SB)/8, $0x3fa5555555555557
-DATA neonConstants<>+1496(SB)/8, $0x3fa5555555555557
-DATA neonConstants<>+1504(SB)/8, $0x4034000000000000
-DATA neonConstants<>+1512(SB)/8, $0x4034000000000000
-DATA neonConstants<>+1520(SB)/8, $0x3fd45f306dc9c883
-DATA neonConstants<>+1528(SB)/8, $0x3fd45f306dc9c883
-DATA neonConstants<>+1536(SB)/8, $0x4338000000000000
-DATA neonConstants<>+1544(SB)/8, $0x4338000000000000
-DATA neonConstants<>+1552(SB)/8, $0x41d0000000000000
-DATA neonConstants<>+1560(SB)/8, $0x41d0000000000000
-DATA neonConstants<>+1568(SB)/8, $0x400921fb54442d18
-DATA neonConstants<>+1576(SB)/8, $0x400921fb54442d18
-DATA neonConstants<>+1584(SB)/8, $0x3ca1a62633145c07
-DATA neonConstants<>+1592(SB)/8, $0x3ca1a62633145c07
-DATA neonConstants<>+1600(SB)/8, $0xb92f1976b7ed8fbc
-DATA neonConstants<>+1608(SB)/8, $0xb92f1976b7ed8fbc
-DATA neonConstants<>+1616(SB)/8, $0x3ce89a4ad3777ac0
-DATA neonConstants<>+1624(SB)/8, $0x3ce89a4ad3777ac0
-DATA neonConstants<>+1632(SB)/8, $0xbd6ae513a2283d93
-DATA neonConstants<>+1640(SB)/8, $0xbd6ae513a2283d93
-DATA neonConstants<>+1648(SB)/8, $0x3de612401604c802
-DATA neonConstants<>+1656(SB)/8, $0x3de612401604c802
-DATA neonConstants<>+1664(SB)/8, $0xbe5ae6455a1e8706
-DATA neonConstants<>+1672(SB)/8, $0xbe5ae6455a1e8706
-DATA neonConstants<>+1680(SB)/8, $0x3ec71de3a545690e
-DATA neonConstants<>+1688(SB)/8, $0x3ec71de3a545690e
-DATA neonConstants<>+1696(SB)/8, $0xbf2a01a01a018ab0
-DATA neonConstants<>+1704(SB)/8, $0xbf2a01a01a018ab0
-DATA neonConstants<>+1712(SB)/8, $0x3f81111111111107
-DATA neonConstants<>+1720(SB)/8, $0x3f81111111111107
-DATA neonConstants<>+1728(SB)/8, $0x4018000000000000
-DATA neonConstants<>+1736(SB)/8, $0x4018000000000000
-DATA neonConstants<>+1744(SB)/8, $0x400c000000000000
-DATA neonConstants<>+1752(SB)/8, $0x400c000000000000
-DATA neonConstants<>+1760(SB)/8, $0xbfd5000000000000
-DATA neonConstants<>+1768(SB)/8, $0xbfd5000000000000
-DATA neonConstants<>+1776(SB)/8, $0xc0226e66fd5f8b85
-DATA neonConstants<>+1784(SB)/8, $0xc0226e66fd5f8b85
-DATA neonConstants<>+1792(SB)/8, $0xc01b94f8f4deeab1
-DATA neonConstants<>+1800(SB)/8, $0xc01b94f8f4deeab1
-DATA neonConstants<>+1808(SB)/8, $0x3ffa7d3389d9b198
-DATA neonConstants<>+1816(SB)/8, $0x3ffa7d3389d9b198
-DATA neonConstants<>+1824(SB)/8, $0x3fefeefd385a115a
-DATA neonConstants<>+1832(SB)/8, $0x3fefeefd385a115a
-DATA neonConstants<>+1840(SB)/8, $0xc000e3f3781e7985
-DATA neonConstants<>+1848(SB)/8, $0xc000e3f3781e7985
-DATA neonConstants<>+1856(SB)/8, $0xbfecb6895161bb8d
-DATA neonConstants<>+1864(SB)/8, $0xbfecb6895161bb8d
-DATA neonConstants<>+1872(SB)/8, $0x3fdd8b1f4ed91826
-DATA neonConstants<>+1880(SB)/8, $0x3fdd8b1f4ed91826
-DATA neonConstants<>+1888(SB)/8, $0xbfe2532165b36701
-DATA neonConstants<>+1896(SB)/8, $0xbfe2532165b36701
-DATA neonConstants<>+1904(SB)/8, $0xbfea36dfa543f723
-DATA neonConstants<>+1912(SB)/8, $0xbfea36dfa543f723
-DATA neonConstants<>+1920(SB)/8, $0x3fd090bdde398a43
-DATA neonConstants<>+1928(SB)/8, $0x3fd090bdde398a43
-DATA neonConstants<>+1936(SB)/8, $0x3fbd1e76779955c5
-DATA neonConstants<>+1944(SB)/8, $0x3fbd1e76779955c5
-DATA neonConstants<>+1952(SB)/8, $0xbfe33973f9584af3
-DATA neonConstants<>+1960(SB)/8, $0xbfe33973f9584af3
-DATA neonConstants<>+1968(SB)/8, $0xbfbc321cb15a720a
-DATA neonConstants<>+1976(SB)/8, $0xbfbc321cb15a720a
-DATA neonConstants<>+1984(SB)/8, $0x3fd43dea73c0680e
-DATA neonConstants<>+1992(SB)/8, $0x3fd43dea73c0680e
-DATA neonConstants<>+2000(SB)/8, $0xbfceb306e3abbc3d
-DATA neonConstants<>+2008(SB)/8, $0xbfceb306e3abbc3d
-DATA neonConstants<>+2016(SB)/8, $0xbfd44c76e283e164
-DATA neonConstants<>+2024(SB)/8, $0xbfd44c76e283e164
-DATA neonConstants<>+2032(SB)/8, $0x3fcd1ed68d8a33d5
-DATA neonConstants<>+2040(SB)/8, $0x3fcd1ed68d8a33d5
-DATA neonConstants<>+2048(SB)/8, $0x3fa079caf0f3286c
-DATA neonConstants<>+2056(SB)/8, $0x3fa079caf0f3286c
-DATA neonConstants<>+2064(SB)/8, $0xbfd91ad2b80c723b
-DATA neonConstants<>+2072(SB)/8, $0xbfd91ad2b80c723b
-DATA neonConstants<>+2080(SB)/8, $0x3fb6b6f404a9a593
-DATA neonConstants<>+2088(SB)/8, $0x3fb6b6f404a9a593
-DATA neonConstants<>+2096(SB)/8, $0x3fd258c3ea60e52d
-DATA neonConstants<>+2104(SB)/8, $0x3fd258c3ea60e52d
-DATA neonConstants<>+2112(SB)/8, $0xbff29aeaeeb98e39
-DATA neonConstants<>+2120(SB)/8, $0xbff29aeaeeb98e39
-DATA neonConstants<>+2128(SB)/8, $0x3fe72615fefc0e85
-DATA neonConstants<>+2136(SB)/8, $0x3fe72615fefc0e85
-DATA neonConstants<>+2144(SB)/8, $0x403b800000000000
-DATA neonConstants<>+2152(SB)/8, $0x403b800000000000
-DATA neonConstants<>+2160(SB)/8, $0x4010000000000000
-DATA neonConstants<>+2168(SB)/8, $0x4010000000000000
-DATA neonConstants<>+2176(SB)/8, $0xbfdc000000000000
-DATA neonConstants<>+2184(SB)/8, $0xbfdc000000000000
-DATA neonConstants<>+2192(SB)/8, $0xbf7bb889b00479f0
-DATA neonConstants<>+2200(SB)/8, $0xbf7bb889b00479f0
-DATA neonConstants<>+2208(SB)/8, $0xbf7ba0e117ee2711
-DATA neonConstants<>+2216(SB)/8, $0xbf7ba0e117ee2711
-DATA neonConstants<>+2224(SB)/8, $0x3f93d8bedbe9ec84
-DATA neonConstants<>+2232(SB)/8, $0x3f93d8bedbe9ec84
-DATA neonConstants<>+2240(SB)/8, $0x3f9200e5d3631504
-DATA neonConstants<>+2248(SB)/8, $0x3f9200e5d3631504
-DATA neonConstants<>+2256(SB)/8, $0xbfa54b60bfde0589
-DATA neonConstants<>+2264(SB)/8, $0xbfa54b60bfde0589
-DATA neonConstants<>+2272(SB)/8, $0xbf9ac055e2b8ac85
-DATA neonConstants<>+2280(SB)/8, $0xbf9ac055e2b8ac85
-DATA neonConstants<>+2288(SB)/8, $0x3fb7315acc19aaab
-DATA neonConstants<>+2296(SB)/8, $0x3fb7315acc19aaab
-DATA neonConstants<>+2304(SB)/8, $0x3f84df30d4e763ce
-DATA neonConstants<>+2312(SB)/8, $0x3f84df30d4e763ce
-DATA neonConstants<>+2320(SB)/8, $0xbfc90ca38886f164
-DATA neonConstants<>+2328(SB)/8, $0xbfc90ca38886f164
-DATA neonConstants<>+2336(SB)/8, $0x3fc0d0a7b799004d
-DATA neonConstants<>+2344(SB)/8, $0x3fc0d0a7b799004d
-DATA neonConstants<>+2352(SB)/8, $0x3fd4840c0bc7d854
-DATA neonConstants<>+2360(SB)/8, $0x3fd4840c0bc7d854
-DATA neonConstants<>+2368(SB)/8, $0xbfe69f6de9f4783e
-DATA neonConstants<>+2376(SB)/8, $0xbfe69f6de9f4783e
-DATA neonConstants<>+2384(SB)/8, $0x3fccb1669e149db3
-DATA neonConstants<>+2392(SB)/8, $0x3fccb1669e149db3
-DATA neonConstants<>+2400(SB)/8, $0x3ff8c98145376fba
-DATA neonConstants<>+2408(SB)/8, $0x3ff8c98145376fba
-DATA neonConstants<>+2416(SB)/8, $0xc010a65e66d8f39c
-DATA neonConstants<>+2424(SB)/8, $0xc010a65e66d8f39c
-DATA neonConstants<>+2432(SB)/8, $0x401a267a16176f5c
-DATA neonConstants<>+2440(SB)/8, $0x401a267a16176f5c
-DATA neonConstants<>+2448(SB)/8, $0xc01eccbcbc66832a
-DATA neonConstants<>+2456(SB)/8, $0xc01eccbcbc66832a
-DATA neonConstants<>+2464(SB)/8, $0x401d671b460d7110
-DATA neonConstants<>+2472(SB)/8, $0x401d671b460d7110
-DATA neonConstants<>+2480(SB)/8, $0xc01792f364cf2bdd
-DATA neonConstants<>+2488(SB)/8, $0xc01792f364cf2bdd
-DATA neonConstants<>+2496(SB)/8, $0x40102bfff5f3fe56
-DATA neonConstants<>+2504(SB)/8, $0x40102bfff5f3fe56
-DATA neonConstants<>+2512(SB)/8, $0xc0032b1220caf334
-DATA neonConstants<>+2520(SB)/8, $0xc0032b1220caf334
-DATA neonConstants<>+2528(SB)/8, $0x3ff3b35b725c71c9
-DATA neonConstants<>+2536(SB)/8, $0x3ff3b35b725c71c9
-DATA neonConstants<>+2544(SB)/8, $0x4012000000000000
-DATA neonConstants<>+2552(SB)/8, $0x4012000000000000
-DATA neonConstants<>+2560(SB)/8, $0xbf873be70ac0f36e
-DATA neonConstants<>+2568(SB)/8, $0xbf873be70ac0f36e
-DATA neonConstants<>+2576(SB)/8, $0x3f759a9ecd900146
-DATA neonConstants<>+2584(SB)/8, $0x3f759a9ecd900146
-DATA neonConstants<>+2592(SB)/8, $0xbf5eba51a1a324da
-DATA neonConstants<>+2600(SB)/8, $0xbf5eba51a1a324da
-DATA neonConstants<>+2608(SB)/8, $0x3f4b8d7b153661d7
-DATA neonConstants<>+2616(SB)/8, $0x3f4b8d7b153661d7
-DATA neonConstants<>+2624(SB)/8, $0xbf43812073f2c053
-DATA neonConstants<>+2632(SB)/8, $0xbf43812073f2c053
-DATA neonConstants<>+2640(SB)/8, $0x3f4a019ff588b7be
-DATA neonConstants<>+2648(SB)/8, $0x3f4a019ff588b7be
-DATA neonConstants<>+2656(SB)/8, $0xbf66c16c16bbff83
-DATA neonConstants<>+2664(SB)/8, $0xbf66c16c16bbff83
-DATA neonConstants<>+2672(SB)/8, $0x3fb5555555555551
-DATA neonConstants<>+2680(SB)/8, $0x3fb5555555555551
-DATA neonConstants<>+2688(SB)/8, $0x3fdacfe390c97d6a
-DATA neonConstants<>+2696(SB)/8, $0x3fdacfe390c97d6a
-DATA neonConstants<>+2704(SB)/8, $0x4008000000000000
-DATA neonConstants<>+2712(SB)/8, $0x4008000000000000
-DATA neonConstants<>+2720(SB)/8, $0x3e925e088a90950d
-DATA neonConstants<>+2728(SB)/8, $0x3e925e088a90950d
-DATA neonConstants<>+2736(SB)/8, $0xbea381d01175c308
-DATA neonConstants<>+2744(SB)/8, $0xbea381d01175c308
-DATA neonConstants<>+2752(SB)/8, $0x3eaf0cba74abbd43
-DATA neonConstants<>+2760(SB)/8, $0x3eaf0cba74abbd43
-DATA neonConstants<>+2768(SB)/8, $0xbec08f56de465738
-DATA neonConstants<>+2776(SB)/8, $0xbec08f56de465738
-DATA neonConstants<>+2784(SB)/8, $0x3ed261944a151ade
-DATA neonConstants<>+2792(SB)/8, $0x3ed261944a151ade
-DATA neonConstants<>+2800(SB)/8, $0xbee3d4d9958e9a76
-DATA neonConstants<>+2808(SB)/8, $0xbee3d4d9958e9a76
-DATA neonConstants<>+2816(SB)/8, $0x3ef58091990989e5
-DATA neonConstants<>+2824(SB)/8, $0x3ef58091990989e5
-DATA neonConstants<>+2832(SB)/8, $0xbf078d8ef9d26366
-DATA neonConstants<>+2840(SB)/8, $0xbf078d8ef9d26366
-DATA neonConstants<>+2848(SB)/8, $0x3f1a127ca4398f0e
-DATA neonConstants<>+2856(SB)/8, $0x3f1a127ca4398f0e
-DATA neonConstants<>+2864(SB)/8, $0xbf2d3fd6acd7532e
-DATA neonConstants<>+2872(SB)/8, $0xbf2d3fd6acd7532e
-DATA neonConstants<>+2880(SB)/8, $0x3f40b36af60dd79d
-DATA neonConstants<>+2888(SB)/8, $0x3f40b36af60dd79d
-DATA neonConstants<>+2896(SB)/8, $0xbf538ac5bfc7269d
-DATA neonConstants<>+2904(SB)/8, $0xbf538ac5bfc7269d
-DATA neonConstants<>+2912(SB)/8, $0x3f67add6eadeb38b
-DATA neonConstants<>+2920(SB)/8, $0x3f67add6eadeb38b
-DATA neonConstants<>+2928(SB)/8, $0xbf7e404fc21d9cd4
-DATA neonConstants<>+2936(SB)/8, $0xbf7e404fc21d9cd4
-DATA neonConstants<>+2944(SB)/8, $0x3f951322ac7d83c7
-DATA neonConstants<>+2952(SB)/8, $0x3f951322ac7d83c7
-DATA neonConstants<>+2960(SB)/8, $0xbfb13e001a557553
-DATA neonConstants<>+2968(SB)/8, $0xbfb13e001a557553
-DATA neonConstants<>+2976(SB)/8, $0x3fd4a34cc4a60fa6
-DATA neonConstants<>+2984(SB)/8, $0x3fd4a34cc4a60fa6
-DATA neonConstants<>+2992(SB)/8, $0x3fdb0ee6072093ce
-DATA neonConstants<>+3000(SB)/8, $0x3fdb0ee6072093ce
-DATA neonConstants<>+3008(SB)/8, $0x46293e5939a08cea
-DATA neonConstants<>+3016(SB)/8, $0x46293e5939a08cea
-DATA neonConstants<>+3024(SB)/8, $0x4014000000000000
-DATA neonConstants<>+3032(SB)/8, $0x4014000000000000
-DATA neonConstants<>+3040(SB)/8, $0x4038000000000000
-DATA neonConstants<>+3048(SB)/8, $0x4038000000000000
-DATA neonConstants<>+3056(SB)/8, $0x4024000000000000
-DATA neonConstants<>+3064(SB)/8, $0x4024000000000000
-DATA neonConstants<>+3072(SB)/8, $0x3fab06730170ec66
-DATA neonConstants<>+3080(SB)/8, $0x3fab06730170ec66
-DATA neonConstants<>+3088(SB)/8, $0xbf948a090ee1cca6
-DATA neonConstants<>+3096(SB)/8, $0xbf948a090ee1cca6
-DATA neonConstants<>+3104(SB)/8, $0x3f7ef457426890f8
-DATA neonConstants<>+3112(SB)/8, $0x3f7ef457426890f8
-DATA neonConstants<>+3120(SB)/8, $0xbf7110e237426d24
-DATA neonConstants<>+3128(SB)/8, $0xbf7110e237426d24
-DATA neonConstants<>+3136(SB)/8, $0x3f704103d9afd066
-DATA neonConstants<>+3144(SB)/8, $0x3f704103d9afd066
-DATA neonConstants<>+3152(SB)/8, $0xbf81111111050bc0
-DATA neonConstants<>+3160(SB)/8, $0xbf81111111050bc0
-DATA neonConstants<>+3168(SB)/8, $0x3fb5555555555539
-DATA neonConstants<>+3176(SB)/8, $0x3fb5555555555539
-DATA neonConstants<>+3184(SB)/8, $0x3fc0c076609d8496
-DATA neonConstants<>+3192(SB)/8, $0x3fc0c076609d8496
-DATA neonConstants<>+3200(SB)/8, $0x3fc0fbe3343ffe59
-DATA neonConstants<>+3208(SB)/8, $0x3fc0fbe3343ffe59
-DATA neonConstants<>+3216(SB)/8, $0x3fc3b1c394a07465
-DATA neonConstants<>+3224(SB)/8, $0x3fc3b1c394a07465
-DATA neonConstants<>+3232(SB)/8, $0x3fc745cf8f09d88c
-DATA neonConstants<>+3240(SB)/8, $0x3fc745cf8f09d88c
-DATA neonConstants<>+3248(SB)/8, $0x3fcc71c72018cee5
-DATA neonConstants<>+3256(SB)/8, $0x3fcc71c72018cee5
-DATA neonConstants<>+3264(SB)/8, $0x3fd2492492476aca
-DATA neonConstants<>+3272(SB)/8, $0x3fd2492492476aca
-DATA neonConstants<>+3280(SB)/8, $0x3fd9999999999a39
-DATA neonConstants<>+3288(SB)/8, $0x3fd9999999999a39
-DATA neonConstants<>+3296(SB)/8, $0x4086200000000000
-DATA neonConstants<>+3304(SB)/8, $0x4086200000000000
-DATA neonConstants<>+3312(SB)/8, $0x4310000000000000
-DATA neonConstants<>+3320(SB)/8, $0x4310000000000000
-GLOBL neonConstants<>(SB), RODATA|NOPTR, $3328
+DATA neonConstants<>+864(SB)/8, $0x4086200000000000
+DATA neonConstants<>+872(SB)/8, $0x4086200000000000
+DATA neonConstants<>+880(SB)/8, $0xc087500000000000
+DATA neonConstants<>+888(SB)/8, $0xc087500000000000
+DATA neonConstants<>+896(SB)/8, $0x4086300000000000
+DATA neonConstants<>+904(SB)/8, $0x4086300000000000
+DATA neonConstants<>+912(SB)/8, $0x43380000000007fe
+DATA neonConstants<>+920(SB)/8, $0x43380000000007fe
+DATA neonConstants<>+928(SB)/8, $0x0010000000000000
+DATA neonConstants<>+936(SB)/8, $0x0010000000000000
+DATA neonConstants<>+944(SB)/8, $0xc04205966f2b4f12
+DATA neonConstants<>+952(SB)/8, $0xc04205966f2b4f12
+DATA neonConstants<>+960(SB)/8, $0x7ff0000000000000
+DATA neonConstants<>+968(SB)/8, $0x7ff0000000000000
+DATA neonConstants<>+976(SB)/8, $0x3fc4b47d0848d30c
+DATA neonConstants<>+984(SB)/8, $0x3fc4b47d0848d30c
+DATA neonConstants<>+992(SB)/8, $0x3fb683cdca2a27ce
+DATA neonConstants<>+1000(SB)/8, $0x3fb683cdca2a27ce
+DATA neonConstants<>+1008(SB)/8, $0x3fbeb9d2c9df957e
+DATA neonConstants<>+1016(SB)/8, $0x3fbeb9d2c9df957e
+DATA neonConstants<>+1024(SB)/8, $0x3fc10abbe149f39f
+DATA neonConstants<>+1032(SB)/8, $0x3fc10abbe149f39f
+DATA neonConstants<>+1040(SB)/8, $0x3fc3b18be9653a85
+DATA neonConstants<>+1048(SB)/8, $0x3fc3b18be9653a85
+DATA neonConstants<>+1056(SB)/8, $0x3fc745cf03af86e5
+DATA neonConstants<>+1064(SB)/8, $0x3fc745cf03af86e5
+DATA neonConstants<>+1072(SB)/8, $0x3fcc71c7273cd4dc
+DATA neonConstants<>+1080(SB)/8, $0x3fcc71c7273cd4dc
+DATA neonConstants<>+1088(SB)/8, $0x3fd24924923d0cb1
+DATA neonConstants<>+1096(SB)/8, $0x3fd24924923d0cb1
+DATA neonConstants<>+1104(SB)/8, $0x3fd999999999a418
+DATA neonConstants<>+1112(SB)/8, $0x3fd999999999a418
+DATA neonConstants<>+1120(SB)/8, $0x3fe5555555555555
+DATA neonConstants<>+1128(SB)/8, $0x3fe5555555555555
+DATA neonConstants<>+1136(SB)/8, $0x4086280000000000
+DATA neonConstants<>+1144(SB)/8, $0x4086280000000000
+DATA neonConstants<>+1152(SB)/8, $0xc044000000000000
+DATA neonConstants<>+1160(SB)/8, $0xc044000000000000
+DATA neonConstants<>+1168(SB)/8, $0x3e21f7f3b9b968b1
+DATA neonConstants<>+1176(SB)/8, $0x3e21f7f3b9b968b1
+DATA neonConstants<>+1184(SB)/8, $0x3e927e4d40e7c665
+DATA neonConstants<>+1192(SB)/8, $0x3e927e4d40e7c665
+DATA neonConstants<>+1200(SB)/8, $0x3efa01a01a9eda94
+DATA neonConstants<>+1208(SB)/8, $0x3efa01a01a9eda94
+DATA neonConstants<>+1216(SB)/8, $0x3f56c16c16c15a5f
+DATA neonConstants<>+1224(SB)/8, $0x3f56c16c16c15a5f
+DATA neonConstants<>+1232(SB)/8, $0x3fa5555555555557
+DATA neonConstants<>+1240(SB)/8, $0x3fa5555555555557
+DATA neonConstants<>+1248(SB)/8, $0x3fe0000000000000
+DATA neonConstants<>+1256(SB)/8, $0x3fe0000000000000
+DATA neonConstants<>+1264(SB)/8, $0x4034000000000000
+DATA neonConstants<>+1272(SB)/8, $0x4034000000000000
+DATA neonConstants<>+1280(SB)/8, $0x3fd45f306dc9c883
+DATA neonConstants<>+1288(SB)/8, $0x3fd45f306dc9c883
+DATA neonConstants<>+1296(SB)/8, $0x4338000000000000
+DATA neonConstants<>+1304(SB)/8, $0x4338000000000000
+DATA neonConstants<>+1312(SB)/8, $0x41d0000000000000
+DATA neonConstants<>+1320(SB)/8, $0x41d0000000000000
+DATA neonConstants<>+1328(SB)/8, $0x400921fb54442d18
+DATA neonConstants<>+1336(SB)/8, $0x400921fb54442d18
+DATA neonConstants<>+1344(SB)/8, $0x3ca1a62633145c07
+DATA neonConstants<>+1352(SB)/8, $0x3ca1a62633145c07
+DATA neonConstants<>+1360(SB)/8, $0xb92f1976b7ed8fbc
+DATA neonConstants<>+1368(SB)/8, $0xb92f1976b7ed8fbc
+DATA neonConstants<>+1376(SB)/8, $0x3ce89a4ad3777ac0
+DATA neonConstants<>+1384(SB)/8, $0x3ce89a4ad3777ac0
+DATA neonConstants<>+1392(SB)/8, $0xbd6ae513a2283d93
+DATA neonConstants<>+1400(SB)/8, $0xbd6ae513a2283d93
+DATA neonConstants<>+1408(SB)/8, $0x3de612401604c802
+DATA neonConstants<>+1416(SB)/8, $0x3de612401604c802
+DATA neonConstants<>+1424(SB)/8, $0xbe5ae6455a1e8706
+DATA neonConstants<>+1432(SB)/8, $0xbe5ae6455a1e8706
+DATA neonConstants<>+1440(SB)/8, $0x3ec71de3a545690e
+DATA neonConstants<>+1448(SB)/8, $0x3ec71de3a545690e
+DATA neonConstants<>+1456(SB)/8, $0xbf2a01a01a018ab0
+DATA neonConstants<>+1464(SB)/8, $0xbf2a01a01a018ab0
+DATA neonConstants<>+1472(SB)/8, $0x3f81111111111107
+DATA neonConstants<>+1480(SB)/8, $0x3f81111111111107
+DATA neonConstants<>+1488(SB)/8, $0xbfc5555555555555
+DATA neonConstants<>+1496(SB)/8, $0xbfc5555555555555
+DATA neonConstants<>+1504(SB)/8, $0x4018000000000000
+DATA neonConstants<>+1512(SB)/8, $0x4018000000000000
+DATA neonConstants<>+1520(SB)/8, $0x400c000000000000
+DATA neonConstants<>+1528(SB)/8, $0x400c000000000000
+DATA neonConstants<>+1536(SB)/8, $0xbfd5000000000000
+DATA neonConstants<>+1544(SB)/8, $0xbfd5000000000000
+DATA neonConstants<>+1552(SB)/8, $0xc0226e66fd5f8b85
+DATA neonConstants<>+1560(SB)/8, $0xc0226e66fd5f8b85
+DATA neonConstants<>+1568(SB)/8, $0xc01b94f8f4deeab1
+DATA neonConstants<>+1576(SB)/8, $0xc01b94f8f4deeab1
+DATA neonConstants<>+1584(SB)/8, $0x3ffa7d3389d9b198
+DATA neonConstants<>+1592(SB)/8, $0x3ffa7d3389d9b198
+DATA neonConstants<>+1600(SB)/8, $0x3fefeefd385a115a
+DATA neonConstants<>+1608(SB)/8, $0x3fefeefd385a115a
+DATA neonConstants<>+1616(SB)/8, $0xc000e3f3781e7985
+DATA neonConstants<>+1624(SB)/8, $0xc000e3f3781e7985
+DATA neonConstants<>+1632(SB)/8, $0xbfecb6895161bb8d
+DATA neonConstants<>+1640(SB)/8, $0xbfecb6895161bb8d
+DATA neonConstants<>+1648(SB)/8, $0x3fdd8b1f4ed91826
+DATA neonConstants<>+1656(SB)/8, $0x3fdd8b1f4ed91826
+DATA neonConstants<>+1664(SB)/8, $0xbfe2532165b36701
+DATA neonConstants<>+1672(SB)/8, $0xbfe2532165b36701
+DATA neonConstants<>+1680(SB)/8, $0xbfea36dfa543f723
+DATA neonConstants<>+1688(SB)/8, $0xbfea36dfa543f723
+DATA neonConstants<>+1696(SB)/8, $0x3fd090bdde398a43
+DATA neonConstants<>+1704(SB)/8, $0x3fd090bdde398a43
+DATA neonConstants<>+1712(SB)/8, $0x3fbd1e76779955c5
+DATA neonConstants<>+1720(SB)/8, $0x3fbd1e76779955c5
+DATA neonConstants<>+1728(SB)/8, $0xbfe33973f9584af3
+DATA neonConstants<>+1736(SB)/8, $0xbfe33973f9584af3
+DATA neonConstants<>+1744(SB)/8, $0xbfbc321cb15a720a
+DATA neonConstants<>+1752(SB)/8, $0xbfbc321cb15a720a
+DATA neonConstants<>+1760(SB)/8, $0x3fd43dea73c0680e
+DATA neonConstants<>+1768(SB)/8, $0x3fd43dea73c0680e
+DATA neonConstants<>+1776(SB)/8, $0xbfceb306e3abbc3d
+DATA neonConstants<>+1784(SB)/8, $0xbfceb306e3abbc3d
+DATA neonConstants<>+1792(SB)/8, $0xbfd44c76e283e164
+DATA neonConstants<>+1800(SB)/8, $0xbfd44c76e283e164
+DATA neonConstants<>+1808(SB)/8, $0x3fcd1ed68d8a33d5
+DATA neonConstants<>+1816(SB)/8, $0x3fcd1ed68d8a33d5
+DATA neonConstants<>+1824(SB)/8, $0x3fa079caf0f3286c
+DATA neonConstants<>+1832(SB)/8, $0x3fa079caf0f3286c
+DATA neonConstants<>+1840(SB)/8, $0xbfd91ad2b80c723b
+DATA neonConstants<>+1848(SB)/8, $0xbfd91ad2b80c723b
+DATA neonConstants<>+1856(SB)/8, $0x3fb6b6f404a9a593
+DATA neonConstants<>+1864(SB)/8, $0x3fb6b6f404a9a593
+DATA neonConstants<>+1872(SB)/8, $0x3fd258c3ea60e52d
+DATA neonConstants<>+1880(SB)/8, $0x3fd258c3ea60e52d
+DATA neonConstants<>+1888(SB)/8, $0xbff29aeaeeb98e39
+DATA neonConstants<>+1896(SB)/8, $0xbff29aeaeeb98e39
+DATA neonConstants<>+1904(SB)/8, $0x3fe72615fefc0e85
+DATA neonConstants<>+1912(SB)/8, $0x3fe72615fefc0e85
+DATA neonConstants<>+1920(SB)/8, $0x403b800000000000
+DATA neonConstants<>+1928(SB)/8, $0x403b800000000000
+DATA neonConstants<>+1936(SB)/8, $0x4010000000000000
+DATA neonConstants<>+1944(SB)/8, $0x4010000000000000
+DATA neonConstants<>+1952(SB)/8, $0xbfdc000000000000
+DATA neonConstants<>+1960(SB)/8, $0xbfdc000000000000
+DATA neonConstants<>+1968(SB)/8, $0xbf7bb889b00479f0
+DATA neonConstants<>+1976(SB)/8, $0xbf7bb889b00479f0
+DATA neonConstants<>+1984(SB)/8, $0xbf7ba0e117ee2711
+DATA neonConstants<>+1992(SB)/8, $0xbf7ba0e117ee2711
+DATA neonConstants<>+2000(SB)/8, $0x3f93d8bedbe9ec84
+DATA neonConstants<>+2008(SB)/8, $0x3f93d8bedbe9ec84
+DATA neonConstants<>+2016(SB)/8, $0x3f9200e5d3631504
+DATA neonConstants<>+2024(SB)/8, $0x3f9200e5d3631504
+DATA neonConstants<>+2032(SB)/8, $0xbfa54b60bfde0589
+DATA neonConstants<>+2040(SB)/8, $0xbfa54b60bfde0589
+DATA neonConstants<>+2048(SB)/8, $0xbf9ac055e2b8ac85
+DATA neonConstants<>+2056(SB)/8, $0xbf9ac055e2b8ac85
+DATA neonConstants<>+2064(SB)/8, $0x3fb7315acc19aaab
+DATA neonConstants<>+2072(SB)/8, $0x3fb7315acc19aaab
+DATA neonConstants<>+2080(SB)/8, $0x3f84df30d4e763ce
+DATA neonConstants<>+2088(SB)/8, $0x3f84df30d4e763ce
+DATA neonConstants<>+2096(SB)/8, $0xbfc90ca38886f164
+DATA neonConstants<>+2104(SB)/8, $0xbfc90ca38886f164
+DATA neonConstants<>+2112(SB)/8, $0x3fc0d0a7b799004d
+DATA neonConstants<>+2120(SB)/8, $0x3fc0d0a7b799004d
+DATA neonConstants<>+2128(SB)/8, $0x3fd4840c0bc7d854
+DATA neonConstants<>+2136(SB)/8, $0x3fd4840c0bc7d854
+DATA neonConstants<>+2144(SB)/8, $0xbfe69f6de9f4783e
+DATA neonConstants<>+2152(SB)/8, $0xbfe69f6de9f4783e
+DATA neonConstants<>+2160(SB)/8, $0x3fccb1669e149db3
+DATA neonConstants<>+2168(SB)/8, $0x3fccb1669e149db3
+DATA neonConstants<>+2176(SB)/8, $0x3ff8c98145376fba
+DATA neonConstants<>+2184(SB)/8, $0x3ff8c98145376fba
+DATA neonConstants<>+2192(SB)/8, $0xc010a65e66d8f39c
+DATA neonConstants<>+2200(SB)/8, $0xc010a65e66d8f39c
+DATA neonConstants<>+2208(SB)/8, $0x401a267a16176f5c
+DATA neonConstants<>+2216(SB)/8, $0x401a267a16176f5c
+DATA neonConstants<>+2224(SB)/8, $0xc01eccbcbc66832a
+DATA neonConstants<>+2232(SB)/8, $0xc01eccbcbc66832a
+DATA neonConstants<>+2240(SB)/8, $0x401d671b460d7110
+DATA neonConstants<>+2248(SB)/8, $0x401d671b460d7110
+DATA neonConstants<>+2256(SB)/8, $0xc01792f364cf2bdd
+DATA neonConstants<>+2264(SB)/8, $0xc01792f364cf2bdd
+DATA neonConstants<>+2272(SB)/8, $0x40102bfff5f3fe56
+DATA neonConstants<>+2280(SB)/8, $0x40102bfff5f3fe56
+DATA neonConstants<>+2288(SB)/8, $0xc0032b1220caf334
+DATA neonConstants<>+2296(SB)/8, $0xc0032b1220caf334
+DATA neonConstants<>+2304(SB)/8, $0x3ff3b35b725c71c9
+DATA neonConstants<>+2312(SB)/8, $0x3ff3b35b725c71c9
+DATA neonConstants<>+2320(SB)/8, $0x4012000000000000
+DATA neonConstants<>+2328(SB)/8, $0x4012000000000000
+DATA neonConstants<>+2336(SB)/8, $0xbf873be70ac0f36e
+DATA neonConstants<>+2344(SB)/8, $0xbf873be70ac0f36e
+DATA neonConstants<>+2352(SB)/8, $0x3f759a9ecd900146
+DATA neonConstants<>+2360(SB)/8, $0x3f759a9ecd900146
+DATA neonConstants<>+2368(SB)/8, $0xbf5eba51a1a324da
+DATA neonConstants<>+2376(SB)/8, $0xbf5eba51a1a324da
+DATA neonConstants<>+2384(SB)/8, $0x3f4b8d7b153661d7
+DATA neonConstants<>+2392(SB)/8, $0x3f4b8d7b153661d7
+DATA neonConstants<>+2400(SB)/8, $0xbf43812073f2c053
+DATA neonConstants<>+2408(SB)/8, $0xbf43812073f2c053
+DATA neonConstants<>+2416(SB)/8, $0x3f4a019ff588b7be
+DATA neonConstants<>+2424(SB)/8, $0x3f4a019ff588b7be
+DATA neonConstants<>+2432(SB)/8, $0xbf66c16c16bbff83
+DATA neonConstants<>+2440(SB)/8, $0xbf66c16c16bbff83
+DATA neonConstants<>+2448(SB)/8, $0x3fb5555555555551
+DATA neonConstants<>+2456(SB)/8, $0x3fb5555555555551
+DATA neonConstants<>+2464(SB)/8, $0x3fdacfe390c97d6a
+DATA neonConstants<>+2472(SB)/8, $0x3fdacfe390c97d6a
+DATA neonConstants<>+2480(SB)/8, $0x4008000000000000
+DATA neonConstants<>+2488(SB)/8, $0x4008000000000000
+DATA neonConstants<>+2496(SB)/8, $0x3e925e088a90950d
+DATA neonConstants<>+2504(SB)/8, $0x3e925e088a90950d
+DATA neonConstants<>+2512(SB)/8, $0xbea381d01175c308
+DATA neonConstants<>+2520(SB)/8, $0xbea381d01175c308
+DATA neonConstants<>+2528(SB)/8, $0x3eaf0cba74abbd43
+DATA neonConstants<>+2536(SB)/8, $0x3eaf0cba74abbd43
+DATA neonConstants<>+2544(SB)/8, $0xbec08f56de465738
+DATA neonConstants<>+2552(SB)/8, $0xbec08f56de465738
+DATA neonConstants<>+2560(SB)/8, $0x3ed261944a151ade
+DATA neonConstants<>+2568(SB)/8, $0x3ed261944a151ade
+DATA neonConstants<>+2576(SB)/8, $0xbee3d4d9958e9a76
+DATA neonConstants<>+2584(SB)/8, $0xbee3d4d9958e9a76
+DATA neonConstants<>+2592(SB)/8, $0x3ef58091990989e5
+DATA neonConstants<>+2600(SB)/8, $0x3ef58091990989e5
+DATA neonConstants<>+2608(SB)/8, $0xbf078d8ef9d26366
+DATA neonConstants<>+2616(SB)/8, $0xbf078d8ef9d26366
+DATA neonConstants<>+2624(SB)/8, $0x3f1a127ca4398f0e
+DATA neonConstants<>+2632(SB)/8, $0x3f1a127ca4398f0e
+DATA neonConstants<>+2640(SB)/8, $0xbf2d3fd6acd7532e
+DATA neonConstants<>+2648(SB)/8, $0xbf2d3fd6acd7532e
+DATA neonConstants<>+2656(SB)/8, $0x3f40b36af60dd79d
+DATA neonConstants<>+2664(SB)/8, $0x3f40b36af60dd79d
+DATA neonConstants<>+2672(SB)/8, $0xbf538ac5bfc7269d
+DATA neonConstants<>+2680(SB)/8, $0xbf538ac5bfc7269d
+DATA neonConstants<>+2688(SB)/8, $0x3f67add6eadeb38b
+DATA neonConstants<>+2696(SB)/8, $0x3f67add6eadeb38b
+DATA neonConstants<>+2704(SB)/8, $0xbf7e404fc21d9cd4
+DATA neonConstants<>+2712(SB)/8, $0xbf7e404fc21d9cd4
+DATA neonConstants<>+2720(SB)/8, $0x3f951322ac7d83c7
+DATA neonConstants<>+2728(SB)/8, $0x3f951322ac7d83c7
+DATA neonConstants<>+2736(SB)/8, $0xbfb13e001a557553
+DATA neonConstants<>+2744(SB)/8, $0xbfb13e001a557553
+DATA neonConstants<>+2752(SB)/8, $0x3fd4a34cc4a60fa6
+DATA neonConstants<>+2760(SB)/8, $0x3fd4a34cc4a60fa6
+DATA neonConstants<>+2768(SB)/8, $0x3fdb0ee6072093ce
+DATA neonConstants<>+2776(SB)/8, $0x3fdb0ee6072093ce
+DATA neonConstants<>+2784(SB)/8, $0x46293e5939a08cea
+DATA neonConstants<>+2792(SB)/8, $0x46293e5939a08cea
+DATA neonConstants<>+2800(SB)/8, $0x4014000000000000
+DATA neonConstants<>+2808(SB)/8, $0x4014000000000000
+DATA neonConstants<>+2816(SB)/8, $0x4038000000000000
+DATA neonConstants<>+2824(SB)/8, $0x4038000000000000
+DATA neonConstants<>+2832(SB)/8, $0x4024000000000000
+DATA neonConstants<>+2840(SB)/8, $0x4024000000000000
+DATA neonConstants<>+2848(SB)/8, $0x3fab06730170ec66
+DATA neonConstants<>+2856(SB)/8, $0x3fab06730170ec66
+DATA neonConstants<>+2864(SB)/8, $0xbf948a090ee1cca6
+DATA neonConstants<>+2872(SB)/8, $0xbf948a090ee1cca6
+DATA neonConstants<>+2880(SB)/8, $0x3f7ef457426890f8
+DATA neonConstants<>+2888(SB)/8, $0x3f7ef457426890f8
+DATA neonConstants<>+2896(SB)/8, $0xbf7110e237426d24
+DATA neonConstants<>+2904(SB)/8, $0xbf7110e237426d24
+DATA neonConstants<>+2912(SB)/8, $0x3f704103d9afd066
+DATA neonConstants<>+2920(SB)/8, $0x3f704103d9afd066
+DATA neonConstants<>+2928(SB)/8, $0xbf81111111050bc0
+DATA neonConstants<>+2936(SB)/8, $0xbf81111111050bc0
+DATA neonConstants<>+2944(SB)/8, $0x3fb5555555555539
+DATA neonConstants<>+2952(SB)/8, $0x3fb5555555555539
+DATA neonConstants<>+2960(SB)/8, $0x3fc0c076609d8496
+DATA neonConstants<>+2968(SB)/8, $0x3fc0c076609d8496
+DATA neonConstants<>+2976(SB)/8, $0x3fc0fbe3343ffe59
+DATA neonConstants<>+2984(SB)/8, $0x3fc0fbe3343ffe59
+DATA neonConstants<>+2992(SB)/8, $0x3fc3b1c394a07465
+DATA neonConstants<>+3000(SB)/8, $0x3fc3b1c394a07465
+DATA neonConstants<>+3008(SB)/8, $0x3fc745cf8f09d88c
+DATA neonConstants<>+3016(SB)/8, $0x3fc745cf8f09d88c
+DATA neonConstants<>+3024(SB)/8, $0x3fcc71c72018cee5
+DATA neonConstants<>+3032(SB)/8, $0x3fcc71c72018cee5
+DATA neonConstants<>+3040(SB)/8, $0x3fd2492492476aca
+DATA neonConstants<>+3048(SB)/8, $0x3fd2492492476aca
+DATA neonConstants<>+3056(SB)/8, $0x3fd9999999999a39
+DATA neonConstants<>+3064(SB)/8, $0x3fd9999999999a39
+DATA neonConstants<>+3072(SB)/8, $0x4310000000000000
+DATA neonConstants<>+3080(SB)/8, $0x4310000000000000
+GLOBL neonConstants<>(SB), RODATA|NOPTR, $3088

@@ -46,14 +46,30 @@ func timesPowerOfTwo(p, k V) V {
 
 // Exp is within 1 ULP everywhere, with gradual underflow.
 func Exp(x V) V {
-	r, k := expReduce(x.AtLeast(-746).AtMost(710), 2*ExponentBias)
-	return timesPowerOfTwo(r.Polynomial(expSeries), k)
+	x = x.Copy()
+	size := Fill(x[0].lanes, 0)
+	for i := range x {
+		size = size.Max(x[i : i+1].Abs()) // both paths pass on a NaN
+	}
+	IfElse(size.Less(708).All(), func() { x.Set(expNormal(x)) }, func() {
+		r, k := expReduce(x.AtLeast(-746).AtMost(710), 2*ExponentBias)
+		x.Set(timesPowerOfTwo(r.Polynomial(expSeries), k))
+	})
+	return x
+}
+
+// All is the condition that m holds in every lane.
+func (m Mask) All() Condition { return m.Bits().Is(1<<V(m).Len() - 1) }
+
+// expNormal is [Exp] where the result is a normal number.
+func expNormal(x V) V {
+	r, k := expReduce(x, ExponentBias)
+	return r.Polynomial(expSeries).Mul(k.ShiftLeft(MantissaBits))
 }
 
 // ExpNonPositive is a quicker [Exp] for x ≤ 0 or NaN. It gives 0 below about -708.7.
 func ExpNonPositive(x V) V {
-	r, k := expReduce(x.AtLeast(-709), ExponentBias) // where the biased exponent, and so 2^n, is 0
-	return r.Polynomial(expSeries).Mul(k.ShiftLeft(MantissaBits))
+	return expNormal(x.AtLeast(-709)) // where the biased exponent, and so 2^n, is 0
 }
 
 // powerSeries is 2^r for |r| ≤ 1/2, one degree short of full accuracy.

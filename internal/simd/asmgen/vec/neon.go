@@ -12,7 +12,7 @@ var NEON = &InstructionSet{name: "neon", machine: neon{}, lanes: 2, constantWord
 	registers: [3][]int{slices.Delete(upTo(26), 18, 19), upTo(32)}}
 
 // neon emits vector arithmetic as WORDs, since the Go assembler knows little of it. Each
-// has its text in the GNU syntax as a comment, which a test has an assembler encode.
+// has its text in the GNU syntax as a comment, which CI checks against an assembler.
 type neon struct{}
 
 // An encoding is an instruction with zeros for its registers. In its text, D, N and M
