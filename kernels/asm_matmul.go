@@ -173,7 +173,9 @@ func (p *product) byPanels() {
 		}
 		for k := 0; k < p.inner; k += depth {
 			block := productBlock{firstCol: j, endCol: end, firstInner: k, endInner: min(k+depth, p.inner)}
-			if !p.transB && !p.streamsB() && !fetched {
+			if packB && !p.transB && p.part == whole && p.b.Rows*p.b.Cols > cachedInL2 && cols >= wideCols {
+				p.packByRows(&block, bStore)
+			} else if !p.transB && !p.streamsB() && !fetched {
 				p.asm.prefetchBlock(p.b, k, j, block.endInner-k, end-j)
 			}
 			for i := 0; i < rows; i += height {
@@ -192,14 +194,14 @@ func (p *product) byPanels() {
 // streamsB reports whether b has rows so long, and is used so little, that it is best
 // read straight from memory, along as few rows as the processor can follow at once.
 func (p *product) streamsB() bool {
-	return !p.transB && p.c.Rows <= 16 && p.b.Cols >= 2048
+	return !p.transB && p.c.Rows <= 4 && p.b.Cols >= 2048
 }
 
 // depthLimit returns the most of the inner dimension that one block may take.
 func (p *product) depthLimit() int {
 	switch {
 	case p.streamsB():
-		return 16
+		return 8
 	case p.c.Rows < packRows && !p.transB && p.c.Cols > wideCols/2:
 		return 32 // b is read in place, so a panel's rows must not evict each other
 	case p.transA && p.c.Cols < wideCols:
@@ -225,6 +227,8 @@ type productBlock struct {
 	firstCol, endCol, firstInner, endInner int
 	// upcoming holds up to two stretches of memory for the panels to fetch as they work.
 	upcoming [2][]float64
+	// packed says that the copy of b is made already.
+	packed bool
 }
 
 // upcoming returns what the block after the one at row i reads, where that is large and
@@ -306,9 +310,9 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 		if bStore == nil {
 			b = p.b.Data[from*bStride+j:]
 		} else {
-			b, bStride = bStore, (width+p.asm.VectorWidth-1)&-p.asm.VectorWidth
+			b, bStride = bStore, p.asm.packedWidth(width)
 			bStore = bStore[(to-from)*bStride:]
-			if i == 0 {
+			if i == 0 && !block.packed {
 				p.packPanel(b, bStride, from, j, to-from, width)
 			}
 		}
@@ -320,6 +324,27 @@ func (p *product) multiplyBlock(block *productBlock, i, rows int, aStore, bStore
 		p.asm.Panel[width](&p.c.Data[i*p.c.Stride+j], p.c.Stride, &a[(from-k)*aColStride], aRowStride, aColStride,
 			&b[0], bStride, rows, width, to-from, p.alpha, beta, ahead, step, cAhead)
 	}
+}
+
+// packedWidth rounds a panel's width up to whole registers.
+func (asm assembly) packedWidth(width int) int {
+	return (width + asm.VectorWidth - 1) & -asm.VectorWidth
+}
+
+// packByRows copies all the panels of a block of b, a few rows at a time. A block too
+// large for the cache would otherwise be fetched once for each panel that shares a line.
+func (p *product) packByRows(block *productBlock, store []float64) {
+	const rows = 8
+	depth := block.endInner - block.firstInner
+	for k := 0; k < depth; k += rows {
+		for j, width, panel := block.firstCol, 0, store; j < block.endCol; j += width {
+			width = p.asm.nextPanel(block.endCol - j)
+			stride := p.asm.packedWidth(width)
+			p.packPanel(panel[k*stride:], stride, block.firstInner+k, j, min(rows, depth-k), width)
+			panel = panel[depth*stride:]
+		}
+	}
+	block.packed = true
 }
 
 // packPanel copies the depth×width part of op(b) whose corner is (k, j).

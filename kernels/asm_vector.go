@@ -141,7 +141,11 @@ func (asm assembly) normals(dst []float64, seed uint64) {
 func (asm assembly) transpose(dst, src simd.Matrix) {
 	checkMatrix(&src, dst.Cols, dst.Rows)
 	checkMatrix(&dst, src.Cols, src.Rows)
-	const height, width = 32, 256
+	const width = 256
+	height := 32
+	if src.Stride%256 == 0 && dst.Stride%256 != 0 {
+		height = 8 // all the rows of src fall in the same few sets of the L1 cache
+	}
 	for i := 0; i < src.Rows; i += height {
 		for j := 0; j < src.Cols; j += width {
 			asm.transposeBlock(dst.Data[j*dst.Stride+i:], dst.Stride, src.Data[i*src.Stride+j:], src.Stride,

@@ -42,7 +42,8 @@ func TestMatMul(t *testing.T) {
 		// These cross the edges of every kind of block.
 		shapes := [][3]int{{1, 1100, 21}, {21, 1100, 1}, {2, 1100, 5}}
 		if !testing.Short() {
-			shapes = append(shapes, [3]int{3, 40, 1000}, [3]int{5, 35, 2051}, [3]int{9, 700, 100}, [3]int{135, 270, 101}, [3]int{26, 9, 493}, [3]int{25, 260, 490}, [3]int{300, 130, 14})
+			shapes = append(shapes, [3]int{3, 40, 1000}, [3]int{4, 35, 2051}, [3]int{9, 700, 100}, [3]int{135, 270, 101}, [3]int{26, 9, 493}, [3]int{25, 260, 490}, [3]int{300, 130, 14},
+				[3]int{24, 70, 1003}, [3]int{4400, 15, 35}, [3]int{66, 1100, 65})
 		}
 		for range cases(600) {
 			side := func() int { return rng.IntN(pick(rng, 3, 6, 18, 42)) }

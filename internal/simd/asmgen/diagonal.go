@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/boostvi/boostvi/internal/simd/asmgen/vec"
 )
 
@@ -51,7 +49,10 @@ func diagonalRoutines() {
 
 // groupSizes returns how many components to take at a time: enough for eight
 // independent sums, and two at least. Smaller groups take those that are left.
-func groupSizes() []int { return slices.Compact([]int{max(2, 8*vec.Lanes()/tile), 2, 1}) }
+func groupSizes() []int {
+	most := max(2, 8*vec.Lanes()/tile)
+	return each(most, func(i int) int { return most - i })
+}
 
 // overDimensions emits body for each dimension j from first on, moving down the given tiles.
 func overDimensions(j vec.R, tiles []vec.R, body func()) {
