@@ -12,7 +12,7 @@
 //   - [github.com/boostvi/boostvi/posterior] summarises, saves, exports and plots a fit.
 //
 // Beneath them, [github.com/boostvi/boostvi/mixture] has the densities and
-// [github.com/boostvi/boostvi/kernels] the hot loops. Those run in this package's
-// AVX2 assembly, through a BLAS found at run time, or in Go. Without cgo they run in Go
-// unless the build has the tag boostvi_asm.
+// [github.com/boostvi/boostvi/kernels] the hot loops. Those run in assembly for
+// AVX2, AVX-512 or NEON, through a BLAS found at run time, or in Go. Without cgo they
+// run in Go unless the build has the tag boostvi_asm.
 package boostvi

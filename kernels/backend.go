@@ -18,8 +18,8 @@ import (
 // Backend is one implementation of the kernels. The zero value is the automatic
 // choice. A Backend is safe for concurrent use, and on one machine it always gives
 // the same bits for the same call. Different backends agree to rounding error, but
-// those of amd64 turn a seed into other random draws than Go does. avx2 and avx512 give
-// the same bits.
+// avx2 and avx512, which give the same bits as each other, turn a seed into other random
+// draws than the rest do.
 type Backend simd.Backend
 
 func backendOf(t *simd.Table) Backend { return Backend(simd.NewBackend(t)) }

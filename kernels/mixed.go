@@ -31,8 +31,8 @@ func blasGains(base *simd.Table, library string) bool {
 }
 
 // automaticMix returns the mix of base and a BLAS that the automatic choice runs, or nil
-// if it uses no BLAS. On amd64 the assembly measures as fast as OpenBLAS, or faster, on
-// every shape. A BLAS picks its instructions whatever GODEBUG says.
+// if it uses no BLAS. On amd64 the assembly measures level with OpenBLAS, or faster, on
+// the benchmarks' shapes. A BLAS picks its instructions whatever GODEBUG says.
 func automaticMix(base *simd.Table, p processor) *mix {
 	if base != goTable && base.Name != "neon" || p.restricted() {
 		return nil
