@@ -12,7 +12,10 @@ import (
 )
 
 // GradientAt is vi.CheckGradient. Its own errors start with "vi: ".
-func GradientAt(t target.Target, z []float64) error {
+func GradientAt(t target.Target, z []float64) error { return gradientWithin(t, z, 0) }
+
+// gradientWithin lets each derivative be off by a further share of itself, the slack.
+func gradientWithin(t target.Target, z []float64, slack float64) error {
 	if len(z) != t.Dim() || len(z) == 0 {
 		return fmt.Errorf("vi: the point has %d coordinates, but the target takes %d", len(z), t.Dim())
 	}
@@ -23,9 +26,9 @@ func GradientAt(t target.Target, z []float64) error {
 	if math.IsNaN(logp[0]) || math.IsInf(logp[0], 0) {
 		return fmt.Errorf("vi: cannot check the gradient where the log density is %g", logp[0])
 	}
-	err := compareGradient(t, func(j int) string { return target.NameAt(t, z, j) }, z, logp[0], grad)
+	err := compareGradient(t, func(j int) string { return target.NameAt(t, z, j) }, z, logp[0], grad, slack)
 	if constrained, ok := t.(interface{ naturalScale() *NaturalScale }); ok && err != nil {
-		return constrained.naturalScale().blameDensity(z, err)
+		return constrained.naturalScale().blameDensity(z, slack, err)
 	}
 	return err
 }
@@ -48,19 +51,19 @@ func (c *NaturalScale) naturalScale() *NaturalScale { return c }
 
 // blameDensity restates a failed check on the scale of the hand-written density, if it
 // fails there too: an ordered vector or a simplex spreads one mistake over many coordinates.
-func (c *NaturalScale) blameDensity(z []float64, fallback error) error {
+func (c *NaturalScale) blameDensity(z []float64, slack float64, fallback error) error {
 	x := make([]float64, c.density.Dim())
 	c.forward(mat.NewDense(1, len(x), x), mat.NewDense(1, len(z), z))
 	logp, grad := []float64{0}, make([]float64, len(x))
 	if c.density.LogDensity(logp, mat.NewDense(1, len(x), grad), mat.NewDense(1, len(x), x)) == nil {
-		if err := compareGradient(c.density, func(j int) string { return c.names[j] }, x, logp[0], grad); err != nil {
+		if err := compareGradient(c.density, func(j int) string { return c.names[j] }, x, logp[0], grad, slack); err != nil {
 			return err
 		}
 	}
 	return fallback
 }
 
-func compareGradient(t target.Target, name func(j int) string, z []float64, logp float64, grad []float64) error {
+func compareGradient(t target.Target, name func(j int) string, z []float64, logp float64, grad []float64, slack float64) error {
 	const mostListed = 5
 	p := prober{target: t, logp: logp, points: mat.NewDense(2, len(z), slices.Concat(z, z))}
 	var faults []string
@@ -70,7 +73,7 @@ func compareGradient(t target.Target, name func(j int) string, z []float64, logp
 		if err != nil {
 			return err
 		}
-		if !differs {
+		if !differs || math.Abs(g-slope) < slack*math.Abs(slope) {
 			continue
 		}
 		if wrong++; wrong > mostListed {

@@ -17,9 +17,10 @@ import (
 
 // Gradient returns an error if the gradient disagrees with the values at draws
 // from c. GradientAt names the coordinate but is slow, so it runs only at
-// draws where the slope along one line is off by enough to matter.
+// draws where the slope along one line is off by enough to matter. A gradient has rounding
+// errors of its own, which the values do not show, so a smaller fault is let pass there too.
 func Gradient(t *target.Evaluator, source target.Source, rng *rand.Rand, c family.Component) error {
-	const points, reach = 4, 1e-4
+	const points, reach, matters = 4, 1e-4, 0.002
 	if !t.HasGradient || target.HasExactGradient(t.Target) {
 		return nil
 	}
@@ -42,7 +43,7 @@ func Gradient(t *target.Evaluator, source target.Source, rng *rand.Rand, c famil
 	var suspects [][]float64
 	for i := range points {
 		claimed, measured := t.Ops.Dot(dense.Row(grad, 3*i+1), dense.Row(draws, points+i)), (logp[3*i+2]-logp[3*i])/(2*reach)
-		if math.Abs(claimed-measured) > 0.02+0.002*math.Abs(measured) {
+		if math.Abs(claimed-measured) > 0.02+matters*math.Abs(measured) {
 			suspects = append(suspects, dense.Row(draws, i))
 		}
 	}
@@ -52,7 +53,7 @@ func Gradient(t *target.Evaluator, source target.Source, rng *rand.Rand, c famil
 	}
 	var wrong error
 	for _, point := range suspects[:2] {
-		if wrong = GradientAt(t.Target, point); wrong == nil {
+		if wrong = gradientWithin(t.Target, point, matters); wrong == nil {
 			return nil
 		}
 	}
