@@ -19,6 +19,8 @@ type hessian struct {
 	pattern     sparse.Pattern
 	// rankOnes are on the same coordinates, counted as the pattern counts them.
 	rankOnes []rankOne
+	// barred marks the coordinates of the target that may not be scales.
+	barred []bool
 
 	// groups lists the rows that each probe moves, and probeOf is its inverse. A hub has a
 	// probe to itself. Its own row mixes the other probes' columns, so is read by symmetry.
@@ -32,7 +34,7 @@ type hessian struct {
 
 func newHessian(p *prober, s *sparsity, coordinates []int) *hessian {
 	n := len(coordinates)
-	h := &hessian{prober: p, coordinates: coordinates, pattern: s.pattern.Select(coordinates), isHub: make([]bool, n)}
+	h := &hessian{prober: p, coordinates: coordinates, barred: s.barred, pattern: s.pattern.Select(coordinates), isHub: make([]bool, n)}
 	degrees, next := make([]int, n), slices.Clone(h.pattern.Start)
 	h.mirror = make([]int32, len(h.pattern.Index))
 	for at, j := range h.pattern.Index {

@@ -44,8 +44,15 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 	for i := range terms {
 		terms[i] = math.Abs(terms[i] * x[i])
 	}
+	// What is barred is left to a ridge, unless a scale shares much of the blame.
+	top := floats.Max(terms)
+	for i, j := range h.coordinates {
+		if h.barred[j] {
+			terms[i] = 0
+		}
+	}
 	var rivals []int
-	for top := floats.Max(terms); len(rivals) < mostRivals && floats.Max(terms) > rival*top; {
+	for len(rivals) < mostRivals && floats.Max(terms) > rival*top {
 		i := floats.MaxIdx(terms)
 		rivals, terms[i] = append(rivals, h.coordinates[i]), 0
 	}
@@ -156,7 +163,7 @@ func weakScales(s *split, rng *rand.Rand, point []float64) ([]int, error) {
 	// A scale has many effects. One that bends only its few neighbours is just skewed.
 	degree := 2 * float64(len(s.pattern.Index)) / float64(n)
 	found := slices.DeleteFunc(sequence(n), func(i int) bool {
-		return !(sums[i] > least) || float64(len(s.pattern.Row(i))) < min(degree, float64(n)/4)
+		return !(sums[i] > least) || s.barred[s.coordinates[i]] || float64(len(s.pattern.Row(i))) < min(degree, float64(n)/4)
 	})
 	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(sums[b], sums[a]) })
 	for k, i := range found {

@@ -17,11 +17,29 @@ import (
 type sparsity struct {
 	pattern  sparse.Pattern
 	rankOnes []rankOne
+	// barred marks the coordinates that may not be scales.
+	barred []bool
 }
 
 func (s *sparsity) isDense() bool {
 	n := s.pattern.Len()
 	return 4*len(s.pattern.Index) > 3*n*(n-1)
+}
+
+// barElements bars the coordinates that look like elements of a vector: those in a long run
+// with about as many neighbours each.
+func (s *sparsity) barElements() {
+	const longRun, alike = 8, 1.5
+	degree := func(j int) float64 { return float64(len(s.pattern.Row(j))) }
+	for lo, hi := 0, 1; hi <= len(s.barred); hi++ {
+		if hi < len(s.barred) && degree(hi) <= alike*degree(hi-1) && degree(hi-1) <= alike*degree(hi) {
+			continue
+		}
+		for j := lo; j < hi && hi-lo >= longRun; j++ {
+			s.barred[j] = true
+		}
+		lo = hi
+	}
 }
 
 // sparsityProbe finds which entries of the gradient move with which coordinates.
@@ -58,7 +76,7 @@ func findSparsity(p *prober, rng *rand.Rand, point, size []float64, most int) (*
 	if pattern.Start == nil || s.failed {
 		return nil, err
 	}
-	return &sparsity{pattern, s.witnessed(pattern)}, nil
+	return &sparsity{pattern, s.witnessed(pattern), make([]bool, dim)}, nil
 }
 
 // respond moves each group of coordinates in turn, and hands use the change in the
