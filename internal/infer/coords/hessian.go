@@ -82,42 +82,31 @@ type curvature struct {
 // at returns the curvature at point, or nil if the target fails near it. sd holds a
 // guess at the conditional sd of every coordinate of the target, which it improves.
 func (h *hessian) at(point, sd []float64) (*curvature, error) {
-	var grad []float64
-	for range 4 {
+	const attempts = 4
+	// steepest is the largest entry of the gradient, in nats for each sd.
+	steepest := 0.0
+	for attempt := range attempts {
 		step := make([]float64, len(h.coordinates))
 		for i, j := range h.coordinates {
-			// The step must show above the rounding of the point, and of a large gradient.
-			step[i] = max(1e-5*sd[j], 1e-9*math.Abs(point[j]))
-			if grad != nil {
-				step[i] = max(step[i], min(1e-9*math.Abs(grad[i])*sd[j], 1e3)*sd[j])
-			}
-			step[i] = (point[j] + step[i]) - point[j]
+			// The step must show above the rounding of the point, and of a steep gradient.
+			step[i] = (point[j] + max(min(max(1e-5, 1e-8*steepest), 1e4)*sd[j], 1e-9*math.Abs(point[j]))) - point[j]
 		}
 		c, err := h.measure(point, step)
 		if c == nil {
 			return nil, err
 		}
-		sound := true
+		shortest, long := math.Inf(1), false
+		steepest = 0
 		for i, j := range h.coordinates {
 			sd[j] = min(1/math.Sqrt(math.Abs(c.matrix.Diag[i])), 1e4*sd[j])
-			sound = sound && step[i] > 1e-8*sd[j] && step[i] > 1e-11*math.Abs(c.grad[i])*sd[j]*sd[j] && step[i] < max(0.01*sd[j], 2e-9*math.Abs(point[j]))
+			steepest, shortest = max(steepest, math.Abs(c.grad[i])*sd[j]), min(shortest, step[i]/sd[j])
+			long = long || step[i] > max(0.01*sd[j], 2e-9*math.Abs(point[j]))
 		}
-		if sound || grad != nil && slices.Max(gather(sd, h.coordinates)) < math.Inf(1) && h.settled(step, sd) {
+		if shortest > 1e-8 && (attempt > 0 && shortest > min(1e-10*steepest, 1e3) || shortest > 1e-10*steepest && !long) {
 			return c, nil
 		}
-		grad = c.grad
 	}
 	return nil, nil
-}
-
-// settled reports whether every step was long enough to be seen at all.
-func (h *hessian) settled(step, sd []float64) bool {
-	for i, j := range h.coordinates {
-		if step[i] < 1e-8*sd[j] {
-			return false
-		}
-	}
-	return true
 }
 
 func (h *hessian) measure(point, step []float64) (*curvature, error) {

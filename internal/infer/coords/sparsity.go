@@ -27,7 +27,8 @@ func (s *sparsity) isDense() bool {
 }
 
 // barElements bars the coordinates that look like elements of a vector: those in a long run
-// with about as many neighbours each.
+// with about as many neighbours each, and those few. Where they are many, as a factor's
+// loadings' are, the joint mode of the effects is too biased to build on.
 func (s *sparsity) barElements() {
 	const longRun, alike = 8, 1.5
 	degree := func(j int) float64 { return float64(len(s.pattern.Row(j))) }
@@ -35,7 +36,7 @@ func (s *sparsity) barElements() {
 		if hi < len(s.barred) && degree(hi) <= alike*degree(hi-1) && degree(hi-1) <= alike*degree(hi) {
 			continue
 		}
-		for j := lo; j < hi && hi-lo >= longRun; j++ {
+		for j := lo; j < hi && hi-lo >= longRun && 8*degree(j) <= float64(len(s.barred)); j++ {
 			s.barred[j] = true
 		}
 		lo = hi

@@ -29,8 +29,8 @@ func (s *Structure) Coupled() bool { return len(s.marginal.structure.Index) > 0 
 // Find returns the target's structure, or nil if it has none that can be used: if its
 // Hessian is large and dense, or dense and concave, or no mode was found.
 //
-// If the scales are too many, most are the elements of some vector, such as a factor's loadings
-// or each group's own sd. Given the scales above them, such elements are as near normal as
+// If the scales are too many, they may be the elements of some vector, such as each
+// group's own sd. Given the scales above them, such elements are as near normal as
 // effects are, so the search is made again with them left among the effects.
 func Find(t *target.Evaluator, rng *rand.Rand, region modes.Region) (*Structure, error) {
 	s, err := find(t, rng, region, false)
@@ -66,7 +66,7 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 			return nil, err
 		}
 		if barElements {
-			if form.barElements(); !slices.Contains(form.barred, false) {
+			if form.barElements(); !slices.Contains(form.barred, true) {
 				return nil, nil
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/numeric/dense"
@@ -85,8 +86,10 @@ func TestMapAgainstFiniteDifferences(t *testing.T) {
 			})
 			m.LogDensity(ops, logq, gradQ, z)
 			check := func(what string, got, want []float64) {
-				if !floats.EqualApprox(got, want, 2e-5) {
-					t.Fatalf("%s, %d effects: %s is\n%v, want\n%v", ops.Name, n, what, got, want)
+				for i := range got {
+					if !scalar.EqualWithinAbsOrRel(got[i], want[i], 2e-5, 2e-5) {
+						t.Fatalf("%s, %d effects: entry %d of %s is %v, want %v", ops.Name, n, i, what, got[i], want[i])
+					}
 				}
 			}
 			check("the inverse", back.Data, w.Data)
