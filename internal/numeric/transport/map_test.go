@@ -57,7 +57,7 @@ func randomParameters(rng *rand.Rand, n int) Parameters {
 // jacobian returns the derivatives of f, whose row i is for its output i, by differences of the fourth order.
 func jacobian(x []float64, f func(y, x []float64), outputs int) *mat.Dense {
 	j := mat.NewDense(outputs, len(x), nil)
-	fd.Jacobian(j, f, x, &fd.JacobianSettings{Formula: fd.Formula{Derivative: 1, Step: 1e-5, Stencil: []fd.Point{
+	fd.Jacobian(j, f, x, &fd.JacobianSettings{Formula: fd.Formula{Derivative: 1, Step: 1e-6, Stencil: []fd.Point{
 		{Loc: -2, Coeff: 1.0 / 12}, {Loc: -1, Coeff: -2.0 / 3}, {Loc: 1, Coeff: 2.0 / 3}, {Loc: 2, Coeff: -1.0 / 12},
 	}}})
 	return j
