@@ -114,6 +114,9 @@ func fitMixture(p start.Problem, s *Settings, rule stoppingRule, budget budget) 
 	if c, err = h.instead(b, b.begin()); c != nil {
 		return fitScales(p, s, budget, c, b.history.rounds)
 	}
+	if err == nil {
+		err = h.handOverModes(b)
+	}
 	var stop StopReason
 	if err == nil && s.leavesToChains(b) {
 		stop, err = b.stopEarly()

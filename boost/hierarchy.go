@@ -5,11 +5,11 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/boostvi/boostvi/internal/infer/coords"
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/start"
+	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/infer/vet"
 	"github.com/boostvi/boostvi/vi"
@@ -21,6 +21,8 @@ type hierarchy struct {
 	// structure is nil if the target has none, or has not been searched yet.
 	structure *coords.Structure
 	searched  bool
+	// modes holds a normal approximation at each of two modes, if that is what ruled the coordinates out.
+	modes []family.Guess
 }
 
 // newHierarchy rules the search out where the user has chosen the components or the
@@ -43,7 +45,7 @@ func (h *hierarchy) find() (*coords.Structure, error) {
 }
 
 // coordinates returns conditional coordinates for the structure, or nil if they cannot serve.
-// If that is because the target has a second mode, the problem gains both as starting points.
+// If that is because the target has a second mode, it keeps both.
 func (h *hierarchy) coordinates() (*coords.Coordinates, error) {
 	t, rng, s := h.problem.Stepper.Target, rand.New(rand.NewPCG(h.problem.Seed, 2)), h.structure
 	h.structure = nil
@@ -54,7 +56,7 @@ func (h *hierarchy) coordinates() (*coords.Coordinates, error) {
 	}
 	other, err := s.OtherMode(rng, h.problem.Region)
 	if other != nil {
-		h.problem.Region.Points = slices.Concat([][]float64{s.Mode().Location, other}, h.problem.Region.Points)
+		h.modes = []family.Guess{s.Mode(), {Location: other, Scale: s.Mode().Scale}}
 	}
 	if other != nil || err != nil {
 		return nil, err
@@ -115,6 +117,31 @@ func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, er
 		}
 	}
 	return c, nil
+}
+
+// handOverModes adds the modes that ruled the coordinates out to those that b must give
+// components. Its own climbs could lose them, since the joint density may have no peak there.
+func (h *hierarchy) handOverModes(b *booster) error {
+	st := h.problem.Stepper
+	for _, guess := range h.modes {
+		c, refusal := b.family.Start(st.Target.Ops, guess)
+		if refusal != nil {
+			continue
+		}
+		c, own, err := settle(st, c)
+		if err != nil {
+			return err
+		}
+		residual, err := st.Measure(c, step.Objective{Reference: b.current.mix.Density}, 64)
+		if err != nil {
+			return err
+		}
+		// At a mode that the mixture has, the residual is no more than log Z.
+		if residual.Mean > max(b.current.estimate.LogZ, own.Mean)+float64(5+st.Target.Dim/10) {
+			b.search.pending = append(b.search.pending, candidate{c, own.Mean})
+		}
+	}
+	return nil
 }
 
 // leavesToChains reports whether b's first component is so far off, in so many dimensions,

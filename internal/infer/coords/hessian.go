@@ -89,7 +89,7 @@ func (h *hessian) at(point, sd []float64) (*curvature, error) {
 		step := make([]float64, len(h.coordinates))
 		for i, j := range h.coordinates {
 			// The step must show above the rounding of the point, and of a steep gradient.
-			step[i] = (point[j] + max(min(max(1e-5, 1e-8*steepest), 1e4)*sd[j], 1e-9*math.Abs(point[j]))) - point[j]
+			step[i] = (point[j] + max(min(max(1e-5, 1e-9*steepest), 1e3)*sd[j], 1e-9*math.Abs(point[j]))) - point[j]
 		}
 		c, err := h.measure(point, step)
 		if c == nil {
@@ -102,7 +102,7 @@ func (h *hessian) at(point, sd []float64) (*curvature, error) {
 			steepest, shortest = max(steepest, math.Abs(c.grad[i])*sd[j]), min(shortest, step[i]/sd[j])
 			long = long || step[i] > max(0.01*sd[j], 2e-9*math.Abs(point[j]))
 		}
-		if shortest > 1e-8 && (attempt > 0 && shortest > min(1e-10*steepest, 1e3) || shortest > 1e-10*steepest && !long) {
+		if shortest > 1e-8 && (attempt > 0 && shortest > min(1e-11*steepest, 1e2) || shortest > 1e-11*steepest && !long) {
 			return c, nil
 		}
 	}

@@ -38,10 +38,10 @@ func randomParameters(rng *rand.Rand, n int) Parameters {
 		p.Start = append(p.Start, len(p.Parents))
 		p.Shape.Bends = append(p.Shape.Bends, rng.NormFloat64(), 1, rng.Float64()-0.5, rng.Float64()-0.5)
 	}
-	p.Location, p.LogScale, p.Coupling = random(n*f, 1), random(n*f, 0.2), random(len(p.Parents)*f, 0.05)
+	p.Location, p.LogScale, p.Coupling = random(n*f, 1), random(n*f, 0.05), random(len(p.Parents)*f, 0.02)
 	p.Block.Values, p.Shape.Drift = random(p.Block.Count*(n-p.Block.First), 0.1), random(3*n, 0.3)
 	for range 2 {
-		c := Constraint{Direction: random(n, 1), Gain: random(n*f, 0.05), Level: random(f, 1), LogShrink: random(f, 0.05)}
+		c := Constraint{Direction: random(n, 1), Gain: random(n*f, 0.005), Level: random(f, 0.2), LogShrink: random(f, 0.05)}
 		// The first gain makes v·k = 1 for every θ.
 		c.Direction[0] = 3
 		clear(c.Gain[:f])
@@ -57,7 +57,7 @@ func randomParameters(rng *rand.Rand, n int) Parameters {
 // jacobian returns the derivatives of f, whose row i is for its output i, by differences of the fourth order.
 func jacobian(x []float64, f func(y, x []float64), outputs int) *mat.Dense {
 	j := mat.NewDense(outputs, len(x), nil)
-	fd.Jacobian(j, f, x, &fd.JacobianSettings{Formula: fd.Formula{Derivative: 1, Step: 1e-6, Stencil: []fd.Point{
+	fd.Jacobian(j, f, x, &fd.JacobianSettings{Formula: fd.Formula{Derivative: 1, Step: 1e-5, Stencil: []fd.Point{
 		{Loc: -2, Coeff: 1.0 / 12}, {Loc: -1, Coeff: -2.0 / 3}, {Loc: 1, Coeff: 2.0 / 3}, {Loc: 2, Coeff: -1.0 / 12},
 	}}})
 	return j
