@@ -38,8 +38,10 @@ func fitScales(whole start.Problem, s *Settings, budget budget, c *coords.Coordi
 	rule := s.stoppingRule(scalesPlan)
 	// Components cannot make up for the effects' misfit, so there is little point in going far below it.
 	rule.tolerance = cmp.Or(s.Tolerance, max(2*rule.tolerance, c.Misfit/8))
-	if c.Misfit > hopelessMisfit && s.Chains != ChainsNever {
-		own.Draws = cmp.Or(s.Draws, elboDraws)
+	if c.Misfit > hopelessMisfit && s.Chains != ChainsNever || c.Patchy {
+		if own.Draws = cmp.Or(s.Draws, elboDraws); c.Patchy {
+			own.Draws = min(own.Draws, elboDraws)
+		}
 		if s.MaxComponents == 0 && s.Resume == nil {
 			rule.enough = 2
 		}

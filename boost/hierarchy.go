@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/infer/coords"
 	"github.com/boostvi/boostvi/internal/infer/family"
@@ -55,6 +56,8 @@ func (h *hierarchy) coordinates() (*coords.Coordinates, error) {
 		return nil, err
 	}
 	other, err := s.OtherMode(rng, h.problem.Region)
+	// Should the fit go on without coordinates, this is a start that has not collapsed.
+	h.problem.Region.Points = slices.Concat([][]float64{s.Mode().Location}, h.problem.Region.Points)
 	if other != nil {
 		h.modes = []family.Guess{s.Mode(), {Location: other, Scale: s.Mode().Scale}}
 	}

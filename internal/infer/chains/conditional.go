@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
@@ -109,7 +108,12 @@ func (s *conditional) Natural(z simd.Matrix, logJacobian, logq []float64, x simd
 	})
 }
 
-// Remote holds for a scale in the outer 0.1% of its marginal, beyond most of the points that the map was fitted to.
+// Remote goes by the exact Laplace approximations, since the fitted scales could be cut short by a poor map.
 func (s *conditional) Remote(x []float64) bool {
-	return floats.Norm(x[:len(s.warps)], math.Inf(1)) > 3.1
+	theta := make([]float64, 0, 16)
+	for k := range s.warps {
+		v, _, _ := s.warps[k].At(x[k])
+		theta = append(theta, v)
+	}
+	return !s.working.Map.Parameters().Features.Spans(theta)
 }

@@ -25,7 +25,12 @@ type Coordinates struct {
 	Scales *mixture.Mixture
 	// Misfit is the Fisher divergence of the effects given the scales from a standard normal.
 	Misfit float64
+	// Patchy is set if the map fails in places that have mass. Importance weights would not see that mass.
+	Patchy bool
 }
+
+// mostLost is the share of the test draws at which a map may fail. They favour the tails.
+const mostLost = 0.02
 
 // Resume returns the coordinates of an earlier fit of t.
 func Resume(t *target.Evaluator, m *transport.Map, scales *mixture.Mixture) (*Coordinates, error) {
@@ -34,7 +39,7 @@ func Resume(t *target.Evaluator, m *transport.Map, scales *mixture.Mixture) (*Co
 	if target.Interrupted(err) {
 		err = nil
 	}
-	return &Coordinates{Map: m, Scales: scales, Misfit: r.misfit}, err
+	return &Coordinates{Map: m, Scales: scales, Misfit: r.misfit, Patchy: r.lost > mostLost}, err
 }
 
 // Build returns coordinates for the target, or nil if the scales' density does not fall away.
@@ -56,7 +61,7 @@ func (s *Structure) Build(rng *rand.Rand) (*Coordinates, error) {
 		if err != nil {
 			return built, nil
 		}
-		built = &Coordinates{Map: best, Scales: scales, Misfit: left.misfit}
+		built = &Coordinates{Map: best, Scales: scales, Misfit: left.misfit, Patchy: left.lost > mostLost}
 		// Small errors of the Laplace approximation add up over many effects, and can put its
 		// mode many sds from the true one. The true slope there says how to tilt it.
 		biased := false
@@ -86,7 +91,7 @@ func (d *design) bestMap(rng *rand.Rand, p profile, shape transport.Shape) (best
 	// floor is the misfit at the mode of the scales, which no table can lessen.
 	floor := 0.0
 	left.misfit = math.Inf(1)
-	for degree := 1; degree <= mostDegree && left.misfit > closeEnough+1.3*floor && failures < 2; degree++ {
+	for degree := 1; degree <= mostDegree && (left.misfit > closeEnough+1.3*floor || left.lost > 0) && failures < 2; degree++ {
 		features := p.features().WithDegree(degree, degree)
 		for mixed := min(degree-1, 2); mixed > 0 && features.Len() > limits.MostFeatures; mixed-- {
 			features = features.WithDegree(degree, mixed)
@@ -107,10 +112,10 @@ func (d *design) bestMap(rng *rand.Rand, p profile, shape transport.Shape) (best
 		if err != nil {
 			return nil, left, err
 		}
-		if !(r.misfit < worthwhile*left.misfit) {
+		if !(r.misfit < worthwhile*left.misfit || r.lost < worthwhile*left.lost) {
 			failures++
 		}
-		if r.misfit < 0.95*left.misfit {
+		if r.misfit+r.lost < 0.95*left.misfit+left.lost {
 			best, left, shape = m, r, m.Parameters().Shape
 		}
 		if d.curved && best == m {

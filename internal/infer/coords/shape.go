@@ -21,6 +21,8 @@ import (
 type residuals struct {
 	// misfit is the mean of |ρ|²/2, the Fisher divergence, which is two or three times the KL divergence.
 	misfit float64
+	// lost is the share of the draws, of those within the features' range, at which the map fails outright.
+	lost float64
 	// slope is the mean gradient in the scales.
 	slope []float64
 
@@ -58,6 +60,9 @@ func measure(w *Working, rng *rand.Rand, drawScales func(theta []float64), batch
 		ceiling := 4*median(slices.Clone(norms)) + 1
 		for i, norm := range norms {
 			r.misfit += min(norm, ceiling) / float64(rows*batches)
+			if norm > 10*ceiling && features.Spans(dense.Row(points, i)[:d]) {
+				r.lost += 1 / float64(rows*batches)
+			}
 			if clear(dense.Row(ts, i)); math.IsInf(norm, 1) {
 				clear(dense.Row(grad, i))
 				continue

@@ -55,7 +55,7 @@ func (d *design) nearest(theta []float64) *laplace {
 // so that is the weight of each point. In the neck of a funnel it is what keeps the effects
 // on their parents. All the entries of a column share their weights, and so any linear
 // identity among them, such as that of a direction that the data do not identify, holds exactly.
-func (d *design) fit(features transport.Features, necks []neck) (*transport.Map, error) {
+func (d *design) fit(features transport.Features, necks []ridge) (*transport.Map, error) {
 	n, f := len(d.coordinates), features.Len()
 	p := transport.Parameters{Scales: d.scales, Effects: d.coordinates, Features: features, Block: d.constantBlock()}
 	blockEnd := p.Block.First + p.Block.Count
@@ -124,22 +124,11 @@ func (d *design) fit(features transport.Features, necks []neck) (*transport.Map,
 // restingPenalties returns the penalties on the features for effects with the given precisions.
 // If a neck pins them, their means there seldom depend on the other scales, and no affordable
 // design could show that to the accuracy needed. So terms that outlast the neck are held down.
-func (d *design) restingPenalties(features transport.Features, necks []neck, precisions []float64) []float64 {
+func (d *design) restingPenalties(features transport.Features, necks []ridge, precisions []float64) []float64 {
 	const pinned, share = 30, 0.01
 	penalties := make([]float64, features.Len())
 	for _, neck := range necks {
-		deepest := 0
-		for i, l := range d.points {
-			moved := 0
-			for _, j := range d.scales {
-				if l.point[j] != d.points[0].point[j] {
-					moved++
-				}
-			}
-			if j := d.scales[neck.scale]; moved == 1 && neck.sign*(l.point[j]-d.points[deepest].point[j]) > 0 {
-				deepest = i
-			}
-		}
+		deepest := slices.Index(d.points, neck.end)
 		for k := 1; k < len(penalties) && precisions[deepest] > pinned; k++ {
 			if !features.HasFactor(k, neck.scale) {
 				penalties[k] += share * precisions[deepest]

@@ -21,6 +21,9 @@ type Features struct {
 	Centre jsonform.List `json:"centre"`
 	Width  jsonform.List `json:"width"`
 	Offset jsonform.List `json:"offset"`
+	// Low and High bound each scale where all but a trace of its mass lies, and the tables were fitted.
+	Low  jsonform.List `json:"low"`
+	High jsonform.List `json:"high"`
 	// Each product is an earlier feature times the factor of one scale, and is given by those two indices.
 	Products [][2]int `json:"products"`
 }
@@ -50,6 +53,16 @@ func (f Features) WithDegree(degree, mixed int) Features {
 		shorter = longer
 	}
 	return f
+}
+
+// Spans reports whether theta lies between Low and High.
+func (f Features) Spans(theta []float64) bool {
+	for k, v := range theta {
+		if !(f.Low[k] <= v && v <= f.High[k]) {
+			return false
+		}
+	}
+	return true
 }
 
 // HasFactor reports whether a feature is a product that takes in the given scale's factor.
@@ -106,7 +119,8 @@ func (f Features) pullback(gradTheta, gradPhi, phi, t simd.Matrix) {
 }
 
 func (f Features) check(d int) error {
-	ok := len(f.Centre) == d && len(f.Width) == d && len(f.Offset) == d && dense.FirstNonFinite(slices.Concat(f.Centre, f.Width, f.Offset)) < 0 && slices.Min(f.Width) > 0
+	ok := len(f.Centre) == d && len(f.Width) == d && len(f.Offset) == d && len(f.Low) == d && len(f.High) == d &&
+		dense.FirstNonFinite(slices.Concat(f.Centre, f.Width, f.Offset)) < 0 && slices.Min(f.Width) > 0
 	for k, p := range f.Products {
 		ok = ok && p[0] >= 0 && p[0] <= d+k && p[1] >= 0 && p[1] < d
 	}

@@ -27,7 +27,7 @@ func randomParameters(rng *rand.Rand, n int) Parameters {
 	}
 	order := rng.Perm(n + 2)
 	p := Parameters{Scales: order[:2], Effects: order[2:], Start: []int{0}, Block: Block{First: n / 3, Count: n / 2}}
-	p.Features = Features{Centre: []float64{0.3, -1}, Width: []float64{2, 1.5}, Offset: []float64{0, 1}}.WithDegree(3, 2)
+	p.Features = Features{Centre: []float64{0.3, -1}, Width: []float64{2, 1.5}, Offset: []float64{0, 1}, Low: []float64{-3, -3}, High: []float64{3, 3}}.WithDegree(3, 2)
 	f := p.Features.Len()
 	for j := range n {
 		for k := j + 1; k < n && (j < p.Block.First || j >= p.Block.First+p.Block.Count); k++ {
