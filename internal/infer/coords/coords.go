@@ -91,7 +91,7 @@ func (d *design) bestMap(rng *rand.Rand, p profile, shape transport.Shape) (best
 	// floor is the misfit at the mode of the scales, which no table can lessen.
 	floor := 0.0
 	left.misfit = math.Inf(1)
-	for degree := 1; degree <= mostDegree && (left.misfit > closeEnough+1.3*floor || left.lost > 0) && failures < 2; degree++ {
+	for degree := 1; degree <= mostDegree && (left.misfit > closeEnough+1.3*floor || left.lost > 0) && (failures < 2 || left.lost > mostLost); degree++ {
 		features := p.features().WithDegree(degree, degree)
 		for mixed := min(degree-1, 2); mixed > 0 && features.Len() > limits.MostFeatures; mixed-- {
 			features = features.WithDegree(degree, mixed)

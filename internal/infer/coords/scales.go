@@ -24,7 +24,7 @@ import (
 // a direction x of negative curvature, the third derivative is Σ x_j·T(j, x, x). A scale's
 // term is half the number of its effects times each of theirs.
 func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
-	const slight, reach, rival, mostRivals = -2e-3, 0.1, 0.3, 4
+	const slight, reach, rival, faint, mostRivals = -2e-3, 0.1, 0.3, 0.01, 8
 	value, x := leastEigenvector(c.matrix, gather(sd, h.coordinates))
 	if !(value < slight) {
 		return -1, nil
@@ -51,13 +51,13 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 			terms[i] = 0
 		}
 	}
+	if !(floats.Max(terms) > rival*top) {
+		return -1, nil
+	}
 	var rivals []int
-	for len(rivals) < mostRivals && floats.Max(terms) > rival*top {
+	for len(rivals) < mostRivals && floats.Max(terms) > faint*top {
 		i := floats.MaxIdx(terms)
 		rivals, terms[i] = append(rivals, h.coordinates[i]), 0
-	}
-	if len(rivals) == 0 {
-		return -1, nil
 	}
 	// That cannot part a scale from its only effect. But the density is often quadratic along the effect.
 	own := make([]float64, len(rivals))
@@ -66,7 +66,7 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 	}, func(k int, _ float64, grad []float64) {
 		own[k/3] += secondDifference[k%3] * grad[rivals[k/3]] * sd[rivals[k/3]]
 	})
-	least := floats.Norm(own, math.Inf(1)) / 20
+	least := floats.Norm(own, math.Inf(1)) / 100
 	return rivals[max(slices.IndexFunc(own, func(v float64) bool { return math.Abs(v) >= least }), 0)], err
 }
 

@@ -127,12 +127,12 @@ func (d *design) fit(features transport.Features, necks []ridge) (*transport.Map
 func (d *design) restingPenalties(features transport.Features, necks []ridge, precisions []float64) []float64 {
 	const pinned, share = 30, 0.01
 	penalties := make([]float64, features.Len())
-	for _, neck := range necks {
-		deepest := slices.Index(d.points, neck.end)
-		for k := 1; k < len(penalties) && precisions[deepest] > pinned; k++ {
-			if !features.HasFactor(k, neck.scale) {
-				penalties[k] += share * precisions[deepest]
-			}
+	precisionAt := func(neck ridge) float64 { return precisions[slices.Index(d.points, neck.end)] }
+	necks = slices.DeleteFunc(slices.Clone(necks), func(neck ridge) bool { return precisionAt(neck) < pinned })
+	// Two necks would pin them to different places.
+	for k := 1; k < len(penalties) && len(necks) == 1; k++ {
+		if !features.HasFactor(k, necks[0].scale) {
+			penalties[k] = share * precisionAt(necks[0])
 		}
 	}
 	return penalties
