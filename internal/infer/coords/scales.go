@@ -88,7 +88,8 @@ func leastEigenvector(m sparse.Matrix, sd []float64) (value float64, vector []fl
 		m.MulVec(next, floats.MulTo(scaled, v, sd))
 		floats.Mul(next, sd)
 		basis, alpha, beta = append(basis, v), append(alpha, floats.Dot(next, v)), append(beta, norm)
-		for _, earlier := range basis {
+		// The recurrence's own two terms go first. What they leave may be small, and must be cleaned again.
+		for _, earlier := range slices.Concat(basis[max(len(basis)-2, 0):], basis) {
 			floats.AddScaled(next, -floats.Dot(next, earlier), earlier)
 		}
 	}
