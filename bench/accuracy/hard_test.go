@@ -1,0 +1,48 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/vi"
+)
+
+func TestHardCasesAreRightOrMarked(t *testing.T) {
+	if testing.Short() {
+		t.Skip("too slow for -short")
+	}
+	subjects, err := hardSubjects()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range subjects {
+		t.Run(c.name, func(t *testing.T) {
+			// The quick cases get more seeds.
+			for seed, evaluations := uint64(1), int64(0); seed <= 3 && evaluations*int64(c.target.Dim()) < 600_000; seed++ {
+				s, err := scoreFit(c, boost.Settings{Seed: seed})
+				if err != nil {
+					t.Fatal(err)
+				}
+				if r := s.result; !s.trusted() || max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || s.logZWrong || s.lightMarked > 0 {
+					t.Errorf("seed %d: errors %.3f, %.3f and %.3f, %d light rows marked, log Z %v ± %v, %+v",
+						seed, s.worst, s.worstQuantile, s.worstMixture, s.lightMarked, r.LogZ, r.LogZStdErr, r.Verdict)
+				}
+				evaluations += s.result.Counts.Gradients + s.result.Counts.Values
+			}
+		})
+	}
+}
+
+// A shoulder is mass to be fitted. Marking its row would be a way round a poor fit.
+func TestShouldersEndGoodAndUnmarked(t *testing.T) {
+	subjects, err := hardSubjects()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range subjects[:2] {
+		s, err := scoreFit(c, boost.Settings{Seed: 4})
+		if err != nil || s.result.Verdict.Grade != vi.Good || s.marked > 0 || s.result.Mixture.Len() < 2 || s.result.ELBO < -0.005 {
+			t.Errorf("%s: %+v, %+v, %v", c.name, s, s.result, err)
+		}
+	}
+}
