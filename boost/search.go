@@ -45,6 +45,8 @@ type modeSearch struct {
 	pending []candidate
 	// scanned is what lies around the modes. A seed leaves it when its turn comes.
 	scanned shoulders.Found
+	// runaways counts the climbs that were followed, and never reached a top.
+	runaways int
 	// begun is set once a search has started, and finished once one has run to its end.
 	begun, finished bool
 }
@@ -203,7 +205,7 @@ func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd
 		if p.LogP < floor || patience == 0 {
 			break
 		}
-		if s.finder.Knows(p) || !s.onSubsample && !s.isLacking(now, p.Point, p.LogP) {
+		if p.Rising && s.runaways > t.Plan.MostRunaways || s.finder.Knows(p) || !s.onSubsample && !s.isLacking(now, p.Point, p.LogP) {
 			continue
 		}
 		mode, err := s.finder.Locate(p, frame.Scale())
@@ -248,6 +250,9 @@ func (s *modeSearch) isLacking(now assessed, point []float64, logp float64) bool
 func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 	const leastLogShare = -10
 	st, t := s.stepper, s.stepper.Target
+	if mode.Rising {
+		s.runaways++
+	}
 	if !s.isLacking(now, mode.Guess.Location, mode.LogP) {
 		return nil
 	}
@@ -265,13 +270,13 @@ func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 	// On a thin, curved ridge the normal approximation runs off the ridge, and its ELBO says
 	// nothing of the mass. Laplace's estimate does.
 	laplace := mode.LogP - step.Single(t.Backend, c).Density.LogProb(c.Location())
-	if laplace > logMass+leastLogShare && !(own.Mean > laplace-3) {
+	if !mode.Rising && laplace > logMass+leastLogShare && !(own.Mean > laplace-3) {
 		if c, own, err = settle(st, c); err != nil {
 			return err
 		}
 	}
 	// A normal approximation that fits badly understates the mode's mass.
-	if !(own.Mean+min(own.Variance/2, float64(t.Dim)) >= logMass+leastLogShare) {
+	if !(own.Mean+min(own.Variance/2, float64(t.Dim), 20) >= logMass+leastLogShare) {
 		return nil
 	}
 	residual, err := st.Measure(c, step.Objective{Reference: foreseen.Density}, own.Independent)

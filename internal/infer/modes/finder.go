@@ -40,12 +40,16 @@ type Mode struct {
 	Guess family.Guess
 	// Frame is Guess as a component, for climbing in whitened coordinates.
 	Frame family.Component
+	// Rising is set if the climb was still gaining when it was given up, as one down a funnel's neck is.
+	Rising bool
 }
 
 // Peak is where a climb ended.
 type Peak struct {
 	Point []float64
 	LogP  float64
+	// Rising is set if it ran out of evaluations first.
+	Rising bool
 }
 
 // Climb goes uphill from each row of starts, in coordinates whitened by frame, for at
@@ -113,6 +117,9 @@ func (f *Finder) climbTogether(frame family.Component, starts simd.Matrix, evalu
 			}
 		}
 		active = still
+	}
+	for _, i := range active {
+		peaks[i].Rising = true
 	}
 	return peaks, nil
 }
@@ -196,7 +203,7 @@ func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 		} else if err != nil {
 			break
 		}
-		if mode = (&Mode{LogP: p.LogP, Guess: *guess, Frame: moved}); gain < 0.1 {
+		if mode = (&Mode{LogP: p.LogP, Guess: *guess, Frame: moved, Rising: gain >= 0.1}); !mode.Rising {
 			break
 		}
 	}

@@ -73,6 +73,8 @@ type Plan struct {
 	// Images bounds the climbs from the mirror images and relabellings of a mode that change
 	// many coordinates, and ScreenedImages the values spent on those that change a few.
 	Images, ScreenedImages int
+	// After MostRunaways climbs that rose without end, only finished climbs are examined.
+	MostRunaways int
 	// SubsampleWave replaces Wave where the climbs run on a minibatch.
 	SubsampleWave int
 
@@ -81,8 +83,9 @@ type Plan struct {
 	// ScanAxes follows every axis outward. Climbs on spheres find the other directions that
 	// are worth following, and OppositeSpheres starts each of those from both sides.
 	ScanAxes, OppositeSpheres bool
-	// MostLines bounds the lines that are integrated.
-	MostLines int
+	// MostLines bounds the lines that are integrated, and MostRidges the components that are
+	// fitted far out.
+	MostLines, MostRidges int
 
 	// The rounds.
 
@@ -143,10 +146,12 @@ func For(s Size) Plan {
 		ClimbFromHeaviest: dim <= small && !long,
 		Images:            choose(dim > choose(s.HasGradient, large, small), 3, choose(dim > small || long, 8, 16)),
 		ScreenedImages:    choose(dim > large, 16, choose(long, 64, 192)),
+		MostRunaways:      choose(dim > small, 1, 64),
 		SubsampleWave:     choose(dim > small, 8, 24),
 
 		ScanAxes:        dim <= large,
 		OppositeSpheres: dim <= choose(s.HasGradient, large, small),
+		MostRidges:      choose(dim > small, 1, 3),
 		MostLines:       choose(long || dim > large, 4, 64),
 
 		MostComponents:   min(max(2048/dim, 4), 64),

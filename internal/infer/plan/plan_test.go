@@ -29,7 +29,7 @@ func TestSteps(t *testing.T) {
 		6:    "Try",
 		33:   "TryWider First BeyondReach",
 		50:   "WeightsMayCollapse BeyondReach",
-		65:   "Wave ClimbFreely ClimbFromHeaviest Images SubsampleWave FirstDraws",
+		65:   "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws",
 		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
 		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws KeepPoints",
 		8193: "MostChunkRows",

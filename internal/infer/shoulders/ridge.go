@@ -16,12 +16,12 @@ import (
 // Those lie on ridges that curve or widen, as where a rate grows too large to matter and
 // frees its amplitude.
 func (s *scanner) ridges(summits []summit, lines []*line, halos []Seed) (found Found, err error) {
-	const mostTries, deepestSummit = 3, 16
+	const deepestSummit = 16
 	slices.SortStableFunc(summits, func(a, b summit) int { return cmp.Compare(b.radius, a.radius) })
 	known, tries := slices.Clone(halos), 0
 	for _, top := range summits {
 		point := s.along(top.offset, 1)
-		if s.logPeak-top.logp > min(deepestSummit, top.radius*top.radius/8) || tries == mostTries ||
+		if s.logPeak-top.logp > min(deepestSummit, top.radius*top.radius/8) || tries == s.t.Plan.MostRidges ||
 			slices.ContainsFunc(lines, func(l *line) bool { return l.passes(top) }) ||
 			slices.ContainsFunc(known, func(seed Seed) bool { return seed.explains(point, top.logp) }) {
 			continue
