@@ -77,7 +77,11 @@ func fitScales(whole start.Problem, s *Settings, budget budget, c *coords.Coordi
 	scales := out.mixture
 	out.mixture, out.evidence = joinScales(c.Map, scales).WithBackend(t.Backend), out.evidence.OnWhole(t, random.Natural)
 	out.space = chains.InCoordinates(t, working, scales)
-	return out, nil
+	budget.release()
+	if out.evidence, err = checkEffects(t, working, b.current.mix.Heaviest().Location(), smooth.Stepper.Rand, out.evidence); target.Interrupted(err) {
+		out.search.State, err = judge.CutShort, nil
+	}
+	return out, err
 }
 
 // boostScales is the default algorithm, less the rounds that would follow a verdict: if the

@@ -157,11 +157,25 @@ func (s *modeSearch) climbInWaves(now assessed) (complete bool, err error) {
 func (s *modeSearch) mirror(now assessed) error {
 	mode := s.unmirrored[0]
 	s.unmirrored = s.unmirrored[1:]
-	starts, err := s.finder.Images(mode)
-	if err != nil {
-		return err
+	starts, twins, err := s.finder.Images(mode)
+	if err == nil {
+		err = s.climbFrom(now, mode, starts, 1+starts.Rows/6)
 	}
-	return s.climbFrom(now, mode, starts, 1+starts.Rows/6)
+	// Where the peaks are degenerate, as a funnel's is, no climb leads to a twin's mass.
+	// The component itself is then moved there.
+	for _, twin := range twins {
+		foreseen, _ := s.foreseen(now)
+		if err != nil || foreseen.Density.LogProb(twin) > foreseen.Density.LogProb(mode.Location())-5 {
+			continue
+		}
+		if c, refusal := family.Widen(mode, twin, 1); refusal == nil {
+			var own step.Average
+			if c, own, err = settle(s.stepper, c); err == nil {
+				err = s.admit(now, c, own)
+			}
+		}
+	}
+	return err
 }
 
 // fromHeaviest climbs from a sample's heaviest draw, if that carries
@@ -246,9 +260,11 @@ func (s *modeSearch) isLacking(now assessed, point []float64, logp float64) bool
 	return logp-max(logMass, now.estimate.LogZ) >= m.Density.LogProb(point)+1
 }
 
+// leastLogShare is the log of the share of the mass that makes a mode worth a component.
+const leastLogShare = -10
+
 // consider adds a mode to those pending if it has mass that they and the mixture lack.
 func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
-	const leastLogShare = -10
 	st, t := s.stepper, s.stepper.Target
 	if mode.Rising {
 		s.runaways++
@@ -266,7 +282,7 @@ func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 	if err != nil {
 		return err
 	}
-	foreseen, logMass := s.foreseen(now)
+	_, logMass := s.foreseen(now)
 	// On a thin, curved ridge the normal approximation runs off the ridge, and its ELBO says
 	// nothing of the mass. Laplace's estimate does.
 	laplace := mode.LogP - step.Single(t.Backend, c).Density.LogProb(c.Location())
@@ -275,6 +291,13 @@ func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 			return err
 		}
 	}
+	return s.admit(now, c, own)
+}
+
+// admit adds c, whose own ELBO is given, to the pending modes if it has mass that they and the mixture lack.
+func (s *modeSearch) admit(now assessed, c family.Component, own step.Average) error {
+	st, t := s.stepper, s.stepper.Target
+	foreseen, logMass := s.foreseen(now)
 	// A normal approximation that fits badly understates the mode's mass.
 	if !(own.Mean+min(own.Variance/2, float64(t.Dim), 20) >= logMass+leastLogShare) {
 		return nil

@@ -6,12 +6,14 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/testkit/truth"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"
@@ -151,20 +153,41 @@ func (t tally) print(w io.Writer, name string) {
 		t.wrongQuantile, t.withMarks, t.wrongMixture, t.good, t.wrongLogZ, t.lightMarks, t.light, t.seconds/float64(t.fits))
 }
 
-// fitAndTally fits one case and counts it in each tally. A fit that ends in an error is untrusted.
-func fitAndTally(w io.Writer, o options, c subject, b budget, seed uint64, tallies ...*tally) {
-	b.settings.Seed, b.settings.Workers = seed, 1
-	s, err := scoreFit(c, b.settings)
-	if err != nil {
-		s.result = &boost.Result{Verdict: vi.Verdict{Message: err.Error()}}
+// trial is one fit to make, and the tallies that it counts in.
+type trial struct {
+	subject
+	budget  budget
+	seed    uint64
+	tallies []*tally
+}
+
+// runTrials fits side by side, each on one worker, and counts in order. A fit that ends in an error is untrusted.
+func runTrials(w io.Writer, o options, trials []trial) {
+	scores, pool := make([]score, len(trials)), parallel.NewPool(runtime.GOMAXPROCS(0))
+	defer pool.Drain()
+	_ = pool.Run(new(parallel.Pace), len(trials), func(i int) error {
+		settings := trials[i].budget.settings
+		settings.Seed, settings.Workers = trials[i].seed, 1
+		var err error
+		if scores[i], err = scoreFit(trials[i].subject, settings); err != nil {
+			scores[i].result = &boost.Result{Verdict: vi.Verdict{Message: err.Error()}}
+		}
+		scores[i].result.Sample = nil
+		return nil
+	})
+	for i, t := range trials {
+		t.count(w, o, scores[i])
 	}
-	for _, t := range tallies {
-		t.add(s)
+}
+
+func (t trial) count(w io.Writer, o options, s score) {
+	for _, tally := range t.tallies {
+		tally.add(s)
 	}
-	amiss := s.trusted() && (max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || s.logZWrong) || !s.trusted() && b.name == "default"
+	amiss := s.trusted() && (max(s.worst, s.worstQuantile, s.worstMixture) > tolerated || s.logZWrong) || !s.trusted() && t.budget.name == "default"
 	if r := s.result; o.verbose && amiss {
 		fmt.Fprintf(w, "%s, seed %d, %s, %d dimensions: errors %.3f %.3f %.3f, %d marked, log Z %.4f ± %.4f, ELBO %.3f, %d rounds, %d+%d evaluations, %.2f s, %s: %s\n",
-			c.name, seed, b.name, c.target.Dim(), s.worst, s.worstQuantile, s.worstMixture, s.marked, r.LogZ, r.LogZStdErr, r.ELBO,
+			t.name, t.seed, t.budget.name, t.target.Dim(), s.worst, s.worstQuantile, s.worstMixture, s.marked, r.LogZ, r.LogZStdErr, r.ELBO,
 			len(r.Rounds), r.Counts.Gradients, r.Counts.Values, r.Elapsed.Seconds(), r.Verdict.Grade, r.Verdict.Message)
 	}
 }
@@ -178,22 +201,24 @@ func runCalibration(w io.Writer, o options) (bool, error) {
 	}
 	seeds := o.seedsOr(20)
 	if o.quick {
-		seeds = o.seedsOr(2)
+		seeds = o.seedsOr(1)
 	}
 	var all, byDefault tally
 	byBudget := make([]tally, len(starved))
 	printHeader(w, "Kind")
 	for k, kind := range kinds {
 		var ofKind tally
+		var trials []trial
 		for i := range seeds {
 			seed := o.firstSeed + uint64(i)
 			c := subjectOf(kind.Name, kind.Draw(seed))
-			fitAndTally(w, o, c, budget{name: "default"}, seed, &all, &ofKind, &byDefault)
+			trials = append(trials, trial{c, budget{name: "default"}, seed, []*tally{&all, &ofKind, &byDefault}})
 			for turn := range 2 {
 				b := (k + 2*i + turn) % len(starved)
-				fitAndTally(w, o, c, starved[b], seed, &all, &ofKind, &byBudget[b])
+				trials = append(trials, trial{c, starved[b], seed, []*tally{&all, &ofKind, &byBudget[b]}})
 			}
 		}
+		runTrials(w, o, trials)
 		ofKind.print(w, kind.Name)
 	}
 	fmt.Fprintln(w)

@@ -102,9 +102,11 @@ func runHardCases(w io.Writer, o options) (bool, error) {
 			continue
 		}
 		var t tally
+		var trials []trial
 		for i := range o.seedsOr(20) {
-			fitAndTally(w, o, s, budget{name: "default"}, o.firstSeed+uint64(i), &all, &t)
+			trials = append(trials, trial{s, budget{name: "default"}, o.firstSeed + uint64(i), []*tally{&all, &t}})
 		}
+		runTrials(w, o, trials)
 		t.print(w, s.name)
 	}
 	if all.fits == 0 {

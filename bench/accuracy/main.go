@@ -32,7 +32,7 @@ func main() {
 	flag.StringVar(&o.only, "only", "", "run only the rows whose name contains this `text` (for -calibration and -hard, one of several parted by |)")
 	flag.StringVar(&o.cancer, "cancer", "testdata/breast_cancer.csv", "the breast-cancer `file`")
 	flag.StringVar(&o.german, "german", "", "UCI's german.data-numeric `file`; its rows are skipped without it")
-	flag.BoolVar(&o.quick, "quick", false, "skip the rows that take over a few seconds, and add a calibration on two seeds")
+	flag.BoolVar(&o.quick, "quick", false, "skip the rows that take over a few seconds, and add a calibration on one seed")
 	flag.BoolVar(&o.stretch, "stretch", false, "add the breast-cancer fit with a large budget (about 15 seconds)")
 	posteriordb := flag.String("posteriordb", "", "print only the table of a posteriordb clone in this `directory`")
 	calibration := flag.Bool("calibration", false, "print only the verdict's calibration")

@@ -24,19 +24,8 @@ func (u unreached) unsettles() bool { return u.variance/2 > worstTailShift }
 // shoulders found. It returns the quantities that are unstable because the draws fall short
 // of their tails and, if the draws miss too much of the mass to be trusted, a message.
 func (v Evidence) Unreached(t *target.Evaluator, draws simd.Matrix) (unstable []int, message string, err error) {
-	if len(v.scanned.Witnesses) == 0 {
-		return nil, "", nil
-	}
-	q, equal := t.Quantities(), dense.Filled(draws.Rows, 1/float64(draws.Rows))
-	sums, err := sumPowers(q, draws, weighting{equal, equal, equal})
-	if err != nil {
-		return nil, "", err
-	}
-	findings := make([]finding, len(sums))
-	for j := range sums {
-		findings[j] = sums[j].finding()
-	}
-	missed, err := checkReach(q, draws, findings, v.scanned)
+	q := t.Quantities()
+	missed, err := unweightedReach(q, draws, v.scanned)
 	worst := worstUnreached
 	for j, m := range missed {
 		if m.unsettles() {
@@ -47,6 +36,43 @@ func (v Evidence) Unreached(t *target.Evaluator, draws simd.Matrix) (unstable []
 		}
 	}
 	return unstable, message, err
+}
+
+// HeldTo returns the evidence on t, with its sample checked against a later scan.
+func (v Evidence) HeldTo(t *target.Evaluator, scanned shoulders.Found) Evidence {
+	q, sample := t.Quantities(), *v.Sample
+	// A namer's error is reported to whoever asks for the named values.
+	missed, _ := unweightedReach(q, sample.Draws.RawMatrix(), scanned)
+	v.scanned.Witnesses, v.scanned.CoreLogMasses = scanned.Witnesses, scanned.CoreLogMasses
+	v.summary.unstable = slices.Clone(v.summary.unstable)
+	for j, m := range missed {
+		if m.mass > v.summary.unreached {
+			v.summary.unreached, v.summary.unreachedName = m.mass, q.Name(j)
+		}
+		if m.unsettles() {
+			v.summary.markUnstable(q, j)
+		}
+	}
+	sample.Unstable = v.summary.unstable
+	v.Sample, v.LogZStdErr = &sample, math.Hypot(v.LogZStdErr, v.summary.unreached)
+	return v
+}
+
+// unweightedReach is checkReach for draws that have not been inspected.
+func unweightedReach(q target.Quantities, draws simd.Matrix, scanned shoulders.Found) ([]unreached, error) {
+	if len(scanned.Witnesses) == 0 {
+		return nil, nil
+	}
+	equal := dense.Filled(draws.Rows, 1/float64(draws.Rows))
+	sums, err := sumPowers(q, draws, weighting{equal, equal, equal})
+	if err != nil {
+		return nil, err
+	}
+	findings := make([]finding, len(sums))
+	for j := range sums {
+		findings[j] = sums[j].finding()
+	}
+	return checkReach(q, draws, findings, scanned)
 }
 
 func unreachedMessage(mass float64, name string) string {

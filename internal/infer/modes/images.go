@@ -13,24 +13,30 @@ import (
 
 // Images returns starts near the modes that the usual symmetries of a model would make of
 // c's: changes of sign, as of a factor's loadings, and changes of label, as of a mixture's groups.
-func (f *Finder) Images(c family.Component) (simd.Matrix, error) {
+// Twins are those images at which the density is about as high as at c's own centre.
+func (f *Finder) Images(c family.Component) (starts simd.Matrix, twins [][]float64, err error) {
 	location, scale := c.Location(), c.Scale()
 	flips, swaps := smallChanges(location, scale, f.Target.Plan.ScreenedImages/2)
 	var images [][]float64
 	for _, changes := range [][]change{flips, swaps} {
-		promising, err := f.screen(c, changes)
+		promising, falls, err := f.screen(c, changes)
 		if err != nil {
-			return simd.Matrix{}, err
+			return starts, nil, err
 		}
-		images = append(images, promising...)
+		for k, image := range promising {
+			const twinFall = 3
+			if images = append(images, image); math.Abs(falls[k]) < twinFall {
+				twins = append(twins, image)
+			}
+		}
 	}
 	images = append(images, sweepingChanges(location, scale, f.Target.Plan.Images, f.Rand)...)
-	starts := dense.Of(len(images), len(location), slices.Concat(images...))
+	starts = dense.Of(len(images), len(location), slices.Concat(images...))
 	// An image that is only half of a symmetry can lie on the watershed between two modes.
 	for i := range starts.Data {
 		starts.Data[i] += 0.1 * scale[i%len(scale)] * f.Rand.NormFloat64()
 	}
-	return starts, nil
+	return starts, twins, nil
 }
 
 // change swaps coordinates i and j, or else flips the signs of those from i to j.
@@ -68,22 +74,22 @@ func smallChanges(location, scale []float64, most int) (flips, swaps []change) {
 }
 
 // screen returns the few changes of c's centre at which the density has fallen least for
-// how far they are, if that is far less than c's has.
-func (f *Finder) screen(c family.Component, changes []change) ([][]float64, error) {
+// how far they are, if that is far less than c's has, and by how much it has fallen.
+func (f *Finder) screen(c family.Component, changes []change) (images [][]float64, falls []float64, err error) {
 	const most, worstRatio = 3, 0.2
 	if len(changes) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	n := 1 + len(changes)
 	if err := f.Target.Budget.Allow(n); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	z, logp, logq := dense.Of(n, f.Target.Dim, slices.Repeat(c.Location(), n)), make([]float64, n), make([]float64, n)
 	for k, change := range changes {
 		change.apply(dense.Row(z, 1+k))
 	}
 	if err := f.Source.Eval(logp, simd.Matrix{}, z); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c.Density().LogDensity(logq, nil, dense.Wrap(z))
 	ratio := func(k int) float64 { return (logp[0] - logp[k]) / (logq[0] - logq[k]) }
@@ -94,11 +100,10 @@ func (f *Finder) screen(c family.Component, changes []change) ([][]float64, erro
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Compare(ratio(a), ratio(b)) })
-	var images [][]float64
 	for _, k := range rows[:min(len(rows), most)] {
-		images = append(images, dense.Row(z, k))
+		images, falls = append(images, dense.Row(z, k)), append(falls, logp[0]-logp[k])
 	}
-	return images, nil
+	return images, falls, nil
 }
 
 // sweepingChanges returns up to most images, each of which changes every coordinate that

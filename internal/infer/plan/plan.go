@@ -175,6 +175,14 @@ func For(s Size) Plan {
 	return p
 }
 
+// ForEffects returns the plan of a scan among a hierarchy's standardised effects. They are
+// many and seldom have a shoulder, so it is brief.
+func ForEffects(dim int) Plan {
+	p := For(Size{Dim: dim, HasGradient: true})
+	p.ScanAxes, p.MostLines, p.MostRidges, p.ELBOPairs = dim <= small, 4, 0, 4
+	return p
+}
+
 func choose[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes

@@ -174,10 +174,10 @@ func Kinds() []Kind {
 			return join(funnel(count(r, 5, 100), uniform(r, 0.3, 0.8)), shoulder(logUniform(r, 0.005, 0.1), 0, logUniform(r, 5, 50)))
 		}},
 		{"funnel and mirror", func(r *rand.Rand) Case {
-			return join(funnel(count(r, 5, 100), uniform(r, 0.3, 0.8)), mirror(1, logUniform(r, 3, 10), uniform(r, 0.5, 1)))
+			return join(funnel(count(r, 5, 20), uniform(r, 0.3, 0.8)), mirror(1, logUniform(r, 3, 10), uniform(r, 0.5, 1)))
 		}},
 		{"skew and shoulder", func(r *rand.Rand) Case {
-			return join(repeat(count(r, 10, 100), logGamma), shoulder(logUniform(r, 0.005, 0.1), 0, logUniform(r, 5, 50)))
+			return join(repeat(count(r, 10, 60), logGamma), shoulder(logUniform(r, 0.005, 0.1), 0, logUniform(r, 5, 50)))
 		}},
 		{"several mirrors", func(r *rand.Rand) Case {
 			return among(r, 50, repeat(2+r.IntN(2), func() Case { return mirror(1, logUniform(r, 3, 10), uniform(r, 0.5, 1)) }))

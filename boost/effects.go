@@ -1,0 +1,85 @@
+package boost
+
+import (
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/infer/coords"
+	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/infer/plan"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
+	"github.com/boostvi/boostvi/internal/infer/step"
+	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
+	"github.com/boostvi/boostvi/internal/numeric/transport"
+	"github.com/boostvi/boostvi/internal/simd"
+)
+
+// effectsGiven is the density of the standardised effects at one value of the scales.
+type effectsGiven struct {
+	working *coords.Working
+	scales  []float64
+	dim     int
+}
+
+func (e effectsGiven) Dim() int { return e.dim }
+
+// points returns the working points with the given effects.
+func (e effectsGiven) points(effects simd.Matrix) simd.Matrix {
+	points := dense.New(effects.Rows, len(e.scales)+e.dim)
+	for i := range effects.Rows {
+		copy(dense.Row(points, i), e.scales)
+		copy(dense.Row(points, i)[len(e.scales):], dense.Row(effects, i))
+	}
+	return points
+}
+
+func (e effectsGiven) LogDensity(logp []float64, grad, z *mat.Dense) error {
+	points, slopes := e.points(z.RawMatrix()), simd.Matrix{}
+	if grad != nil {
+		slopes = dense.New(points.Rows, points.Cols)
+	}
+	err := e.working.Eval(logp, slopes, points)
+	for i := range slopes.Rows {
+		copy(grad.RawRowView(i), dense.Row(slopes, i)[len(e.scales):])
+	}
+	return err
+}
+
+// checkEffects holds the evidence on a fit in conditional coordinates to a scan for shoulders
+// among its effects, at typical scales. The coordinates make the effects nearly normal, so
+// neither the draws nor chains would go there.
+func checkEffects(t *target.Evaluator, working *coords.Working, scales []float64, rng *rand.Rand, v judge.Evidence) (judge.Evidence, error) {
+	effects := effectsGiven{working, scales, t.Dim - len(scales)}
+	if v.Sample == nil || effects.dim == 0 {
+		return v, nil
+	}
+	st, err := step.New(t.Derived(effects, plan.ForEffects(effects.dim)), rng, 0, 0)
+	if err != nil {
+		return v, err
+	}
+	core, err := family.Diagonal{}.Start(t.Ops, family.Guess{Location: make([]float64, effects.dim), Scale: dense.Filled(effects.dim, 1)})
+	if err != nil {
+		return v, err
+	}
+	own, err := st.ELBO(core, st.Target.Plan.ELBOPairs)
+	if err != nil {
+		return v, err
+	}
+	found, err := shoulders.Scan(st, core, own.Mean, false)
+	if err != nil || len(found.Witnesses) == 0 {
+		return v, err
+	}
+	whole := shoulders.Found{CoreLogMasses: []float64{v.ELBO}}
+	for _, w := range found.Witnesses {
+		z := dense.New(1, t.Dim)
+		_ = working.Map.Batches(t.Ops, 1, func(b *transport.Batch, _, _ int) error {
+			b.Forward(z, effects.points(dense.Of(1, effects.dim, w.Point)))
+			return nil
+		})
+		whole.Witnesses = append(whole.Witnesses, shoulders.Witness{Point: z.Data, LogMass: w.LogMass - own.Mean + v.ELBO})
+	}
+	return v.HeldTo(t, whole), nil
+}
