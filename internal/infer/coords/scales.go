@@ -29,6 +29,7 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 	if !(value < slight) {
 		return -1, nil
 	}
+	centre := h.coordinates[floats.MaxIdx(floats.MulTo(make([]float64, len(x)), x, x))]
 	floats.Mul(x, gather(sd, h.coordinates))
 	secondDifference, terms := [3]float64{1, -2, 1}, make([]float64, len(x))
 	err := h.around(point, 3, func(k int, point []float64) {
@@ -59,7 +60,11 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 		i := floats.MaxIdx(terms)
 		rivals, terms[i] = append(rivals, h.coordinates[i]), 0
 	}
-	// That cannot part a scale from its only effect. But the density is often quadratic along the effect.
+	// A scale's term can cancel, but the direction then lies mostly along it.
+	if !h.barred[centre] && !slices.Contains(rivals, centre) {
+		rivals = append(rivals, centre)
+	}
+	// Nor do the terms part a scale from its only effect. But the density is often quadratic along an effect.
 	own := make([]float64, len(rivals))
 	err = h.around(point, 3*len(rivals), func(k int, point []float64) {
 		point[rivals[k/3]] += float64(k%3-1) * reach * sd[rivals[k/3]]
