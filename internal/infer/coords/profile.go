@@ -143,7 +143,7 @@ func (p profile) features() (f transport.Features) {
 		f.Centre, f.Width = append(f.Centre, a.at(0)), append(f.Width, max(span/12, min(2, 2*span)))
 	}
 	for k := range p.axes {
-		const edge = 3.3
+		const edge = 3.5
 		f.Low, f.High = append(f.Low, p.ridges[2*k].path[k].at(edge)), append(f.High, p.ridges[2*k+1].path[k].at(edge))
 	}
 	// A factor vanishes at the bottom of its scale's neck.

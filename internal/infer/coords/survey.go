@@ -101,7 +101,12 @@ func (m *marginal) climbBeside(l *laplace, k int) (*laplace, error) {
 // walk returns points along one scale from the mode, each lower than the last, until the
 // density is negligible. It returns none if that never comes. On the ridge, the other scales follow.
 func (m *marginal) walk(mode *laplace, k int, sign float64, onRidge bool) (along []*laplace, err error) {
-	const negligible, tooFar, mostSteps = 5.5, 16, 24
+	const tooFar, mostSteps = 16, 24
+	// A ridge may level out into a long shelf.
+	negligible := 5.5
+	if onRidge {
+		negligible = 7.5
+	}
 	last, step := mode, 1.6*m.width[k]
 	for range mostSteps {
 		l, err := m.moved(last, k, sign*step)
