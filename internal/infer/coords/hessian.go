@@ -30,6 +30,7 @@ type hessian struct {
 	// mirror is the place of each entry's mirror image.
 	mirror    []int32
 	responses dense.Buffer
+	span      *span
 }
 
 func newHessian(p *prober, s *sparsity, coordinates []int) *hessian {
@@ -91,7 +92,7 @@ func (h *hessian) at(point, sd []float64) (*curvature, error) {
 			// The step must show above the rounding of the point, and of a steep gradient.
 			step[i] = (point[j] + max(min(max(1e-5, 1e-9*steepest), 1e3)*sd[j], 1e-9*math.Abs(point[j]))) - point[j]
 		}
-		c, err := h.measure(point, step)
+		c, err := h.measureOrRecall(point, step, sd)
 		if c == nil {
 			return nil, err
 		}

@@ -43,7 +43,7 @@ func (w *Working) Smooth(draws int, seed uint64) *Scales {
 // importance sampling the whole target, with a standard normal proposal for η.
 func (w *Working) Random() *NamedScales {
 	s := &NamedScales{Scales: Scales{w: w}}
-	if w.t.Plan.Hierarchy.KeepPoints {
+	if w.t.Dim <= w.t.Plan.Hierarchy.KeepUpTo*max(1, min(w.Map.Entries()/w.t.Dim/4, 8)) {
 		s.seen = s.keep
 	}
 	if namer, ok := w.t.Target.(target.Namer); ok {

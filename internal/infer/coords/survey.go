@@ -85,13 +85,14 @@ func (m *marginal) ridge(mode *laplace, k int, sign float64, along []*laplace) (
 	return r, points, nil
 }
 
-// climbBeside moves every scale but k, once, to its top.
+// climbBeside moves every scale but k, once, to its top. One that is well known has nowhere to go.
 func (m *marginal) climbBeside(l *laplace, k int) (*laplace, error) {
+	const wellKnown = 0.04
 	beside := *m
 	beside.width = slices.Clone(m.width)
 	var err error
 	for other := 0; other < len(m.scales) && l != nil && err == nil; other++ {
-		if other != k {
+		if other != k && m.width[other] > wellKnown {
 			l, err = beside.climbAlong(l, other)
 		}
 	}

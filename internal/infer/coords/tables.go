@@ -141,7 +141,7 @@ func (d *design) restingPenalties(features transport.Features, necks []ridge, pr
 // constantBlock returns the longest run of the factor's dense columns that can be held at
 // their values at the mode, at a negligible cost in KL divergence.
 func (d *design) constantBlock() (b transport.Block) {
-	const worthwhile, negligible = 48, 0.03
+	const worthwhile, negligible = 48, 0.1
 	s, centre, n := d.structure, d.points[0].factor, len(d.coordinates)
 	cost, end := 0.0, s.Dense
 	for ; end < n; end++ {

@@ -11,8 +11,9 @@ type Hierarchy struct {
 	First bool
 	// SparseFirst uses a sparse Hessian at once, even if the target has no scale.
 	SparseFirst bool
-	// KeepPoints holds the whole point behind every importance draw of the scales, to save working it out again.
-	KeepPoints bool
+	// Up to KeepUpTo dimensions, or a few times that for a map that is dear, the whole point
+	// behind every importance draw of the scales is kept, to save working it out again.
+	KeepUpTo int
 	// QuantileDraws is the least importance sample of the scales from which quantities with heavy tails are summarised.
 	QuantileDraws int
 	// MostScales bounds the scales, and MostFeatures the functions of them in a table.
@@ -38,7 +39,7 @@ func hierarchyFor(s Size, minibatched bool) Hierarchy {
 	return Hierarchy{
 		Try:         s.HasGradient && s.Dim >= 6,
 		First:       s.Dim > tiny && !minibatched,
-		KeepPoints:  s.Dim <= large,
+		KeepUpTo:    large,
 		SparseFirst: s.Dim > moderate,
 		MostScales:  min(14, s.Dim/2), MostFeatures: 200,
 		CheapEntries: moderate * moderate / 2, DenseEntries: large * large / 2, MostEntries: max(4<<20, 64*s.Dim), MostNumbers: 48 << 20,

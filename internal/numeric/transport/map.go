@@ -106,6 +106,9 @@ func New(p Parameters) (*Map, error) {
 func (m *Map) Dim() int    { return len(m.coordinates) }
 func (m *Map) Scales() int { return len(m.p.Scales) }
 
+// Entries returns the number of entries of L below its diagonal, to which the cost of a draw is proportional.
+func (m *Map) Entries() int { return len(m.p.Parents) + len(m.p.Block.Values)/2 }
+
 // Parameters returns the map's definition, which must not be changed.
 func (m *Map) Parameters() Parameters { return m.p }
 
