@@ -21,7 +21,7 @@ import (
 
 const (
 	// hopelessMisfit is the misfit of the effects from which importance weights stand no chance.
-	hopelessMisfit = 2.5
+	hopelessMisfit = 1.5
 	// elboDraws is the size of an importance sample that need only give the ELBO, since chains will follow.
 	elboDraws = 512
 )

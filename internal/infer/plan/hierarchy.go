@@ -65,7 +65,7 @@ func ForScales(whole Size, scales int) Plan {
 	p.EnoughComponents = min(p.EnoughComponents, 4)
 	p.PilotDraws = min(p.PilotDraws, 512)
 	// The more quantities there are, the more precise each must be for the worst to be right.
-	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 6144), 1<<14, 0.014
+	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 6144), choose(whole.Dim > large, 1<<13, 1<<14), 0.014
 	p.RationDraws, p.WeightsMayCollapse = false, whole.Dim >= collapsing
 	return p
 }
