@@ -2,11 +2,10 @@ package glm
 
 import (
 	"fmt"
-	"math"
 	"slices"
 )
 
-// Family is the distribution of the response, with its usual link.
+// Family is the distribution of the response, with its usual link. Package regress has more families and links.
 type Family string
 
 // The families.
@@ -30,13 +29,6 @@ func Families() []Family {
 	return []Family{Gaussian, StudentT, Bernoulli, Binomial, Poisson, NegBinomial}
 }
 
-// The families' own parameters.
-const (
-	sigma      = "sigma"
-	nu         = "nu"
-	dispersion = "dispersion"
-)
-
 func (f Family) check() error {
 	if !slices.Contains(Families(), f) {
 		return fmt.Errorf("glm: unknown family %q; the families are %v", string(f), Families())
@@ -44,33 +36,8 @@ func (f Family) check() error {
 	return nil
 }
 
-func (f Family) identityLink() bool { return f == Gaussian || f == StudentT }
-func (f Family) logitLink() bool    { return f == Bernoulli || f == Binomial }
-
-// parameters lists the family's own parameters, all of which are positive.
-func (f Family) parameters() []string {
-	switch f {
-	case Gaussian:
-		return []string{sigma}
-	case StudentT:
-		return []string{sigma, nu}
-	case NegBinomial:
-		return []string{dispersion}
-	}
-	return nil
+// predictsFor reports whether the family can predict from a fit of another. A Bernoulli response is a binomial one of one trial.
+func (f Family) predictsFor(fitted Family) bool {
+	isLogit := func(f Family) bool { return f == Bernoulli || f == Binomial }
+	return f == fitted || isLogit(f) && isLogit(fitted)
 }
-
-// objection says why y cannot be a response, or returns "".
-func (f Family) objection(y, trials float64) string {
-	switch {
-	case f == Bernoulli && y != 0 && y != 1:
-		return fmt.Sprintf("%g is not 0 or 1, as the bernoulli family needs", y)
-	case !f.identityLink() && !isCount(y):
-		return fmt.Sprintf("%g is not a count, as the %s family needs", y, f)
-	case f == Binomial && y > trials:
-		return fmt.Sprintf("%g successes are more than the %g trials", y, trials)
-	}
-	return ""
-}
-
-func isCount(y float64) bool { return y >= 0 && y == math.Floor(y) }

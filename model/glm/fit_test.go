@@ -124,7 +124,7 @@ func TestFitSaveAndPredict(t *testing.T) {
 				covered++
 			}
 		}
-		if covered < 255 || family.identityLink() && covered > 288 { // 270, with an sd of 5
+		if covered < 255 || hasSigma(family) && covered > 288 { // 270, with an sd of 5
 			t.Errorf("%s: the 90%% intervals hold %d of 300 rows", family, covered)
 		}
 		one := Data{X: d.X.Slice(7, 8, 0, 2).(*mat.Dense), Groups: []Group{{"g0", []string{"7"}}}}

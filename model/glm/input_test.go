@@ -35,6 +35,9 @@ func TestNewRefuses(t *testing.T) {
 		{"needs the number of trials", Binomial, Data{Y: y}, nil},
 		{"trials are for", Poisson, Data{Y: y, Trials: y}, nil},
 		{"exactly, so sigma", Gaussian, Data{X: mat.NewDense(5, 1, []float64{1, 2, 3, 4, 5}), Y: []float64{0.2, 0.4, 0.6, 0.8, 1}}, nil},
+		{"exactly, so sigma", Gaussian, Data{Y: []float64{1, 1, 2, 2}, Groups: []Group{{"g", []string{"a", "a", "b", "b"}}}}, nil},
+		{"x1 has a flat prior and no posterior", Poisson, Data{X: mat.NewDense(2, 1, nil), Y: y}, prior("x1", FlatPrior())},
+		{"x2 has a flat prior and no posterior", Poisson, Data{X: mat.NewDense(2, 2, []float64{1, 2, 2, 4}), Y: y}, &Options{Coefficients: FlatPrior()}},
 		{"no intercept, no columns", Poisson, Data{Y: y}, &Options{NoIntercept: true}},
 		{"parameters are (Intercept), x1", Poisson, Data{X: x, Y: y}, prior("sigma", FlatPrior())},
 		{"positive parameters only", Poisson, Data{X: x, Y: y}, prior("x1", GammaPrior(1, 1))},
@@ -51,7 +54,7 @@ func TestNearlyExactFitsAreAccepted(t *testing.T) {
 	x := mat.NewDense(4, 1, []float64{1, 2, 3, 4})
 	mustNew(t, Gaussian, Data{X: x, Y: []float64{1e9, 2e9 + 0.01, 3e9, 4e9}}, nil)
 	mustNew(t, Gaussian, Data{X: x, Y: []float64{1, 2, 3, 4}}, &Options{Priors: map[string]Prior{"sigma": FixedPrior(1)}})
-	for _, odd := range []int{0, 1} { // the pilot's sample holds at most one of these rows
+	for _, odd := range []int{0, 1} { // one row in many is enough
 		y := make([]float64, 1<<16)
 		y[odd] = 1
 		mustNew(t, Gaussian, Data{Y: y}, nil)

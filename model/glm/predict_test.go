@@ -1,15 +1,13 @@
 package glm
 
 import (
+	"bytes"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/boostvi/boostvi/posterior"
 )
@@ -36,7 +34,7 @@ func TestPredictiveIntervals(t *testing.T) {
 		// With dispersion 1 the count is geometric: P(y > k) = (10/11)^(k+1).
 		{NegBinomial, pointMass("(Intercept) dispersion", math.Log(10), 1), one, 10, 0, 31, 2},
 	} {
-		got, err := predict(c.draws, c.family, &c.rows, PredictOptions{})
+		got, err := predict(c.draws, c.rows.regression(c.family), PredictOptions{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -47,41 +45,10 @@ func TestPredictiveIntervals(t *testing.T) {
 	}
 }
 
-func TestCountQuantiles(t *testing.T) {
-	for _, mean := range []float64{0.01, 3, 29, 31, 900} {
-		for u := 0.005; u < 1; u += 0.03 {
-			z := distuv.UnitNormal.Quantile(u)
-			for k, cdf := range map[float64]func(float64) float64{
-				poissonQuantile(mean, math.Exp(-mean), u, z): distuv.Poisson{Lambda: mean}.CDF,
-				binomialQuantile(1000, mean/1000, u, z):      distuv.Binomial{N: 1000, P: mean / 1000}.CDF,
-			} {
-				if cdf(k) < u-1e-3 || cdf(k-1) > u+1e-3 {
-					t.Errorf("mean %g: %g is not the quantile at %g", mean, k, u)
-				}
-			}
-		}
-	}
-}
-
-func TestCentralIntervalMatchesSorting(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 1))
-	for range 200 {
-		x, distinct, level := make([]float64, 1+rng.IntN(500)), 1+rng.IntN(1<<rng.IntN(12)), rng.Float64()
-		for i := range x {
-			x[i] = float64(rng.IntN(distinct))
-		}
-		lower, upper := centralInterval(x, level)
-		slices.Sort(x)
-		if k := int((1 - level) / 2 * float64(len(x))); lower != x[k] || upper != x[len(x)-1-k] {
-			t.Fatalf("level %g of %v: got [%g, %g]", level, x, lower, upper)
-		}
-	}
-}
-
 func TestPredictMatchesByName(t *testing.T) {
 	draws := pointMass("(Intercept) a b sigma sd(g) g[old]", 1, 10, 100, 4, 3, 0.5)
 	rows := Data{X: mat.NewDense(2, 2, []float64{1, 2, 1, 2}), Names: []string{"b", "a"}, Groups: []Group{{"g", []string{"old", "new"}}}}
-	got, err := predict(draws, Gaussian, &rows, PredictOptions{NewLevels: true, Level: 0.6827})
+	got, err := predict(draws, rows.regression(Gaussian), PredictOptions{NewLevels: true, Level: 0.6827})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,26 +63,37 @@ func TestPredictMatchesByName(t *testing.T) {
 		"overflows":                 func(d *Data) { d.X = mat.NewDense(2, 2, []float64{1e308, 0, 0, 0}) },
 	} {
 		changed := rows
+		if !strings.Contains(want, "level") {
+			changed.Groups = []Group{{"g", []string{"old", "old"}}}
+		}
 		change(&changed)
-		if _, err := predict(draws, Gaussian, &changed, PredictOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := predict(draws, changed.regression(Gaussian), PredictOptions{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
-	if _, err := predict(draws, Poisson, &rows, PredictOptions{NewLevels: true}); err == nil {
+	if _, err := predict(draws, rows.regression(Poisson), PredictOptions{NewLevels: true}); err == nil {
 		t.Error("the wrong family was accepted")
 	}
 }
 
-func BenchmarkPredict(b *testing.B) {
-	draws := &posterior.Draws{Names: []string{Intercept, "x1"}, Values: mat.NewDense(4000, 2, randomPoint(8000, 0.1))}
-	rows := Data{X: mat.NewDense(1000, 1, randomPoint(1000, 1))}
-	for _, family := range []Family{Bernoulli, Poisson} {
-		b.Run(string(family), func(b *testing.B) {
-			for b.Loop() {
-				if _, err := predict(draws, family, &rows, PredictOptions{Workers: 1}); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+func TestPredictRefusesAnotherFamily(t *testing.T) {
+	d := Data{Y: []float64{0, 1, 1, 0, 1}}
+	var saved bytes.Buffer
+	if err := fit(t, Bernoulli, d, nil).Save(&saved); err != nil {
+		t.Fatal(err)
+	}
+	p, err := posterior.Load(&saved, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Predict(p, Poisson, d, nil); err == nil || !strings.Contains(err.Error(), "of the bernoulli family") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := Predict(p, Binomial, d, nil); err != nil {
+		t.Error(err)
+	}
+	probit := p.WithExtra([]byte(`{"format":"boostvi regression","family":"bernoulli","link":"probit"}`))
+	if _, err := Predict(probit, Bernoulli, d, nil); err == nil || !strings.Contains(err.Error(), "probit") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,0 +1,94 @@
+package glmm
+
+import "slices"
+
+// coordinates is all that ties a point z to the parameters. It affects the cost of a fit, and
+// never the model. Its JSON form is part of a saved fit.
+type coordinates struct {
+	// Unit is the spread of the linear predictor, and Noise a typical sigma.
+	Unit  float64 `json:"unit"`
+	Noise float64 `json:"noise"`
+	// Columns standardises X. The intercept and the slopes of the result are Shift + W·z. Whitening holds W by
+	// rows: all of it, its upper triangle or its diagonal, as its length tells. LogDet is log |det W|.
+	Columns   scaling   `json:"columns"`
+	Shift     []float64 `json:"shift"`
+	Whitening []float64 `json:"whitening"`
+	LogDet    float64   `json:"log_det"`
+	// Where sigma is the only scale, the coefficients' spread follows it. DataShares has the share d of each coordinate's
+	// precision that comes from the data, and DataSlopes the slope g of the log likelihood along it, both at Noise.
+	// With t = (Noise/sigma)² − 1 and q = 1 + d·t, z is first replaced by g·t/q + z/√q.
+	DataShares []float64          `json:"data_shares,omitempty"`
+	DataSlopes []float64          `json:"data_slopes,omitempty"`
+	Groups     []groupCoordinates `json:"groups,omitempty"`
+}
+
+// groupCoordinates standardises a group's slopes.
+type groupCoordinates struct {
+	scaling
+	// Centred makes z the effects themselves, in the response's unit. Otherwise it is their standard normals.
+	Centred bool `json:"centred,omitempty"`
+}
+
+// spread returns that of the column of a group's j-th effect.
+func (c *groupCoordinates) spread(g *Group, j int) float64 {
+	if !g.NoIntercept {
+		j--
+	}
+	if j < 0 {
+		return 1
+	}
+	return c.Spread[j]
+}
+
+// centredAbove is the information in an average level, times the square of the unit, above which the data pin its
+// effect down more tightly than a typical group sd does.
+const centredAbove = 16
+
+// newCoordinates measures the data, and chooses the priors on the way.
+func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior, error) {
+	level, unit, err := r.responseScale()
+	if err != nil {
+		return nil, nil, err
+	}
+	c := &coordinates{Unit: unit, Noise: unit, Groups: make([]groupCoordinates, len(r.Groups))}
+	if c.Columns, err = r.scalingOf(r.X, r.Names, !r.NoIntercept); err != nil {
+		return nil, nil, err
+	}
+	r.projectOnMargins(&c.Columns)
+	for k, g := range r.Groups {
+		if c.Groups[k].scaling, err = r.scalingOf(g.X, g.Names, r.centresSlopes(&g)); err != nil {
+			return nil, nil, err
+		}
+	}
+	priors, err := r.choosePriors(c, level)
+	if err != nil {
+		return nil, nil, err
+	}
+	ls := r.newLeastSquares(c, level)
+	if r.Family.HasSigma() {
+		if c.Noise, err = ls.noise(priors[len(r.coefficientNames())], groups); err != nil {
+			return nil, nil, err
+		}
+		ls.precision = 1 / (c.Noise * c.Noise)
+	}
+	for k := range r.Groups {
+		c.Groups[k].Centred = ls.total*ls.precision*unit*unit > centredAbove*float64(len(groups[k].labels))
+	}
+	return c, priors, ls.whiten(priors)
+}
+
+// suit reports whether coordinates that were read from a file have the sizes that the regression calls for.
+func (c *coordinates) suit(r *Regression) bool {
+	width := len(r.coefficientNames())
+	if !c.Columns.suits(len(r.Names)) || len(c.Shift) != width || len(c.Groups) != len(r.Groups) ||
+		c.DataShares != nil && (len(c.DataShares) != width || len(c.DataSlopes) != width || !r.Family.HasSigma()) ||
+		!slices.Contains([]int{width, width * (width + 1) / 2, width * width}, len(c.Whitening)) {
+		return false
+	}
+	for k, g := range r.Groups {
+		if !c.Groups[k].suits(len(g.Names)) {
+			return false
+		}
+	}
+	return true
+}
