@@ -16,7 +16,8 @@ func defineDraws(flags *pflag.FlagSet) func() error {
 		map[string]string{"stan-csv": "stan"}
 	count := flags.Int("draws", 1000, "write `N` equally weighted draws")
 	weighted := flags.Bool("weighted", false, "write every saved draw instead, with its importance weight in a column weight__")
-	seed := flags.Uint64("seed", 1, "the random seed, a whole number `N`")
+	var seed uint64
+	seedVar(flags, &seed)
 	return func() error {
 		if *weighted && (format == "stan" || flags.Changed("draws")) {
 			return usagef("--weighted cannot be used with --draws or --format stan")
@@ -38,7 +39,7 @@ func defineDraws(flags *pflag.FlagSet) func() error {
 			if ess := draws.ESS(); float64(*count) > ess+0.5 {
 				notef("the saved draws are worth about %.0f independent ones, so some of these repeat", ess)
 			}
-			draws = draws.Resample(*count, rand.NewPCG(*seed, 0))
+			draws = draws.Resample(*count, rand.NewPCG(seed, 0))
 		}
 		write := draws.WriteCSV
 		if format == "stan" {

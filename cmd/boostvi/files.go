@@ -8,45 +8,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
 	"github.com/boostvi/boostvi/internal/store/atomicfile"
 )
-
-// readTable reads the table, whose header should hold the expected names, and hands it to use.
-// It prints the reader's notes, and puts the file's name before any error.
-func (d *dataFlags) readTable(expect []string, use func(*table.Table) error) error {
-	options, err := d.options()
-	if err != nil {
-		return err
-	}
-	options.Expect = expect
-	file := os.Stdin
-	if d.path != "-" {
-		if file, err = os.Open(d.path); err != nil {
-			return d.inFile(err)
-		}
-		defer file.Close()
-	}
-	t, err := table.Read(file, options)
-	if err != nil {
-		return d.inFile(err)
-	}
-	err = use(t)
-	for _, note := range t.Notes() {
-		notef("%s", note)
-	}
-	return d.inFile(err)
-}
-
-func (d *dataFlags) inFile(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case d.path == "-":
-		return fmt.Errorf("standard input: %w", withoutPath(err))
-	}
-	return fmt.Errorf("%s: %w", d.path, withoutPath(err))
-}
 
 // withoutPath strips the system call and the path from an error.
 func withoutPath(err error) error {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/kernels"
-	"github.com/boostvi/boostvi/posterior"
+	"github.com/boostvi/boostvi/regress"
 )
 
 type fitCommand struct {
@@ -27,7 +27,7 @@ func defineFit(flags *pflag.FlagSet) func() error {
 	c := &fitCommand{flags: flags}
 	c.data.definePath(flags)
 	c.model.define(flags)
-	flags.StringVar(&c.out, "out", "", "save the fit to this `FILE`, for summary, predict, draws and plot")
+	flags.StringVar(&c.out, "out", "", "save the fit to this `FILE`, for the other commands")
 	flags.StringVar(&c.resume, "resume", "", "continue the fit saved in this `FILE`, on the same data")
 	c.report.define(flags)
 	flags.BoolVar(&c.quiet, "quiet", false, "show no progress")
@@ -54,20 +54,18 @@ func (c *fitCommand) run() error {
 	if err != nil {
 		return err
 	}
-	var coded rows
-	if fit.Posterior != nil {
-		coded, err = fit.regression.sameRows(&c.data)
-	} else {
-		fit.regression, coded, err = c.model.newRegression(&c.data, c.flags.Changed("family"))
-	}
+	model, err := c.newModel(fit)
 	if err != nil {
 		return err
 	}
-	fit.regression.Method = c.method.method
+	printNotes(model.Notes())
+	if _, err := choose(model.Names(), c.report.parameters); err != nil {
+		return err
+	}
 
 	ctx, release := catchStops()
 	defer release()
-	if fit.Posterior, err = c.boost(ctx, fit, coded, settings); err != nil {
+	if fit, err = c.boost(ctx, model, settings); err != nil {
 		return err
 	}
 
@@ -100,41 +98,36 @@ func (c *fitCommand) earlierFit() (savedFit, error) {
 		}
 	}
 	fit, err := loadRegression(c.resume)
-	if err == nil {
-		c.method.inherit(fit.regression.Method, c.flags)
+	if fit.method != nil {
+		c.method.inherit(*fit.method, c.flags)
 	}
 	return fit, err
 }
 
-// boost builds the model and fits it, from the earlier posterior if there is one.
-func (c *fitCommand) boost(ctx context.Context, earlier savedFit, coded rows, settings *boost.Settings) (*posterior.Posterior, error) {
+// newModel returns the model that the flags describe, or the one that continues an earlier fit.
+func (c *fitCommand) newModel(earlier savedFit) (*regress.Model, error) {
+	if earlier.regression == nil {
+		return c.model.newModel(&c.data, c.flags.Changed("family"))
+	}
+	t, err := c.data.read(earlier.about.Columns)
+	if err != nil {
+		return nil, err
+	}
+	model, err := earlier.regression.Model(t)
+	return model, c.data.explain(err)
+}
+
+// boost fits the model, and shows its progress.
+func (c *fitCommand) boost(ctx context.Context, model *regress.Model, settings *boost.Settings) (savedFit, error) {
 	progress := startProgress(ctx, settings, c.quiet)
 	defer progress.stop()
 	settings.OnRound = progress.round
-
-	model, err := earlier.regression.model(coded)
-	if err != nil {
-		return nil, coded.locate(err, earlier.regression.Encoding, &c.data)
-	}
-	if _, err := choose(model.Names(), c.report.parameters); err != nil {
-		return nil, err
-	}
-	var result *boost.Result
-	if earlier.Posterior != nil {
-		result, err = earlier.Resume(ctx, model, settings)
-	} else {
-		result, err = boost.Fit(ctx, model, settings)
-	}
+	fit, err := model.Fit(ctx, settings)
 	if errors.Is(err, context.Canceled) {
-		return nil, errInterrupted
+		return savedFit{}, errInterrupted
+	} else if err != nil {
+		return savedFit{}, err
 	}
-	if err != nil {
-		return nil, err
-	}
-	earlier.regression.recordPriors(model) // only now, since a resumed model has the saved fit's
-	p, err := posterior.New(result, model)
-	if err == nil {
-		progress.finish(result.Stop)
-	}
-	return p, err
+	progress.finish(fit.Result().Stop)
+	return newSavedFit(fit, &c.method.method), nil
 }

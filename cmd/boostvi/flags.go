@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/csv"
 	"errors"
 	"slices"
 	"strconv"
@@ -8,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
+	"github.com/boostvi/boostvi/internal/text"
 )
 
 // choice is a flag that takes one of a list of words, in any case and with _ for -.
@@ -26,8 +27,8 @@ func choiceVar(flags *pflag.FlagSet, value *string, name, purpose string, words 
 	return c
 }
 
-func (c *choice) Set(text string) error {
-	word := strings.ReplaceAll(strings.ToLower(text), "_", "-")
+func (c *choice) Set(given string) error {
+	word := strings.ReplaceAll(strings.ToLower(given), "_", "-")
 	if meant, ok := c.aliases[word]; ok {
 		word = meant
 	}
@@ -49,8 +50,8 @@ func levelVar(flags *pflag.FlagSet, l *level) {
 	flags.Var(l, "level", "the probability in each central interval")
 }
 
-func (l *level) Set(text string) error {
-	value, err := strconv.ParseFloat(text, 64)
+func (l *level) Set(given string) error {
+	value, err := strconv.ParseFloat(given, 64)
 	if err != nil || !(0 < value && value < 1) {
 		return errors.New("it must lie between 0 and 1, as 0.95 does")
 	}
@@ -62,49 +63,38 @@ func (l *level) String() string { return strconv.FormatFloat(float64(*l), 'g', -
 func (l *level) Type() string   { return "P" }
 
 func parametersVar(flags *pflag.FlagSet, names *[]string) {
-	flags.StringArrayVar(names, "parameters", nil, "only these `NAMES`, between commas; a group's name stands for its intercepts")
+	flags.StringArrayVar(names, "parameters", nil, "only these `NAMES`, between commas; a name before [ stands for all that share it")
 }
 
-// dataFlags say where a table is and how to read it.
-type dataFlags struct {
-	path, separator, decimal string
-	headerLine               int
-	missing                  []string
+func seedVar(flags *pflag.FlagSet, seed *uint64) {
+	flags.Uint64Var(seed, "seed", 1, "the random seed, a whole number `N`")
 }
 
-func (d *dataFlags) definePath(flags *pflag.FlagSet) {
-	flags.StringVar(&d.path, "data", "", "the table, a CSV `FILE` or - for standard input")
+// byColumn reads the values of a flag that are written COLUMN=TEXT.
+func byColumn(flag string, values []string) (map[string]string, error) {
+	texts := map[string]string{}
+	for _, value := range values {
+		column, rest, _ := strings.Cut(value, "=")
+		if column = text.Clean(strings.Trim(column, " `")); column == "" || strings.TrimSpace(rest) == "" {
+			return nil, usagef("--%s takes a column, = and a value, not %q", flag, value)
+		} else if texts[column] != "" {
+			return nil, usagef("--%s names the column %q twice", flag, column)
+		}
+		texts[column] = rest
+	}
+	return texts, nil
 }
 
-func (d *dataFlags) defineLayout(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&d.missing, "missing", nil, "a further `TEXT` that marks a missing value, such as -99 (repeatable)")
-	flags.StringVar(&d.separator, "separator", "", "the `CHAR` between cells, or tab (default: detected)")
-	flags.StringVar(&d.decimal, "decimal", "", "the decimal `MARK`, a point or a comma (default: detected)")
-	flags.IntVar(&d.headerLine, "header-line", 0, "the column names are on line `N` (default: detected)")
-}
-
-func (d *dataFlags) options() (table.Options, error) {
-	options := table.Options{HeaderLine: d.headerLine, Missing: d.missing}
-	switch s := d.separator; {
-	case s == "tab" || s == `\t`:
-		options.Separator = '\t'
-	case len(s) == 1 && s[0] < 0x80 && !strings.Contains("\"\r\n", s):
-		options.Separator = s[0]
-	case s != "":
-		return options, usagef("--separator takes one ASCII character or tab, not %q", s)
+// listsByColumn reads the values of a flag that are written COLUMN=A,B,C, where the list is a line of CSV.
+func listsByColumn(flag string, values []string) (map[string][]string, error) {
+	texts, err := byColumn(flag, values)
+	lists := map[string][]string{}
+	for column, line := range texts {
+		reader := csv.NewReader(strings.NewReader(line))
+		reader.TrimLeadingSpace, reader.LazyQuotes = true, true
+		if lists[column], err = reader.Read(); err != nil {
+			return nil, usagef("--%s, for %q: %v", flag, column, err)
+		}
 	}
-	switch d.decimal {
-	case ".", ",":
-		options.Decimal = d.decimal[0]
-	case "":
-	default:
-		return options, usagef("--decimal takes . or , and not %q", d.decimal)
-	}
-	if d.headerLine < 0 {
-		return options, usagef("--header-line counts from 1")
-	}
-	if d.path == "" {
-		return options, usagef("--data is needed: a CSV file, or - for standard input")
-	}
-	return options, nil
+	return lists, err
 }

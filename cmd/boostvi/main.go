@@ -5,6 +5,10 @@
 //	boostvi fit --data FILE --formula 'y ~ x1 + x2' --family bernoulli --out fit.json
 //	boostvi summary fit.json
 //	boostvi predict fit.json --data FILE
+//	boostvi means fit.json --by x1 --plot effect.png
+//	boostvi check fit.json --data FILE --plot check.png
+//	boostvi loo fit.json --data FILE
+//	boostvi compare fit.json other.json --data FILE
 //	boostvi draws fit.json
 //	boostvi plot fit.json --out intervals.png
 //	boostvi kernels
@@ -29,7 +33,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
+	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/kernels"
 )
 
@@ -57,8 +61,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type command struct {
 	name, purpose string
 	usage         []string
-	// readsFit says that the one argument is a saved fit. Other commands take none.
-	readsFit bool
+	// fits is the number of saved fits among the arguments: 0, 1, or 2 for two or more.
+	fits int
 	// define adds the command's flags, and returns what to run once they are parsed.
 	define func(*pflag.FlagSet) func() error
 }
@@ -67,13 +71,17 @@ var commands = []command{
 	{"fit", "Fit a regression to a table, or continue a saved fit", []string{
 		"--data FILE --formula 'y ~ x1 + x2' [--family NAME] [--out FIT]",
 		"--data FILE --resume FIT [--max-components N] [--out FIT]",
-	}, false, defineFit},
-	{"summary", "Print a saved fit's estimates and verdict", []string{"FIT [--format json]"}, true, defineSummary},
-	{"predict", "Give means and intervals for new rows", []string{"FIT --data FILE [--out FILE]"}, true, definePredict},
-	{"draws", "Write posterior draws as CSV or Stan CSV", []string{"FIT [--format stan] [--out FILE]"}, true, defineDraws},
-	{"plot", "Draw a saved fit as PNG or SVG", []string{"FIT [--kind NAME] --out FILE.png"}, true, definePlot},
-	{"kernels", "Say which kernels this machine runs, and why", []string{""}, false, flagless(printKernels)},
-	{"version", "Print the version", []string{""}, false, flagless(printVersion)},
+	}, 0, defineFit},
+	{"summary", "Print a saved fit's estimates and verdict", []string{"FIT [--format json]"}, 1, defineSummary},
+	{"predict", "Give means and intervals for new rows", []string{"FIT --data FILE [--out FILE]"}, 1, definePredict},
+	{"means", "Give marginal means and contrasts, and draw a column's effect", []string{"FIT --by COLUMNS [--contrasts] [--plot FILE.png]"}, 1, defineMeans},
+	{"check", "Compare the response with replicates from the fit", []string{"FIT --data FILE [--plot FILE.png]"}, 1, defineCheck},
+	{"loo", "Estimate how well a fit predicts rows that it has not seen", []string{"FIT --data FILE"}, 1, defineLOO},
+	{"compare", "Rank fits of one response by how well they predict", []string{"FIT FIT... --data FILE"}, 2, defineCompare},
+	{"draws", "Write posterior draws as CSV or Stan CSV", []string{"FIT [--format stan] [--out FILE]"}, 1, defineDraws},
+	{"plot", "Draw a saved fit as PNG, SVG or PDF", []string{"FIT [--kind NAME] --out FILE.png"}, 1, definePlot},
+	{"kernels", "Say which kernels this machine runs, and why", []string{""}, 0, flagless(printKernels)},
+	{"version", "Print the version", []string{""}, 0, flagless(printVersion)},
 }
 
 func main() {
@@ -91,7 +99,7 @@ func exitStatus(err error) int {
 	case isClosedStdout(err):
 		return exitClosedPipe
 	}
-	fmt.Fprintln(os.Stderr, "boostvi:", strings.TrimPrefix(err.Error(), "glm: "))
+	fmt.Fprintln(os.Stderr, "boostvi:", err)
 	switch {
 	case errors.As(err, new(usageError)):
 		return exitUsage
@@ -128,7 +136,7 @@ func dispatch(args []string) error {
 		}
 		names = append(names, c.name)
 	}
-	return usagef("there is no command %q; %s", args[0], table.Suggest(args[0], names))
+	return usagef("there is no command %q; %s", args[0], text.Suggest(args[0], names))
 }
 
 func (c command) run(args []string) error {
@@ -147,32 +155,37 @@ func (c command) run(args []string) error {
 		if short := unknown.GetSpecifiedShortnames(); short != "" {
 			name = "-" + short
 		}
-		return usagef("%s has no flag %s; %s", c.name, name, table.Suggest(name, names))
+		return usagef("%s has no flag %s; %s", c.name, name, text.Suggest(name, names))
 	case err != nil:
 		return usageError{err}
-	case c.readsFit && flags.NArg() != 1:
+	case c.fits > 1 && flags.NArg() < c.fits:
+		return usagef("%s takes two saved fits or more: boostvi %[1]s %s", c.name, c.usage[0])
+	case c.fits == 1 && flags.NArg() != 1:
 		return usagef("%s takes one saved fit: boostvi %[1]s %s", c.name, c.usage[0])
-	case !c.readsFit && flags.NArg() > 0:
+	case c.fits == 0 && flags.NArg() > 0:
 		return usagef("%q is not a flag's value (a formula needs quotes): boostvi %s %s", flags.Arg(0), c.name, c.usage[0])
 	}
 	return action()
 }
 
 // printText writes to standard output, which can fail as any file can.
-func printText(text string) error {
-	_, err := io.WriteString(os.Stdout, text)
+func printText(content string) error {
+	_, err := io.WriteString(os.Stdout, content)
 	return err
 }
 
 func (c command) help(flags *pflag.FlagSet) string {
-	text := c.purpose + ".\n\nUsage:\n"
+	help := c.purpose + ".\n\nUsage:\n"
 	for _, usage := range c.usage {
-		text += "  " + strings.TrimSpace("boostvi "+c.name+" "+usage) + "\n"
+		help += "  " + strings.TrimSpace("boostvi "+c.name+" "+usage) + "\n"
 	}
 	if flags.HasFlags() {
-		text += "\nFlags:\n" + flags.FlagUsagesWrapped(lineWidth)
+		help += "\nFlags:\n" + flags.FlagUsagesWrapped(lineWidth)
 	}
-	return text
+	if flags.Lookup("family") != nil {
+		help += "\n" + familyHelp()
+	}
+	return help
 }
 
 func overview() string {

@@ -44,16 +44,18 @@ var publishedSteps = map[string]boost.Published{
 type methodFlags struct {
 	method
 	budgets boost.Settings
+	chains  string
 }
 
 func (m *methodFlags) define(flags *pflag.FlagSet) {
 	b := &m.budgets
-	flags.Uint64Var(&m.Seed, "seed", 1, "the random seed, a whole number `N`")
+	seedVar(flags, &m.Seed)
 	flags.IntVar(&b.MaxComponents, "max-components", 0, "stop at `N` components in all (default: automatic)")
 	flags.Int64Var(&b.MaxEvaluations, "max-evaluations", 0, "stop after `N` evaluations of the model")
 	flags.DurationVar(&b.MaxTime, "max-time", 0, "stop after this `TIME`, such as 30s or 5m")
 	flags.IntVar(&b.Workers, "workers", 0, "use `N` cores, which does not change the result (default: all)")
 	flags.IntVar(&b.BatchSize, "batch-size", 0, "fit on minibatches of `N` rows, or on all with -1 (default: automatic)")
+	choiceVar(flags, &m.chains, "chains", "when Hamiltonian chains verify and correct the fit", "auto", "never", "always")
 	choiceVar(flags, &m.Component, "component", "the kind of mixture component", slices.Sorted(maps.Keys(componentFamilies))...)
 	choiceVar(flags, &m.Algorithm, "algorithm", "the boosting algorithm", defaultAlgorithm, publishedAlgorithm)
 	flags.Lookup("algorithm").DefValue = "" // or the help would say "default default"
@@ -79,6 +81,12 @@ func (m *methodFlags) inherit(saved method, flags *pflag.FlagSet) {
 func (m *methodFlags) settings(flags *pflag.FlagSet) (*boost.Settings, error) {
 	s := m.budgets
 	s.Seed = m.Seed
+	switch m.chains {
+	case "never":
+		s.Chains = boost.ChainsNever
+	case "always":
+		s.Chains = boost.ChainsAlways
+	}
 	if s.MaxComponents < 0 || s.MaxEvaluations < 0 || s.MaxTime < 0 || s.Workers < 0 {
 		return nil, usagef("--max-components, --max-evaluations, --max-time and --workers cannot be negative")
 	}

@@ -5,42 +5,61 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
+	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/posterior"
 )
 
-// maxShownLevels is the most intercepts of one group that a person is shown unasked.
+// maxShownLevels is the most effects of one group that a person is shown unasked.
 const maxShownLevels = 12
 
-// shown returns the parameters to print or draw: those requested, or else all, with each
-// group's intercepts in the order of its levels. If abridged, large groups give way to a remark.
+// shown returns the parameters to print or draw: those requested, or else all, with each group's
+// effects in the order of its levels. If abridged, large groups and smooths give way to a remark.
 func (f savedFit) shown(requests []string, abridged bool) (names, omissions []string, err error) {
 	names = f.Names()
-	if f.regression != nil {
-		unplaced := make(map[string]bool, len(names))
-		for _, name := range names {
-			unplaced[name] = true
-		}
-		var intercepts []string
-		for _, group := range f.regression.Encoding.Groups {
-			omit := abridged && requests == nil && len(group.Levels) > maxShownLevels
-			if omit {
-				omissions = append(omissions, fmt.Sprintf("the intercepts of %q are left out; --parameters %[1]q shows them", group.Column))
-			}
-			for _, level := range group.Levels {
-				name := group.Column + "[" + level + "]"
-				if unplaced[name] && !omit {
-					intercepts = append(intercepts, name)
-				}
-				delete(unplaced, name)
-			}
-		}
-		names = append(slices.DeleteFunc(names, func(name string) bool { return !unplaced[name] }), intercepts...)
+	unplaced := make(map[string]bool, len(names))
+	for _, name := range names {
+		unplaced[name] = true
 	}
+	var effects []string
+	for _, block := range f.about.Blocks {
+		omit := abridged && requests == nil && (len(block.Labels) > maxShownLevels || block.Group == "")
+		if kind := "effects"; omit {
+			if block.Group == "" {
+				kind = "coefficients"
+			} else if block.Group == block.Stem {
+				kind = "intercepts"
+			}
+			omissions = append(omissions, fmt.Sprintf("the %s of %q are left out; --parameters %[2]q shows them", kind, block.Stem))
+		}
+		for _, label := range block.Labels {
+			name := block.Stem + "[" + label + "]"
+			if unplaced[name] && !omit {
+				effects = append(effects, name)
+			}
+			delete(unplaced, name)
+		}
+	}
+	names = append(slices.DeleteFunc(names, func(name string) bool { return !unplaced[name] }), effects...)
 	if requests != nil {
 		names, err = choose(names, requests)
 	}
 	return names, omissions, err
+}
+
+// splitNames splits a list at the commas that are outside brackets.
+func splitNames(list string) (names []string) {
+	depth, start := 0, 0
+	for at, r := range list {
+		switch {
+		case r == '(' || r == '[':
+			depth++
+		case r == ')' || r == ']':
+			depth--
+		case r == ',' && depth <= 0:
+			names, start = append(names, list[start:at]), at+1
+		}
+	}
+	return append(names, list[start:])
 }
 
 // choose returns the parameters that the values of --parameters stand for, in the order given.
@@ -56,12 +75,12 @@ func choose(names, requests []string) ([]string, error) {
 	for _, request := range requests {
 		parts := []string{request}
 		if len(matching(request)) == 0 {
-			parts = strings.Split(request, ",")
+			parts = splitNames(request)
 		}
 		for _, part := range parts {
 			found := matching(strings.TrimSpace(part))
 			if len(found) == 0 {
-				return nil, fmt.Errorf("the fit has no parameter %q; %s", part, table.Suggest(part, names))
+				return nil, fmt.Errorf("the fit has no parameter %q; %s", part, text.Suggest(part, names))
 			}
 			for _, name := range found {
 				if !seen[name] {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
+	"github.com/boostvi/boostvi/internal/text"
 )
 
 const (
@@ -84,7 +84,7 @@ func (p *progress) round(r boost.Round) {
 }
 
 func describeRound(r boost.Round) string {
-	return fmt.Sprintf("round %d: %s, ELBO %.2f", r.Index, table.Count(r.Components, "component"), r.ELBO)
+	return fmt.Sprintf("round %d: %s, ELBO %.2f", r.Index, text.Count(r.Components, "component"), r.ELBO)
 }
 
 // line shows how much of the tightest budget is spent. With none, the fit's length

@@ -119,20 +119,3 @@ func TestReadsVersion1(t *testing.T) {
 	_, message := s.run(exitError, "summary cut.json", "")
 	s.contains(message, "cut.json: ")
 }
-
-func TestSavedSection(t *testing.T) {
-	const head = `{"format":"boostvi regression","version":`
-	for section, want := range map[string]string{
-		``:                          "",
-		`[1]`:                       "",
-		head + `2,"family":7}`:      "install a newer one",
-		head + `"1"}`:               "damaged",
-		head + `1,"family":"zipf"}`: "damaged",
-		head + `1,"family":"poisson","encoding":{"response":[{"column":"y"}],"terms":[[{"variable":3}]]}}`: "damaged",
-	} {
-		r, err := decodeRegression(json.RawMessage(section))
-		if r != nil || (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, %v", section, r, err)
-		}
-	}
-}

@@ -79,7 +79,7 @@ func TestInterruptBeforeTheSearchIsUnverified(t *testing.T) {
 	s.write("data.csv", data.String())
 	status, stdout, _ := s.signalAfterRound0("fit --data data.csv --formula y~1 --family student-t --prior sigma=fixed(1) --prior nu=fixed(3) --format json", os.Interrupt)
 	r := s.report(stdout)
-	if r.Fit.Stop != "canceled" { // the whole fit was quicker than the signal
+	if r.Fit.Stop != "canceled" || r.Fit.Components > 1 && r.Verdict.Trustworthy { // the fit, or its search, was quicker than the signal
 		s.near("the finished fit's sd", s.parameter(r, "(Intercept)").SD, 30, 3)
 	} else if r.Verdict.Grade != "unverified" || status != exitUntrustworthy {
 		t.Errorf("the status is %d, for %+v", status, r)

@@ -1,14 +1,13 @@
 package main
 
 import (
-	"encoding/json"
-	"io"
-	"math"
 	"os"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/boostvi/boostvi/posterior"
+	"github.com/boostvi/boostvi/regress"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -50,7 +49,11 @@ func (r *reportFlags) print(fit savedFit) error {
 		}
 		return fit.warn()
 	}
-	if err := printText(textReport(fit, only(fit.Summary(tail, 1-tail), names), omissions)); err != nil {
+	summary := only(fit.Summary(tail, 1-tail), names)
+	if slices.ContainsFunc(summary.Estimates, func(e posterior.Estimate) bool { return e.Unstable }) {
+		summary = only(fit.Summary(tail, 0.5, 1-tail), names)
+	}
+	if err := printText(textReport(fit, summary, omissions)); err != nil {
 		return err
 	}
 	if !fit.Verdict().Grade.Trustworthy() {
@@ -59,29 +62,15 @@ func (r *reportFlags) print(fit savedFit) error {
 	return nil
 }
 
-// number is a float64 that JSON writes as null when it is not finite.
-type number float64
-
-func (n number) MarshalJSON() ([]byte, error) {
-	if math.IsNaN(float64(n)) || math.IsInf(float64(n), 0) {
-		return []byte("null"), nil
-	}
-	return json.Marshal(float64(n))
-}
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
-
 // jsonReport is the output of --format json. Fields may be added, but never changed or removed.
 type jsonReport struct {
 	Formula           string          `json:"formula,omitempty"`
 	Family            string          `json:"family,omitempty"`
+	Link              string          `json:"link,omitempty"`
 	ResponseLevels    []string        `json:"response_levels,omitempty"`
-	Data              *dataRecord     `json:"data,omitempty"`
-	Priors            []priorRecord   `json:"priors,omitempty"`
+	Data              *regress.Data   `json:"data,omitempty"`
+	Priors            []regress.Prior `json:"priors,omitempty"`
+	Conflicts         []string        `json:"conflicts,omitempty"`
 	Level             level           `json:"level"`
 	Parameters        []jsonParameter `json:"parameters"`
 	LogEvidence       number          `json:"log_evidence"`
@@ -92,13 +81,15 @@ type jsonReport struct {
 }
 
 type jsonParameter struct {
-	Name   string `json:"name"`
-	Mean   number `json:"mean"`
-	SD     number `json:"sd"`
-	MCSE   number `json:"mcse"`
-	Lower  number `json:"lower"`
-	Median number `json:"median"`
-	Upper  number `json:"upper"`
+	Name     string `json:"name"`
+	Mean     number `json:"mean"`
+	SD       number `json:"sd"`
+	MCSE     number `json:"mcse"`
+	Lower    number `json:"lower"`
+	Median   number `json:"median"`
+	Upper    number `json:"upper"`
+	SDMCSE   number `json:"sd_mcse"`
+	Unstable bool   `json:"unstable"`
 }
 
 type jsonVerdict struct {
@@ -108,10 +99,11 @@ type jsonVerdict struct {
 	KHat        number   `json:"k_hat"`
 	ESS         number   `json:"ess"`
 	Draws       int      `json:"draws"`
+	Chains      int      `json:"chains"`
 }
 
 func newJSONVerdict(v vi.Verdict) jsonVerdict {
-	return jsonVerdict{v.Grade, v.Grade.Trustworthy(), v.Message, number(v.KHat), number(v.ESS), v.Draws}
+	return jsonVerdict{v.Grade, v.Grade.Trustworthy(), v.Message, number(v.KHat), number(v.ESS), v.Draws, v.Chains}
 }
 
 type jsonFit struct {
@@ -142,17 +134,18 @@ func newJSONReport(fit savedFit, summary *posterior.Summary, l level) jsonReport
 		Level: l, LogEvidence: number(logZ), LogEvidenceStdErr: number(stdErr), Verdict: newJSONVerdict(result.Verdict),
 		Fit: jsonFit{
 			Components: result.Mixture.Len(), ELBO: number(result.ELBO), ELBOStdErr: number(result.ELBOStdErr),
-			Stop: string(result.Stop), Weighted: summary.Weighted, Backend: result.Backend, Rounds: []jsonRound{},
+			Stop: string(result.Stop), Weighted: summary.Weighted && result.Verdict.Chains == 0, Backend: result.Backend, Rounds: []jsonRound{},
 			Gradients: result.Counts.Gradients, Values: result.Counts.Values, Failed: result.Counts.Failed,
 		},
 	}
-	if r := fit.regression; r != nil {
-		report.Formula, report.Family, report.ResponseLevels = r.Formula, string(r.Family), r.Encoding.Response[0].Levels
-		report.Data, report.Priors, report.Method = &r.Data, r.Priors, &r.Method
+	if about := fit.about; fit.regression != nil {
+		report.Formula, report.Family, report.Link, report.ResponseLevels = about.Formula, about.Family, about.Link, about.Classes
+		report.Data, report.Priors, report.Conflicts, report.Method = &about.Data, about.Priors, about.Conflicts, fit.method
 	}
 	for _, e := range summary.Estimates {
 		report.Parameters = append(report.Parameters, jsonParameter{
 			e.Name, number(e.Mean), number(e.SD), number(e.MCSE), number(e.Quantiles[0]), number(e.Quantiles[1]), number(e.Quantiles[2]),
+			number(e.SDMCSE), e.Unstable,
 		})
 	}
 	for _, r := range result.Rounds {

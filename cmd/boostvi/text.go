@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/cmd/boostvi/internal/table"
-	"github.com/boostvi/boostvi/model/glm"
+	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/posterior"
+	"github.com/boostvi/boostvi/regress"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -25,7 +25,7 @@ type page struct{ strings.Builder }
 // item writes a label and its text, wrapped. Texts may come from a saved file, so it cleans them.
 func (p *page) item(label, format string, args ...any) {
 	line := fmt.Sprintf("%-*s", labelWidth-1, label)
-	for i, word := range strings.Fields(table.Clean(fmt.Sprintf(format, args...))) {
+	for i, word := range strings.Fields(text.Clean(fmt.Sprintf(format, args...))) {
 		if i > 0 && utf8.RuneCountInString(line+word) >= lineWidth {
 			p.WriteString(line + "\n")
 			line = strings.Repeat(" ", labelWidth-1)
@@ -38,12 +38,10 @@ func (p *page) item(label, format string, args ...any) {
 // textReport ends with the verdict, where a terminal leaves it in view.
 func textReport(fit savedFit, summary *posterior.Summary, omissions []string) string {
 	var p page
-	var priors []priorRecord
-	if r := fit.regression; r != nil {
-		p.model(r)
-		priors = r.Priors
+	if fit.regression != nil {
+		p.model(fit.about)
 	}
-	p.estimates(summary, priors)
+	p.estimates(summary, fit.about.Priors)
 	for _, omission := range omissions {
 		fmt.Fprintf(&p, "(%s)\n", omission)
 	}
@@ -52,44 +50,44 @@ func textReport(fit savedFit, summary *posterior.Summary, omissions []string) st
 	return p.String()
 }
 
-func (p *page) model(r *regression) {
-	e := r.Encoding
-	p.item("Formula", "%s", r.Formula)
-	family := string(r.Family)
-	switch r.Family {
-	case glm.Bernoulli, glm.Binomial:
-		family += ", logit link"
-	case glm.Poisson, glm.NegBinomial:
-		family += ", log link"
+func (p *page) model(d regress.Description) {
+	p.item("Formula", "%s", d.Formula)
+	family := d.Family
+	if d.Link != "identity" {
+		family += ", " + d.Link + " link"
 	}
-	if levels := e.Response[0].Levels; len(levels) == 2 {
-		family += fmt.Sprintf("; %q counts as 1 and %q as 0", levels[1], levels[0])
-	}
-	if e.Trials != "" {
-		family += "; trials in " + e.Trials
+	switch {
+	case d.Family == "ordinal":
+		family += "; the classes are " + strings.Join(d.Classes, " < ")
+	case d.Family == "categorical":
+		family += fmt.Sprintf("; each class is compared with %q", d.Classes[0])
+	case len(d.Classes) == 2:
+		family += fmt.Sprintf("; %q counts as 1 and %q as 0", d.Classes[1], d.Classes[0])
+	case d.Trials != "":
+		family += "; trials in " + d.Trials
 	}
 	p.item("Family", "%s", family)
 
-	used := table.Count(r.Data.RowsUsed, "row") + " used"
-	if e.Weights != "" {
-		used += ", weighted by " + e.Weights
+	used := text.Count(d.Data.RowsUsed, "row") + " used"
+	if d.Weights != "" {
+		used += ", weighted by " + d.Weights
 	}
-	if r.Data.RowsDropped > 0 {
-		used += "; " + describeDropped(r.Data.RowsDropped, "dropped", r.Data.Missing)
+	if d.Data.RowsCensored > 0 {
+		used += fmt.Sprintf(", %d of them censored", d.Data.RowsCensored)
+	}
+	if d.Data.RowsDropped > 0 {
+		used += fmt.Sprintf("; %s dropped for missing values (%v)", text.Count(d.Data.RowsDropped, "row"), d.Data.Missing)
 	}
 	p.item("Data", "%s", used)
 
-	var baselines, groups []string
-	for i, v := range e.Variables {
-		if e.HasBaseline(i) {
-			baselines = append(baselines, fmt.Sprintf("%s = %s", v.Name(), v.Levels[0]))
+	var groups []string
+	for _, block := range d.Blocks {
+		if group := fmt.Sprintf("%s (%s)", block.Group, text.Count(len(block.Labels), "level")); block.Group != "" && !slices.Contains(groups, group) {
+			groups = append(groups, group)
 		}
 	}
-	for _, group := range e.Groups {
-		groups = append(groups, fmt.Sprintf("%s (%s)", group.Column, table.Count(len(group.Levels), "level")))
-	}
-	if baselines != nil {
-		p.item("Baselines", "%s", strings.Join(baselines, "; "))
+	if d.Baselines != nil {
+		p.item("Baselines", "%s", strings.Join(d.Baselines, "; "))
 	}
 	if groups != nil {
 		p.item("Groups", "%s", strings.Join(groups, "; "))
@@ -98,11 +96,11 @@ func (p *page) model(r *regression) {
 }
 
 // estimates writes the library's table, with each parameter's prior beside it.
-func (p *page) estimates(summary *posterior.Summary, priors []priorRecord) {
+func (p *page) estimates(summary *posterior.Summary, priors []regress.Prior) {
 	beside := make(map[string]string, len(priors))
 	var footnotes []string
 	for _, prior := range priors {
-		beside[prior.Name] = table.Clean(prior.Prior)
+		beside[prior.Name] = text.Clean(prior.Prior)
 		if prior.Note == "" {
 			continue
 		}
@@ -123,7 +121,7 @@ func (p *page) estimates(summary *posterior.Summary, priors []priorRecord) {
 		p.WriteString(line + "\n")
 	}
 	for i, note := range footnotes {
-		fmt.Fprintf(p, "%s %s\n", strings.Repeat("*", i+1), table.Clean(note))
+		fmt.Fprintf(p, "%s %s\n", strings.Repeat("*", i+1), text.Clean(note))
 	}
 }
 
@@ -142,30 +140,35 @@ func (p *page) outcome(fit savedFit, weighted bool) {
 	} else if list != "" {
 		p.item("ELBO by round", "%s", list)
 	}
-	mixture := table.Count(result.Mixture.Len(), "component")
-	if r := fit.regression; r != nil && r.Method.Algorithm == publishedAlgorithm {
-		mixture += " by the published algorithm (" + r.Method.Step + " steps)"
+	mixture := text.Count(result.Mixture.Len(), "component")
+	if m := fit.method; m != nil && m.Algorithm == publishedAlgorithm {
+		mixture += " by the published algorithm (" + m.Step + " steps)"
 	}
 	p.item("Fit", "%s, ELBO %s; %s", mixture, withError(result.ELBO, result.ELBOStdErr), describeStop(result.Stop))
-	work := table.Count(int(result.Counts.Gradients), "gradient") + " and " + table.Count(int(result.Counts.Values), "value")
+	work := text.Count(int(result.Counts.Gradients), "gradient") + " and " + text.Count(int(result.Counts.Values), "value")
 	if result.Counts.Failed > 0 {
 		work += fmt.Sprintf(" (%d failed)", result.Counts.Failed)
 	}
 	p.item("Backend", "%s, for %s", result.Backend, work)
 
 	v := result.Verdict
-	if v.Draws > 0 {
+	if v.Chains > 0 && weighted {
+		p.item("Diagnostics", "the table comes from %s, with %s", text.Count(v.Chains, "Hamiltonian chain"), text.Count(int(math.Round(v.ESS)), "effective draw"))
+	} else if v.Draws > 0 {
 		use := "is importance-weighted"
 		if !weighted {
 			use = "is not weighted"
 		}
 		p.item("Diagnostics", "k-hat %.2f, %s of %s; the table %s", v.KHat,
-			table.Count(int(math.Round(v.ESS)), "effective draw"), strings.Fields(table.Count(v.Draws, "draw"))[0], use)
+			text.Count(int(math.Round(v.ESS)), "effective draw"), strings.Fields(text.Count(v.Draws, "draw"))[0], use)
 	}
 	if logZ, stdErr, ok := fit.LogEvidence(); ok {
 		p.item("Log evidence", "%s", withError(logZ, stdErr))
 	} else {
 		p.item("Log evidence", "none, since a prior is flat")
+	}
+	for _, conflict := range fit.about.Conflicts {
+		p.item("Warning", "%s", conflict)
 	}
 	p.item("Verdict", "%s. %s", strings.ToUpper(string(v.Grade)), v.Message)
 }
