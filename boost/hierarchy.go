@@ -152,7 +152,7 @@ func (h *hierarchy) handOverModes(b *booster) error {
 func (s *Settings) leavesToChains(b *booster) bool {
 	t, first := b.problem.Stepper.Target, b.current.estimate
 	byDefault := s.Published == nil && s.Resume == nil && s.MaxComponents == 0 && s.Tolerance == 0 && s.Draws == 0
-	return byDefault && s.Chains != ChainsNever && t.HasGradient && first.ELBO.Variance/2 > t.Plan.Chains.BeyondReach
+	return byDefault && s.Chains != ChainsNever && t.HasGradient && max(first.KL, first.ELBO.Variance/2) > t.Plan.Chains.BeyondReach
 }
 
 // stopEarly searches for modes and, unless it finds any that matter, polishes the first component and

@@ -114,7 +114,7 @@ func (c *Sampler) restart(lost func(i int) bool) bool {
 // as independent draws come cheaply.
 func (c *Sampler) warmUp() error {
 	const mostLength, mostStep = 12, 2.0
-	goal := 0.85
+	goal := 0.83
 	for stage, transitions := range []int{6, 8, 10, 16, 24, 40, 60} {
 		w, divergent := newWindow(c.t.Dim, len(c.metric.leading)), 0
 		var moves [Count]int

@@ -52,7 +52,7 @@ func (c *Sampler) transition() (outcome, error) {
 	const mostSteps, divergence, cautiousEvery = 256, 100, 12
 	ops, now, trial := c.t.Ops, c.now, c.trial
 	length := c.length * (0.7 + 0.6*c.rng.Float64())
-	steps := min(int(math.Ceil(length/c.step)), mostSteps)
+	steps := min(max(int(length/c.step+0.7), 1), mostSteps)
 	if c.gradients+Count*steps > c.t.Plan.Chains.MostGradients {
 		return outcome{}, errTooSlow
 	}

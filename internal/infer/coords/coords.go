@@ -130,7 +130,7 @@ func (d *design) bestMap(rng *rand.Rand, p profile, shape transport.Shape) (best
 
 // bend improves m's shape until its misfit stops falling, if the effects are not normal.
 func (d *design) bend(rng *rand.Rand, p profile, m *transport.Map) (*transport.Map, residuals, error) {
-	const mostSteps, closeEnough = 8, 0.02
+	const mostSteps, closeEnough, noisy = 8, 0.02, 1
 	draw := func(theta []float64) { p.drawWithNecks(theta, rng, 1.1) }
 	batches := 4 + len(d.scales)/2
 	r, err := measure(NewWorking(d.t, m), rng, draw, batches)
@@ -145,6 +145,13 @@ func (d *design) bend(rng *rand.Rand, p profile, m *transport.Map) (*transport.M
 		}
 		if !(after.misfit < 0.85*before) {
 			break
+		}
+	}
+	if err == nil && d.curved && r.misfit > noisy && dense.Finite(r.misfit) && d.t.Plan.Hierarchy.PolishBends {
+		// Nearly half of what is left is the noise of the last step.
+		if r, err = measure(NewWorking(d.t, m), rng, draw, 4*batches); err == nil {
+			m = m.WithShape(r.improved(m.Parameters().Shape))
+			r, err = measure(NewWorking(d.t, m), rng, draw, batches)
 		}
 	}
 	return m, r, err

@@ -75,7 +75,7 @@ func (v Evidence) WithChains(t *target.Evaluator, rng *rand.Rand, space chains.S
 	}
 	q, draws := t.Quantities(), chains.NewDraws(t, bytes)
 	// Even independent draws must be this many.
-	wanted, restarted := max(firstSweeps, int(1.2*math.Pow(chanceQuantile(worstRisk/float64(2*q.Len()))/aimedAt, 2))/chains.Count), false
+	wanted, restarted := max(firstSweeps, int(1.4*math.Pow(chanceQuantile(worstRisk/float64(2*q.Len()))/aimedAt, 2))/chains.Count), false
 	for more := true; more && wanted > draws.Sweeps(); {
 		if more, err = sampler.Sample(draws, wanted-draws.Sweeps()); err != nil && !target.Interrupted(err) {
 			return v, err
@@ -95,7 +95,7 @@ func (v Evidence) WithChains(t *target.Evaluator, rng *rand.Rand, space chains.S
 		case check.drifting && !restarted:
 			// Those draws were more warm-up.
 			draws, restarted, v.chains = chains.NewDraws(t, bytes), true, new(chainCheck)
-		case check.drifting || check.divergent > 2*worstDivergent || check.wanted > 2*most:
+		case check.drifting || check.divergent > 2*worstDivergent || check.wanted > 4*most:
 			more = false
 		default:
 			wanted = min(check.wanted, most, 4*draws.Sweeps())

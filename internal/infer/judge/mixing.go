@@ -127,7 +127,9 @@ func tracesOf(q target.Quantities, d *chains.Draws) ([]trace, error) {
 
 // examineChains estimates each quantity's Monte Carlo error, and the chance that any is beyond what is tolerated.
 func examineChains(q target.Quantities, d *chains.Draws) (*chainCheck, error) {
-	const leastDrift, quantileError = 0.02, 1.3
+	// A quartile's error is about quantileError times a mean's. Far more skewed than normal, its error
+	// against the interquartile range is skewed times that again, which the chains aim to allow for.
+	const leastDrift, quantileError, skewed = 0.02, 1.3, 1.6
 	traces, err := tracesOf(q, d)
 	if err != nil {
 		return nil, err
@@ -151,7 +153,7 @@ func examineChains(q target.Quantities, d *chains.Draws) (*chainCheck, error) {
 		slices.Sort(typical[k])
 		floor[k] = max(typical[k][len(typical[k])/2], 0.5)
 	}
-	var stdErrs []float64
+	var stdErrs, ofQuantiles []float64
 	var heavy []int
 	for j, t := range times {
 		ofMean, ofSD := max(t[0]/byChance, floor[0]), max(t[1]/byChance, floor[1])
@@ -170,23 +172,23 @@ func examineChains(q target.Quantities, d *chains.Draws) (*chainCheck, error) {
 			stdErrs = append(stdErrs, e.MeanError*math.Sqrt(ofMean), e.SDError*math.Sqrt(ofSD))
 		default:
 			heavy = append(heavy, j)
-			stdErrs = append(stdErrs, quantileError*math.Sqrt(ofMean/draws), quantileError*math.Sqrt(ofSD/draws))
+			ofQuantiles = append(ofQuantiles, quantileError*math.Sqrt(ofMean/draws), quantileError*math.Sqrt(ofSD/draws))
 		}
 	}
-	risk := func(limit, growth float64) (sum float64) {
+	risk := func(stdErrs []float64, limit, growth float64) (sum float64) {
 		for _, s := range stdErrs {
 			sum += math.Erfc(limit * math.Sqrt(growth/2) / s)
 		}
 		return sum
 	}
 	growth := 1.0
-	for risk(aimedAt, growth) > 10*worstRisk && growth < 1e3 {
+	for risk(stdErrs, aimedAt, growth)+risk(ofQuantiles, tolerated/skewed, growth) > 10*worstRisk && growth < 1e3 {
 		growth *= 1.1
 	}
 	if c.weightedRisk > 0 {
 		growth = max(growth, 2)
 	}
-	c.weightedRisk += risk(tolerated, 1)
+	c.weightedRisk += risk(stdErrs, tolerated, 1) + risk(ofQuantiles, tolerated, 1)
 	if c.wanted = c.sweeps; growth > 1 || c.weightedRisk > worstRisk {
 		c.wanted = int(1.1*growth*float64(c.sweeps)) + 2
 	}

@@ -11,6 +11,8 @@ type Hierarchy struct {
 	First bool
 	// SparseFirst uses a sparse Hessian at once, even if the target has no scale.
 	SparseFirst bool
+	// PolishBends ends the fit of the effects' shapes with one step on many draws.
+	PolishBends bool
 	// Up to KeepUpTo dimensions, or a few times that for a map that is dear, the whole point
 	// behind every importance draw of the scales is kept, to save working it out again.
 	KeepUpTo int
@@ -39,6 +41,7 @@ func hierarchyFor(s Size, minibatched bool) Hierarchy {
 	return Hierarchy{
 		Try:         s.HasGradient && s.Dim >= 6,
 		First:       s.Dim > tiny && !minibatched,
+		PolishBends: s.Dim > large,
 		KeepUpTo:    large,
 		SparseFirst: s.Dim > moderate,
 		MostScales:  min(14, s.Dim/2), MostFeatures: 200,
@@ -49,7 +52,7 @@ func hierarchyFor(s Size, minibatched bool) Hierarchy {
 func chainsFor(s Size) Chains {
 	return Chains{
 		MostLeading:   choose(s.Dim <= moderate, moderate, 16),
-		BeyondReach:   choose(s.Dim >= collapsing, 2, choose(s.Dim > tiny, 8, math.Inf(1))),
+		BeyondReach:   choose(s.Dim >= collapsing, 2, choose(s.Dim > tiny, 4, math.Inf(1))),
 		MostGradients: int(min(max(2e10/float64(s.Dim+s.Rows), 2e5), 4e6)),
 	}
 }

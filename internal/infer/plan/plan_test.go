@@ -31,7 +31,7 @@ func TestSteps(t *testing.T) {
 		50:   "WeightsMayCollapse BeyondReach",
 		65:   "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws",
 		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
-		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws",
+		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws PolishBends",
 		8193: "MostChunkRows",
 	}
 	for dim := 2; dim < 10000; dim++ {
