@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +14,11 @@ import (
 
 func TestHugeScalesAreNotImproper(t *testing.T) {
 	checkPosteriors(t, map[string]hardPosterior{
-		"a huge scale":    priorAlone(model.Normal(0, 1e20), moments{0, 1e20}),
+		"a huge scale": priorAlone(model.Normal(0, 1e20), moments{0, 1e20}),
+		"data in huge units": {write: func(b builder) { // mu is Student-t(8), with the scale 1e21·√(330/80)
+			y := generate(10, func(i int) float64 { return 6e23 + 1e21*float64(2*i-9) })
+			b.Observe("y", y, model.Normal(b.Scalar("mu", model.Flat()), b.Scalar("_sigma", model.Flat(), model.Positive())))
+		}, want: []moments{{6e23, 1e21 * math.Sqrt(330./60)}}},
 		"a huge location": priorAlone(model.Normal(6e23, 1e20), moments{6e23, 1e20}),
 		"a huge scale beside a small one": {func(b builder) { b.Vector("x", 2, model.StudentT(30, []float64{1e42, 1}, []float64{1e40, 1e-3})) },
 			[]moments{{1e42, 1.0351e40}, {1, 1.0351e-3}}, 1e-300},

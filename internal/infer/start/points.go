@@ -43,6 +43,11 @@ func startingPoints(p Problem, source target.Source) (simd.Matrix, error) {
 		}
 		for i, v := range logp {
 			if dense.Finite(v) {
+				if len(usable) == 0 {
+					if err := approach(t, source, dense.Row(z, i), v); err != nil {
+						return z, err
+					}
+				}
 				usable = append(usable, dense.Row(z, i)...)
 			}
 		}
