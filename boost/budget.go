@@ -12,14 +12,20 @@ type budget struct {
 	evaluations int64
 	duration    time.Duration
 	began       time.Time
+	// judged is set if there will be a verdict.
+	judged bool
 }
 
 func newBudget(meter *target.Budget, s *Settings) budget {
-	return budget{meter, s.MaxEvaluations, s.MaxTime, time.Now()}
+	return budget{meter, s.MaxEvaluations, s.MaxTime, time.Now(), !s.SkipVerdict}
 }
 
 // holdBack keeps a quarter of each limit for the verdict, and release gives it up.
 func (b budget) holdBack() {
+	if !b.judged {
+		b.release()
+		return
+	}
 	b.allow(b.evaluations-min(b.evaluations/4, 1<<16), b.duration-b.duration/4)
 }
 func (b budget) release() { b.allow(b.evaluations, b.duration) }

@@ -80,6 +80,9 @@ func fit(ctx context.Context, t vi.Target, s *Settings) (*Result, error) {
 		Verdict: vi.Verdict(judge.Decide[vi.Grade](v, out.search)), Sample: (*vi.Sample)(v.Sample),
 		Stop: out.stop, Rounds: out.rounds, Counts: vi.Counts(evaluator.Budget.Counts()), Elapsed: budget.elapsed(),
 	}
+	if s.SkipVerdict {
+		result.Verdict = vi.Verdict(judge.Skipped[vi.Grade]())
+	}
 	identity.Set(result, id)
 	return result, nil
 }
@@ -121,7 +124,11 @@ func fitMixture(p start.Problem, s *Settings, rule stoppingRule, budget budget) 
 	if err == nil && s.leavesToChains(b) {
 		stop, err = b.stopEarly()
 	}
-	if err == nil && stop == "" {
+	switch {
+	case err != nil || stop != "":
+	case s.SkipVerdict && s.Published == nil:
+		stop, err = b.boostUnjudged()
+	default:
 		stop, err = b.run()
 	}
 	return b.outcome(stop, err)
@@ -137,7 +144,10 @@ func (b *booster) outcome(stop StopReason, err error) (outcome, error) {
 		mixture: last.mix.Density, family: b.family, rounds: b.history.rounds, stop: cmp.Or(interruptions[err], stop),
 		search: b.search.state(last), space: chains.InMixture(b.judged.Target, last.mix),
 	}
-	v, err := b.evidence()
+	v, err := judge.NoEvidence(), nil
+	if !b.settings.SkipVerdict {
+		v, err = b.evidence()
+	}
 	if math.IsNaN(v.ELBO) && last.pilot != nil {
 		v.ELBO, v.ELBOStdErr, v.LogZ, v.LogZStdErr = last.estimate.ELBO.Mean, last.estimate.ELBO.StdErr(), last.estimate.LogZ, last.estimate.LogZStdErr
 	}

@@ -14,13 +14,13 @@ type Result struct {
 	Mixture *mixture.Mixture
 	// ELBO is the mixture's lower bound on LogZ, the log of the target's integral.
 	// Both are estimated on fresh draws, with the standard errors given. After a
-	// cancellation they are the last round's, or NaN if there was none.
+	// cancellation, or with SkipVerdict, they are the last round's, or NaN if there was none.
 	ELBO, LogZ             float64
 	ELBOStdErr, LogZStdErr float64
 	// Verdict says whether to trust the fit.
 	Verdict vi.Verdict
 	// Sample holds the draws behind the verdict, as many as fit in 64 MB. It is nil
-	// if the fit was stopped before any.
+	// if the fit was stopped before any, or skipped its verdict.
 	Sample *vi.Sample
 	// Stop says why the fit ended.
 	Stop StopReason

@@ -2,6 +2,7 @@ package boost
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -65,6 +66,9 @@ type Settings struct {
 	Draws int
 	// Chains says when Hamiltonian chains correct and verify the summaries.
 	Chains ChainUse
+	// SkipVerdict is for a caller who wants only the mixture. No sample is drawn and no chains
+	// are run, so the grade is Unverified, and summaries describe the mixture uncorrected.
+	SkipVerdict bool
 	// Backend runs the kernels.
 	Backend kernels.Backend
 	// OnRound is called after each round, on the goroutine that called Fit.
@@ -113,6 +117,9 @@ func (s *Settings) resumedTarget(t vi.Target) (vi.Target, *identity.Identity) {
 func (s *Settings) check() error {
 	if s.Chains < ChainsIfNeeded || s.Chains > ChainsAlways {
 		return fmt.Errorf("the setting Chains is %d, which is none of ChainsIfNeeded, ChainsNever and ChainsAlways", s.Chains)
+	}
+	if s.SkipVerdict && (s.Chains == ChainsAlways || s.Draws > 0) {
+		return errors.New("the setting SkipVerdict rules out ChainsAlways and Draws, which are for the verdict")
 	}
 	type setting struct {
 		name  string
