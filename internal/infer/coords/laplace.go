@@ -134,15 +134,18 @@ func (s *split) conditionalMode(start []float64) (*laplace, error) {
 				return nil, err
 			}
 			if grad == nil {
-				// Rounding hides whatever gain is left.
-				done = done || k == 0
+				// Rounding may hide a small gain. To miss a large one is to be stuck on a wall.
+				if done = done || k == 0 && decrement < 1+1e-6*math.Abs(logp); !done && k == 0 {
+					return nil, nil
+				}
 				break
 			}
-			before := decrement
+			before, gain := decrement, reached-logp
 			step = p.solve(grad)
 			decrement, logp = floats.Dot(step, grad), reached
-			// One step finds the top of a quadratic, whose curvature is the same there.
-			done = done || k == 0 && decrement < 1e-8*before
+			// One step finds the top of a quadratic, whose curvature is the same there. A step off
+			// an exponential wall leaves as little slope, but gains more than it promised.
+			done = done || k == 0 && decrement < 1e-8*before && gain < 0.6*before+tolerance
 			s.curved = s.curved || k == 0 && ridge == 0 && before < 1e6 && decrement > 1e-6*before+tolerance/1e4
 			if decrement > before/2 {
 				break

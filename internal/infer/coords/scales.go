@@ -31,22 +31,27 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 	}
 	centre := h.coordinates[floats.MaxIdx(floats.MulTo(make([]float64, len(x)), x, x))]
 	floats.Mul(x, gather(sd, h.coordinates))
-	secondDifference, terms := [3]float64{1, -2, 1}, make([]float64, len(x))
+	bends := make([]secondDifference, len(x))
 	err := h.around(point, 3, func(k int, point []float64) {
 		for i, j := range h.coordinates {
 			point[j] += float64(k-1) * reach * x[i]
 		}
 	}, func(k int, _ float64, grad []float64) {
-		floats.AddScaled(terms, secondDifference[k], gather(grad, h.coordinates))
+		for i, j := range h.coordinates {
+			bends[i][k] = grad[j] * x[i]
+		}
 	})
+	terms := sizes(bends)
 	if err != nil || dense.FirstNonFinite(terms) >= 0 {
 		return -1, err
 	}
-	for i := range terms {
-		terms[i] = math.Abs(terms[i] * x[i])
+	// A scale changes the curvature by all of itself within about √|log p| sds. With far less
+	// of a third derivative, the negative curvature is an error of the differences.
+	top := floats.Max(terms)
+	if top < 1e-3*reach*reach*-value/math.Sqrt(1+math.Abs(c.logp)) {
+		return -1, nil
 	}
 	// What is barred is left to a ridge, unless a scale shares much of the blame.
-	top := floats.Max(terms)
 	for i, j := range h.coordinates {
 		if h.barred[j] {
 			terms[i] = 0
@@ -65,14 +70,30 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 		rivals = append(rivals, centre)
 	}
 	// Nor do the terms part a scale from its only effect. But the density is often quadratic along an effect.
-	own := make([]float64, len(rivals))
+	bends = bends[:len(rivals)]
 	err = h.around(point, 3*len(rivals), func(k int, point []float64) {
 		point[rivals[k/3]] += float64(k%3-1) * reach * sd[rivals[k/3]]
 	}, func(k int, _ float64, grad []float64) {
-		own[k/3] += secondDifference[k%3] * grad[rivals[k/3]] * sd[rivals[k/3]]
+		bends[k/3][k%3] = grad[rivals[k/3]] * sd[rivals[k/3]]
 	})
-	least := floats.Norm(own, math.Inf(1)) / 100
-	return rivals[max(slices.IndexFunc(own, func(v float64) bool { return math.Abs(v) >= least }), 0)], err
+	own := sizes(bends)
+	least := floats.Max(own) / 100
+	return rivals[max(slices.IndexFunc(own, func(v float64) bool { return v >= least }), 0)], err
+}
+
+// secondDifference holds a slope at three evenly spaced points.
+type secondDifference [3]float64
+
+// sizes returns the size of each difference, or 0 if rounding could account for it, as it can far from the mass.
+func sizes(differences []secondDifference) []float64 {
+	const rounding = 4e-15
+	sizes := make([]float64, len(differences))
+	for i, d := range differences {
+		if size := math.Abs(d[0] - 2*d[1] + d[2]); !(size < rounding*math.Abs(d[1])) {
+			sizes[i] = size
+		}
+	}
+	return sizes
 }
 
 // leastEigenvector returns the least eigenvalue of m, scaled by sd on both sides and given

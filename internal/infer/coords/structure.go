@@ -2,16 +2,12 @@ package coords
 
 import (
 	"errors"
-	"math"
 	"math/rand/v2"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/modes"
 	"github.com/boostvi/boostvi/internal/infer/target"
-	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // Structure is what was found of a target's hierarchy: its scales, and the mode of their marginal density.
@@ -88,37 +84,6 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 		scales, point = s.marginal.scales, s.mode.point
 	}
 	return nil, nil
-}
-
-// gentleStart returns a point to search from, with each coordinate's sd there. It is the region's
-// centre, unless the gradient is so steep there that rounding would swamp the Hessian. It then
-// climbs a little at a time, and stops long before a scale could collapse.
-func gentleStart(p *prober, rng *rand.Rand, region modes.Region) (point, sd []float64, err error) {
-	const steep, mostClimbs, evaluations = 1e5, 30, 8
-	finder := modes.NewFinder(p.t, rng, false)
-	point, sd = region.Centre(), slices.Clone(region.Scale)
-	grad := make([]float64, len(point))
-	for range mostClimbs {
-		guess, err := finder.Curvature(point, sd)
-		if guess == nil {
-			return point, sd, err
-		}
-		sd = guess.Scale
-		if _, err := p.at(grad, point); err != nil {
-			return nil, nil, err
-		}
-		slope := floats.Norm(floats.MulTo(grad, grad, sd), math.Inf(1))
-		frame, refusal := family.Diagonal{}.Start(p.t.Ops, *guess)
-		if !(slope > steep) || refusal != nil {
-			break
-		}
-		peaks, err := finder.Climb(frame, dense.Of(1, len(point), point), evaluations, slope)
-		if len(peaks) == 0 {
-			return point, sd, err
-		}
-		point = peaks[0].Point
-	}
-	return point, sd, nil
 }
 
 // splitAtMode climbs to the mode of the scales' marginal density, adding the scales that it meets on the way.
