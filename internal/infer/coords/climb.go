@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // marginal is the Laplace approximation of the scales' marginal density. Unlike the joint
@@ -37,7 +39,7 @@ func (m *marginal) moved(l *laplace, scale int, by float64) (*laplace, error) {
 // With an error it returns the best so far.
 func (m *marginal) climb(start []float64) (*laplace, error) {
 	const mostSweeps = 20
-	best, err := m.conditionalMode(start)
+	best, err := m.foothold(start)
 	for sweep := 0; best != nil && sweep < mostSweeps; sweep++ {
 		// Far from the mass, rounding can make a quadratic look curved.
 		before, settled := best, true
@@ -69,6 +71,23 @@ func (m *marginal) climb(start []float64) (*laplace, error) {
 		}
 	}
 	return nil, err
+}
+
+// foothold returns the approximation at start or, if that is higher, with the scales at the level
+// of the data's units. Deep in a funnel's neck, as the origin is under data in large units,
+// the precision is too ill-conditioned to measure.
+func (m *marginal) foothold(start []float64) (*laplace, error) {
+	best, err := m.conditionalMode(start)
+	if err != nil || m.logUnit == 0 {
+		return best, err
+	}
+	level := slices.Clone(start)
+	scatter(level, m.scales, dense.Filled(len(m.scales), m.logUnit))
+	l, err := m.conditionalMode(level)
+	if m.height(l) > m.height(best) {
+		best = l
+	}
+	return best, err
 }
 
 // climbAlong brackets the top along one scale and moves to the vertex of the parabola

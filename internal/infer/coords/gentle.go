@@ -25,7 +25,6 @@ func gentleStart(p *prober, rng *rand.Rand, region modes.Region) (point, sd []fl
 	grad := make([]float64, len(point))
 	for range mostClimbs {
 		guess, err := finder.Curvature(point, sd)
-Dbg("gentle", guess != nil, point[:4]) //DBG
 		if guess == nil {
 			return point, sd, err
 		}
@@ -39,7 +38,6 @@ Dbg("gentle", guess != nil, point[:4]) //DBG
 			break
 		}
 		peaks, err := finder.Climb(frame, dense.Of(1, len(point), point), evaluations, slope)
-Dbg("  slope", slope, len(peaks), sd[:4]) //DBG
 		if len(peaks) == 0 {
 			return point, sd, err
 		}
@@ -54,7 +52,7 @@ Dbg("  slope", slope, len(peaks), sd[:4]) //DBG
 func leaveCliffs(p *prober, point, unit []float64) error {
 	const cliff, mostMoves = 1e9, 24
 	slope := make([]float64, len(point))
-	for range mostMoves {
+	for move := range mostMoves {
 		best, err := p.at(slope, point)
 		if err != nil {
 			return err
@@ -67,15 +65,18 @@ func leaveCliffs(p *prober, point, unit []float64) error {
 		if !(math.Abs(slope[j]) > cliff) {
 			break
 		}
-		from, to := point[j], point[j]
+		from, to, onCliff := point[j], point[j], true
 		rung := func(i int) float64 { return from + math.Copysign(unit[j], slope[j])*math.Pow(math.Sqrt2, float64(i)) }
-		err = p.around(point, probeRows, func(i int, probe []float64) { probe[j] = rung(i) }, func(i int, logp float64, _ []float64) {
-			if logp > best {
-				best, to = logp, rung(i)
+		err = p.around(point, probeRows, func(i int, probe []float64) { probe[j] = rung(i) }, func(i int, logp float64, grad []float64) {
+			if onCliff && logp > best {
+				best, to, onCliff = logp, rung(i), math.Abs(grad[j])*unit[j] > cliff
 			}
 		})
 		if point[j] = to; to == from || err != nil {
 			return err
+		}
+		if move == 0 {
+			p.logUnit = to
 		}
 	}
 	return nil

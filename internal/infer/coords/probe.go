@@ -14,6 +14,8 @@ const probeRows = 16
 type prober struct {
 	t       *target.Evaluator
 	z, grad dense.Buffer
+	// logUnit is where the steepest coordinate came off a cliff, or 0 if there was none.
+	logUnit float64
 }
 
 // around evaluates n copies of base, each after change has edited it, and hands each

@@ -45,13 +45,8 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 	if err != nil || dense.FirstNonFinite(terms) >= 0 {
 		return -1, err
 	}
-	// A scale changes the curvature by all of itself within about √|log p| sds. With far less
-	// of a third derivative, the negative curvature is an error of the differences.
-	top := floats.Max(terms)
-	if top < 1e-3*reach*reach*-value/math.Sqrt(1+math.Abs(c.logp)) {
-		return -1, nil
-	}
 	// What is barred is left to a ridge, unless a scale shares much of the blame.
+	top := floats.Max(terms)
 	for i, j := range h.coordinates {
 		if h.barred[j] {
 			terms[i] = 0
@@ -78,6 +73,10 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 	})
 	own := sizes(bends)
 	least := floats.Max(own) / 100
+	if max(top, floats.Max(own)) < 1e-7*reach*reach {
+		// The density is quadratic here, and the negative curvature an error of the differences.
+		return -1, err
+	}
 	return rivals[max(slices.IndexFunc(own, func(v float64) bool { return v >= least }), 0)], err
 }
 

@@ -35,6 +35,13 @@ func newSpan(ops *simd.Table, unit []float64) *span {
 	return s
 }
 
+// outgrown reports whether the sds have changed so unevenly that an error in the widest coordinates would not show in an image.
+func (s *span) outgrown(unit []float64) bool {
+	const uneven = 30
+	growth := floats.DivTo(make([]float64, len(unit)), unit, s.unit)
+	return floats.Max(growth) > uneven*floats.Min(growth)
+}
+
 // project takes from image its part within the span, and returns that part's coefficients.
 func (s *span) project(image []float64) []float64 {
 	coefficients := make([]float64, len(s.images))
@@ -107,8 +114,8 @@ func (h *hessian) measureOrRecall(point, step, sd []float64) (*curvature, error)
 	if len(h.groups) < 4*probeRows || h.rankOnes != nil || h.span != nil && len(h.span.matrices) >= mostSpanned {
 		return h.measure(point, step)
 	}
-	if h.span == nil {
-		h.span = newSpan(h.t.Ops, gather(sd, h.coordinates))
+	if unit := gather(sd, h.coordinates); h.span == nil || h.span.outgrown(unit) {
+		h.span = newSpan(h.t.Ops, unit)
 	}
 	c, err := h.spanned(point)
 	if c != nil || err != nil {
