@@ -4,11 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/integrate/quad"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
@@ -132,23 +129,24 @@ func (r residuals) improved(old transport.Shape) transport.Shape {
 	columns := 1 + 2*d // the features 1, y and t
 	s := transport.Shape{Bends: slices.Clone(old.Bends), Drift: slices.Clone(old.Drift)}
 	if s.Bends == nil {
-		s = transport.Shape{Bends: slices.Repeat([]float64{0, 1, 0, 0}, n), Drift: make([]float64, n*columns)}
+		unbent := transport.Unbent(0, 1)
+		s = transport.Shape{Bends: slices.Repeat(unbent[:], n), Drift: make([]float64, n*columns)}
 	}
 	clamp := func(v, limit float64) float64 { return min(max(v, -limit), limit) }
-	nodes, projection := bendProjection()
 	for j := range n {
 		curvature := min(max(1-r.hermite.Data[n+j], 0.5), 4)
 		damping := 1 / max(curvature, 1)
 		shift, stretch := damping*r.hermite.Data[j], 1/math.Sqrt(curvature)
 		skew, tail := clamp(damping*r.hermite.Data[2*n+j]/3, 0.12), clamp(damping*r.hermite.Data[3*n+j]/4, 0.02)
-		bend, moved := s.Bend(j), transport.Bend{}
-		for q, x := range nodes {
+		bend := s.Bend(j)
+		*bend = nearestBend(func(x float64) float64 {
 			value, _, _ := bend.At(stretch*x + skew*(x*x-1) + tail*x*(x*x-3))
-			smallmat.Axpy(value, projection[q][:], moved[:])
-		}
-		*bend = increasing(moved, *bend)
-		// E[4/r³] is 0.38, so this is the mean slope.
-		slope := (bend[1] + 0.38*bend[3]) / stretch
+			return value
+		}, *bend, effectKnees)
+		// The chord over √3 sds on each side has about the mean slope.
+		left, _, _ := bend.At(-math.Sqrt(3))
+		right, _, _ := bend.At(math.Sqrt(3))
+		slope := (right - left) / (2 * math.Sqrt(3) * stretch)
 		bend[0] += slope * shift
 		for k, mean := range r.tMean {
 			change := slope * damping * r.drift.Data[k*n+j]
@@ -158,26 +156,3 @@ func (r residuals) improved(old transport.Shape) transport.Shape {
 	}
 	return s
 }
-
-// bendProjection returns Gauss-Hermite nodes, and for each the weights by which a
-// function's value there adds to its least-squares bend.
-var bendProjection = sync.OnceValues(func() (nodes []float64, projection []transport.Bend) {
-	const n = 7
-	nodes, weights := make([]float64, n), make([]float64, n)
-	quad.Hermite{}.FixedLocations(nodes, weights, math.Inf(-1), math.Inf(1))
-	floats.Scale(math.Sqrt2, nodes)
-	basis, roots := mat.NewDense(n, 4, nil), mat.NewDense(n, n, nil)
-	for q, x := range nodes {
-		functions := transport.BendBasis(x)
-		floats.ScaleTo(basis.RawRowView(q), math.Sqrt(weights[q]), functions[:])
-		roots.Set(q, q, math.Sqrt(weights[q]))
-	}
-	var solved mat.Dense
-	if err := solved.Solve(basis, roots); err != nil {
-		panic(err)
-	}
-	for q := range n {
-		projection = append(projection, transport.Bend(mat.Col(nil, q, &solved)))
-	}
-	return nodes, projection
-})

@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/numeric/transport"
 	"github.com/boostvi/boostvi/mixture"
 )
@@ -13,7 +12,6 @@ import (
 // Warps returns, for each scale, the bend of a standard normal that is nearest to its
 // marginal under a mixture of normals. Long tails are where chains would otherwise linger.
 func Warps(scales *mixture.Mixture) []transport.Bend {
-	nodes, projection := bendProjection()
 	weights, bends := scales.Weights(nil), make([]transport.Bend, scales.Dim())
 	marginals := make([][]distuv.Normal, scales.Dim())
 	for c := range weights {
@@ -24,11 +22,7 @@ func Warps(scales *mixture.Mixture) []transport.Bend {
 		}
 	}
 	for k, parts := range marginals {
-		var fitted transport.Bend
-		for q, x := range nodes {
-			smallmat.Axpy(quantile(weights, parts, x), projection[q][:], fitted[:])
-		}
-		bends[k] = increasing(fitted, transport.Bend{parts[0].Mu, parts[0].Sigma})
+		bends[k] = nearestBend(func(x float64) float64 { return quantile(weights, parts, x) }, transport.Unbent(parts[0].Mu, parts[0].Sigma), scaleKnees)
 	}
 	return bends
 }
@@ -51,17 +45,4 @@ func quantile(weights []float64, parts []distuv.Normal, x float64) float64 {
 		}
 	}
 	return low
-}
-
-// increasing returns b, drawn towards a sound bend until it is well clear of being flat anywhere.
-func increasing(b, sound transport.Bend) transport.Bend {
-	for range 8 {
-		if b.LeastSlope() > 0.1*math.Abs(b[1]+b[3]/2) {
-			return b
-		}
-		for k := range b {
-			b[k] = (b[k] + sound[k]) / 2
-		}
-	}
-	return sound
 }

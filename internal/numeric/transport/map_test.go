@@ -36,7 +36,7 @@ func randomParameters(rng *rand.Rand, n int) Parameters {
 			}
 		}
 		p.Start = append(p.Start, len(p.Parents))
-		p.Shape.Bends = append(p.Shape.Bends, rng.NormFloat64(), 1, rng.Float64()-0.5, rng.Float64()-0.5)
+		p.Shape.Bends = append(p.Shape.Bends, rng.NormFloat64(), 1, rng.Float64()-0.5, rng.Float64()-0.5, 2+8*rng.Float64())
 	}
 	p.Location, p.LogScale, p.Coupling = random(n*f, 1), random(n*f, 0.05), random(len(p.Parents)*f, 0.02)
 	p.Block.Values, p.Shape.Drift = random(p.Block.Count*(n-p.Block.First), 0.1), random(3*n, 0.3)

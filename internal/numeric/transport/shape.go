@@ -17,36 +17,45 @@ type Shape struct {
 	Drift jsonform.List `json:"drift"`
 }
 
-// Bend is the increasing function, with r = √(η² + 4),
+// Bend is the increasing function, with r = √(η² + knee²),
 //
 //	η → shift + scale·η + skew·r + tail·η/r
 //
-// as (shift, scale, skew, tail). Far out it is a line on each side, so a bent normal
-// keeps normal tails.
-type Bend [4]float64
+// as (shift, scale, skew, tail, knee). Well within the knee it is a cubic. Beyond it,
+// it is a line on each side, so a bent normal keeps normal tails.
+type Bend [bendLen]float64
 
-// BendBasis returns the four functions that a [Bend] combines, at eta.
-func BendBasis(eta float64) Bend {
-	r := math.Sqrt(eta*eta + 4)
-	return Bend{1, eta, r, eta / r}
+const bendLen = 5
+
+// Unbent returns the bend that only shifts and scales.
+func Unbent(shift, scale float64) Bend { return Bend{shift, scale, 0, 0, 1} }
+
+// BendBasis returns the four functions that a [Bend] with the given knee combines, at eta.
+func BendBasis(eta, knee float64) [4]float64 {
+	r := math.Hypot(eta, knee)
+	return [4]float64{1, eta, r, eta / r}
 }
 
 // At returns the bend's value at eta, its slope, and the slope of its log slope.
 func (b *Bend) At(eta float64) (value, slope, logSlopeSlope float64) {
-	r := math.Sqrt(eta*eta + 4)
+	r := math.Sqrt(eta*eta + b[4]*b[4])
 	inverse := 1 / r
-	sine, cube := eta*inverse, 4*inverse*inverse*inverse
+	sine, cube := eta*inverse, b[4]*b[4]*inverse*inverse*inverse
 	slope = b[1] + b[2]*sine + b[3]*cube
 	return b[0] + b[1]*eta + b[2]*r + b[3]*sine, slope, cube * (b[2] - 3*b[3]*sine*inverse) / slope
 }
 
-// LeastSlope returns a lower bound on the slope, which must be positive.
-func (b *Bend) LeastSlope() float64 { return b[1] - math.Abs(b[2]) + min(b[3], 0)/2 }
+// CentralSlope returns the slope at 0.
+func (b *Bend) CentralSlope() float64 { return b[1] + b[3]/b[4] }
+
+// LeastSlope returns a lower bound on the slope, which must be positive. For s = η/r, the slope is
+// scale + skew·s + (tail/knee)·(1 - s²)^(3/2), and Cauchy's inequality bounds the last two together.
+func (b *Bend) LeastSlope() float64 { return b[1] - math.Hypot(b[2], min(b[3], 0)/b[4]) }
 
 // Invert returns the η at which the bend has the given value, by Newton's method
 // within a shrinking bracket.
 func (b *Bend) Invert(value float64) float64 {
-	eta := (value - b[0] - 2*b[2]) / (b[1] + b[3]/2)
+	eta := (value - b[0] - b[4]*b[2]) / b.CentralSlope()
 	low, high := math.Inf(-1), math.Inf(1)
 	for range 60 {
 		at, slope, _ := b.At(eta)
@@ -67,7 +76,7 @@ func (b *Bend) Invert(value float64) float64 {
 }
 
 // Bend returns the bend of effect j, which it shares.
-func (s Shape) Bend(j int) *Bend { return (*Bend)(s.Bends[4*j:]) }
+func (s Shape) Bend(j int) *Bend { return (*Bend)(s.Bends[bendLen*j:]) }
 
 func (s Shape) drift(n int) simd.Matrix { return dense.Of(n, len(s.Drift)/n, s.Drift) }
 
@@ -77,13 +86,17 @@ func (s Shape) drift(n int) simd.Matrix { return dense.Of(n, len(s.Drift)/n, s.D
 func (s Shape) forward(ops *simd.Table, e, slopes, curves, eta simd.Matrix, logJacobian []float64) {
 	const rows = 16
 	width, lanes := eta.Cols, &ops.Lanes
-	var storage [mostLanes]float64
-	products := storage[:width]
+	var storage [mostLanes + rows]float64
+	products, kneeSquares := storage[:width], storage[mostLanes:]
 	for first := 0; first < eta.Rows; first += rows {
 		end := min(first+rows, eta.Rows)
 		lo, hi := first*width, end*width
 		x, root, inverse, curve := eta.Data[lo:hi], e.Data[lo:hi], slopes.Data[lo:hi], curves.Data[lo:hi]
-		lanes.MulAdd(root, x, x, fours[:hi-lo])
+		for j := first; j < end; j++ {
+			kneeSquares[j-first] = s.Bend(j)[4] * s.Bend(j)[4]
+		}
+		lanes.Spread(inverse, kneeSquares[:end-first], width)
+		lanes.MulAdd(root, x, x, inverse)
 		lanes.Sqrt(root, root)
 		lanes.Div(inverse, ones[:hi-lo], root)
 		for i := range products {
@@ -100,16 +113,16 @@ func (s Shape) forward(ops *simd.Table, e, slopes, curves, eta simd.Matrix, logJ
 	}
 }
 
-var ones, fours = dense.Filled(16*mostLanes, 1), dense.Filled(16*mostLanes, 4)
+var ones = dense.Filled(16*mostLanes, 1)
 
 // bendRow replaces each r in values and each 1/r in slopes by the bend's value and slope,
 // sets curves to its second derivative, and multiplies products by the slopes.
 func bendRow(b *Bend, values, slopes, curves, products, eta []float64) {
-	shift, scale, skew, tail := b[0], b[1], b[2], b[3]
+	shift, scale, skew, tail, kneeSquare := b[0], b[1], b[2], b[3], b[4]*b[4]
 	values, slopes, curves, products = values[:len(eta)], slopes[:len(eta)], curves[:len(eta)], products[:len(eta)]
 	for i, x := range eta {
 		inverse := slopes[i]
-		sine, cube := x*inverse, 4*inverse*inverse*inverse
+		sine, cube := x*inverse, kneeSquare*inverse*inverse*inverse
 		slope := scale + skew*sine + tail*cube
 		values[i], slopes[i], curves[i] = shift+scale*x+skew*values[i]+tail*sine, slope, cube*(skew-3*tail*sine*inverse)
 		products[i] *= slope
@@ -120,10 +133,10 @@ func (s Shape) check(n, features int) error {
 	if len(s.Bends) == 0 && len(s.Drift) == 0 {
 		return nil
 	}
-	ok := len(s.Bends) == 4*n && len(s.Drift)%n == 0 && len(s.Drift) > 0 && len(s.Drift) <= n*features &&
+	ok := len(s.Bends) == bendLen*n && len(s.Drift)%n == 0 && len(s.Drift) > 0 && len(s.Drift) <= n*features &&
 		dense.FirstNonFinite(s.Bends) < 0 && dense.FirstNonFinite(s.Drift) < 0
 	for j := 0; ok && j < n; j++ {
-		ok = s.Bend(j).LeastSlope() > 0
+		ok = s.Bend(j)[4] > 0 && s.Bend(j).LeastSlope() > 0
 	}
 	if !ok {
 		return errors.New("the shape has the wrong size, or a bend that does not increase")
