@@ -55,7 +55,11 @@ func (s *scanner) halos(summits []summit) (found Found, err error) {
 		if err != nil {
 			return found, err
 		} else if logMass > s.logMass+leastLogShare {
-			found.Add(s.describeSeed(Seed{c, logMass}))
+			halo, err := s.describeSeed(Seed{c, logMass})
+			if err != nil {
+				return found, err
+			}
+			found.Add(halo)
 		}
 	}
 	return found, nil

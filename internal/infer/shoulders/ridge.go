@@ -35,7 +35,10 @@ func (s *scanner) ridges(summits []summit, lines []*line, halos []Seed) (found F
 			continue
 		}
 		if known = append(known, seed); variance > leastExcess {
-			ridge := s.describeSeed(seed)
+			ridge, err := s.describeSeed(seed)
+			if err != nil {
+				return found, err
+			}
 			if variance < leastSeedExcess {
 				ridge.Seeds = nil
 			}

@@ -10,6 +10,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/step"
@@ -116,18 +118,31 @@ func Scan(st *step.Stepper, core family.Component, logMass float64, axesOnly boo
 }
 
 // describeSeed adds to a seed a widened copy as its proposal, and some of its draws as witnesses.
-func (s *scanner) describeSeed(seed Seed) Found {
+// They share its mass by their importance weights, since one may fall where the target has none.
+func (s *scanner) describeSeed(seed Seed) (Found, error) {
 	const witnesses = 8
 	c, found := seed.Component, Found{Seeds: []Seed{seed}}
 	if wide, err := family.Widen(c, c.Location(), importance.Widening(s.t.Dim)); err == nil {
 		found.Proposals = []importance.Proposal{{Density: wide.Density(), Weight: 0.5}}
 	}
-	z, noise := dense.New(witnesses, s.t.Dim), dense.New(witnesses, s.t.Dim)
+	z, noise, logq := dense.New(witnesses, s.t.Dim), dense.New(witnesses, s.t.Dim), make([]float64, witnesses)
 	family.Draw(c, z, noise, 1, s.stepper.Rand.Uint64())
-	for i := range witnesses {
-		found.Witnesses = append(found.Witnesses, Witness{dense.Row(z, i), seed.LogMass - math.Log(witnesses)})
+	logMass, err := s.values(s.t, z)
+	if err != nil {
+		return Found{}, err
 	}
-	return found
+	c.Density().LogDensity(logq, nil, dense.Wrap(z))
+	for i := range logMass {
+		// A draw that falls on the core must not take it all.
+		logMass[i] = min(logMass[i]-logq[i], seed.LogMass)
+	}
+	total := floats.LogSumExp(logMass)
+	for i, own := range logMass {
+		if dense.Finite(own) {
+			found.Witnesses = append(found.Witnesses, Witness{dense.Row(z, i), seed.LogMass + own - total})
+		}
+	}
+	return found, nil
 }
 
 // values returns the log density at each row of z, and -Inf where it failed.

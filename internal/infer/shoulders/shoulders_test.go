@@ -105,3 +105,23 @@ func TestProductProposalIsNormalised(t *testing.T) {
 		t.Errorf("the weights have mean %v and sd %v", mean, sd)
 	}
 }
+
+func TestOneSidedShoulderHasNoWitnessOnTheOtherSide(t *testing.T) {
+	// A wide normal density is cut off by a wall, a few sds of the core to the left.
+	target := vi.ValueFunc(1, func(z []float64) float64 {
+		x := z[0]
+		return math.Log(0.9*math.Exp(-x*x/2)+0.2/30*math.Exp(-x*x/1800-math.Pow(min(x, 0), 2))) - math.Log(2*math.Pi)/2
+	})
+	found, _ := scan(t, target, family.Normal{}, math.Log(0.9))
+	var left, right float64
+	for _, w := range found.Witnesses {
+		if w.Point[0] < -6 {
+			left += math.Exp(w.LogMass)
+		} else {
+			right += math.Exp(w.LogMass)
+		}
+	}
+	if left > 1e-6 || right < 0.05 {
+		t.Errorf("the witnesses hold %v beyond the wall and %v before it", left, right)
+	}
+}
