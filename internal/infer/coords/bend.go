@@ -56,7 +56,8 @@ func newProjection(knee float64) projection {
 // nearestBend returns the least-squares bend of f under a standard normal, with the first of the knees
 // that leaves it well clear of being flat anywhere. If none does, it is drawn towards a sound bend.
 func nearestBend(f func(x float64) float64, sound transport.Bend, knees []projection) transport.Bend {
-	const steepEnough, mostHalvings = 0.1, 8
+	// A side that is too flat leaves a long shoulder in η, which weights and chains would both have to cover.
+	const reach, within, farOut, mostHalvings = 4, 0.3, 0.1, 8
 	var values [bendNodes]float64
 	for q, x := range nodes {
 		values[q] = f(x)
@@ -67,7 +68,9 @@ func nearestBend(f func(x float64) float64, sound transport.Bend, knees []projec
 			for q, v := range values {
 				smallmat.Axpy(v, knees[i].weights[q][:], b[:4])
 			}
-			if b.LeastSlope() > steepEnough*math.Abs(b.CentralSlope()) {
+			_, left, _ := b.At(-reach)
+			_, right, _ := b.At(reach)
+			if central := math.Abs(b.CentralSlope()); b.LeastSlope() > farOut*central && min(left, right) > within*central {
 				return b
 			}
 		}

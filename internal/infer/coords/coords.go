@@ -54,7 +54,8 @@ func (s *Structure) Build(rng *rand.Rand) (*Coordinates, error) {
 			return built, err
 		}
 		best, left, err := (&design{m, visited}).bestMap(rng, p, shape)
-		if best == nil {
+		// A tilt that was mostly noise can lead down a neck, where no map holds.
+		if best == nil || built != nil && !(left.misfit < 2*built.Misfit+1) {
 			return built, err
 		}
 		scales, err := p.mixture()
@@ -66,7 +67,7 @@ func (s *Structure) Build(rng *rand.Rand) (*Coordinates, error) {
 		// mode many sds from the true one. The true slope there says how to tilt it.
 		biased := false
 		for k, slope := range left.slope {
-			if m.curved && math.Abs(slope)*m.width[k] > 1 {
+			if m.curved && math.Abs(slope) > max(1/m.width[k], 3*left.slopeStdErr[k]) {
 				m.tilt[k], biased = m.tilt[k]+slope, true
 			}
 		}

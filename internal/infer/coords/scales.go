@@ -157,7 +157,7 @@ func strongScales(p *prober, s *sparsity, scales []int, point, sd []float64, mos
 // weakScales returns the effects that stand out by how far a move of one sd changes the
 // others' curvature, the most first. For random a and b that leave j alone, the square of
 // the third derivative T(j, a, b) estimates that, for every j at once.
-func weakScales(s *split, rng *rand.Rand, point []float64) ([]int, error) {
+func weakScales(s *split, rng *rand.Rand, mode *laplace) ([]int, error) {
 	const trials, reach, matters, standsOut = 16, 0.1, 0.03, 8
 	n := len(s.coordinates)
 	sd, third, sums := gather(s.sd, s.coordinates), make([]float64, n), make([]float64, n)
@@ -169,7 +169,7 @@ func weakScales(s *split, rng *rand.Rand, point []float64) ([]int, error) {
 			dense.Row(signs, 2*active)[i], dense.Row(signs, 2*active+1)[i] = randomSign(rng), randomSign(rng)
 		}
 	}
-	err := s.around(point, 4*trials, func(k int, point []float64) {
+	err := s.around(mode.point, 4*trials, func(k int, point []float64) {
 		a, b := dense.Row(signs, k/4*2), dense.Row(signs, k/4*2+1)
 		for i, j := range s.coordinates {
 			point[j] += reach * sd[i] * (float64(k&1)*a[i] + float64(k>>1&1)*b[i])
@@ -187,9 +187,17 @@ func weakScales(s *split, rng *rand.Rand, point []float64) ([]int, error) {
 	})
 	least := max(matters, standsOut*median(slices.Clone(sums)))
 	// A scale has many effects. One that bends only its few neighbours is just skewed.
-	degree := 2 * float64(len(s.pattern.Index)) / float64(n)
+	degree := 8 * float64(len(s.pattern.Index)) / float64(n)
+	// A coefficient beside group effects bends them only as they would themselves. They make up for most of its
+	// moves, so its variance is far above that given them, and the factor follows that better than tables do.
+	isLocation := func(i int) bool {
+		const inflated = 2
+		unit := make([]float64, n)
+		unit[i] = 1
+		return len(s.scales) > 0 && mode.solve(unit)[i] > inflated*sd[i]*sd[i]
+	}
 	found := slices.DeleteFunc(sequence(n), func(i int) bool {
-		return !(sums[i] > least) || s.barred[s.coordinates[i]] || float64(len(s.pattern.Row(i))) < min(degree, float64(n)/4)
+		return !(sums[i] > least) || s.barred[s.coordinates[i]] || float64(len(s.pattern.Row(i))) < min(degree, float64(n)/4) || isLocation(i)
 	})
 	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(sums[b], sums[a]) })
 	for k, i := range found {

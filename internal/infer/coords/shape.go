@@ -21,7 +21,7 @@ type residuals struct {
 	// lost is the share of the draws, of those within the features' range, at which the map fails outright.
 	lost float64
 	// slope is the mean gradient in the scales.
-	slope []float64
+	slope, slopeStdErr []float64
 
 	// Row k of hermite is each effect's E[ρ·He_k(η)]/k!, for the Hermite polynomials He.
 	hermite simd.Matrix
@@ -35,7 +35,7 @@ func measure(w *Working, rng *rand.Rand, drawScales func(theta []float64), batch
 	const rows = 32
 	t, features := w.t, w.Map.Parameters().Features
 	d, n := w.Map.Scales(), t.Dim-w.Map.Scales()
-	r := residuals{slope: make([]float64, d), hermite: dense.New(4, n), drift: dense.New(d, n), tMean: make([]float64, d)}
+	r := residuals{slope: make([]float64, d), slopeStdErr: make([]float64, d), hermite: dense.New(4, n), drift: dense.New(d, n), tMean: make([]float64, d)}
 	points, grad, logp, norms := dense.New(rows, t.Dim), dense.New(rows, t.Dim), make([]float64, rows), make([]float64, rows)
 	basisMean, ts, tSquares, total := dense.New(4, n), dense.New(rows, d), dense.New(d, d), 0.0
 	for range batches {
@@ -70,6 +70,7 @@ func measure(w *Working, rng *rand.Rand, drawScales func(theta []float64), batch
 			}
 			floats.Add(r.slope, dense.Row(grad, i)[:d])
 			for k, theta := range dense.Row(points, i)[:d] {
+				r.slopeStdErr[k] += dense.Row(grad, i)[k] * dense.Row(grad, i)[k]
 				dense.Row(ts, i)[k] = math.Tanh((theta-features.Centre[k])/features.Width[k]) + features.Offset[k]
 			}
 			floats.Add(r.tMean, dense.Row(ts, i))
@@ -102,6 +103,9 @@ func addHermite(sums, basisSums simd.Matrix, rho, eta []float64) {
 func (r *residuals) centre(ops *simd.Table, basisSums, tSquares simd.Matrix, total float64) {
 	for _, sums := range [][]float64{r.slope, r.hermite.Data, r.drift.Data, r.tMean, basisSums.Data, tSquares.Data} {
 		floats.Scale(1/total, sums)
+	}
+	for k, squares := range r.slopeStdErr {
+		r.slopeStdErr[k] = math.Sqrt(max(squares/total-r.slope[k]*r.slope[k], 0) / total)
 	}
 	mean, d := dense.Row(r.hermite, 0), len(r.tMean)
 	for k := 1; k < 4; k++ {

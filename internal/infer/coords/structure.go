@@ -115,7 +115,7 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		if form.isDense() && !strong {
 			return nil, nil
 		}
-		more, err := weakScales(s, rng, point)
+		more, err := weakScales(s, rng, mode)
 		if err != nil {
 			return nil, err
 		}
