@@ -82,7 +82,12 @@ func (h *hierarchy) before() (*coords.Coordinates, error) {
 	if s == nil || !s.Hierarchical && !(plan.SparseFirst && s.Coupled()) {
 		return nil, err
 	}
-	return h.coordinates()
+	c, err := h.coordinates()
+	if c != nil && !(plan.SparseFirst && s.Coupled()) && isSlight(h.problem.Stepper.Target.Ops, c) {
+		s.Hierarchical, h.structure = false, s
+		return nil, err
+	}
+	return c, err
 }
 
 // instead returns the coordinates to fit in if b's first component, which ended with
@@ -111,6 +116,9 @@ func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, er
 	// The coordinates follow one mode of the effects, so they must cover any other that a search finds.
 	if err := b.searchModes(); err != nil {
 		return nil, err
+	}
+	if (len(b.search.scanned.Seeds) > 0 || !b.search.state(b.current).Complete()) && isSlight(b.problem.Stepper.Target.Ops, c) {
+		return nil, nil
 	}
 	for _, mode := range b.search.pending {
 		if mode.elbo > b.current.estimate.ELBO.Mean+math.Log(1e-3) {

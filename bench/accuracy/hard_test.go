@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/testkit/truth"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -43,6 +44,22 @@ func TestShouldersEndGoodAndUnmarked(t *testing.T) {
 		s, err := scoreFit(c, boost.Settings{Seed: 4})
 		if err != nil || s.result.Verdict.Grade != vi.Good || s.marked > 0 || s.result.Mixture.Len() < 2 || s.result.ELBO < -0.005 {
 			t.Errorf("%s: %+v, %+v, %v", c.name, s, s.result, err)
+		}
+	}
+}
+
+// In each of these, the coordinate with a shoulder or a second mode looks like a hierarchy's scale.
+func TestMassIsFoundAlongAFalseScale(t *testing.T) {
+	seeds := map[string][]uint64{"halo": {6}, "outliers": {57}, "mirror": {24}, "Student-t": {30}}
+	for _, kind := range truth.Kinds() {
+		for _, seed := range seeds[kind.Name] {
+			s, err := scoreFit(subjectOf(kind.Name, kind.Draw(seed)), boost.Settings{Seed: seed})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r := s.result; !s.trusted() || s.worst > tolerated || s.logZWrong {
+				t.Errorf("%s, seed %d: error %.3f, log Z %v ± %v, %+v", kind.Name, seed, s.worst, r.LogZ, r.LogZStdErr, r.Verdict)
+			}
 		}
 	}
 }

@@ -21,6 +21,16 @@ func (s *Structure) OtherMode(rng *rand.Rand, region modes.Region) ([]float64, e
 	if image, err := s.symmetricImage(); err != nil {
 		return nil, err
 	} else if image != nil {
+		// A climb's first step can leap from a twin back to the mode.
+		twin, err := m.conditionalMode(image)
+		if apart := false; err == nil && m.height(twin) > m.height(s.mode)-negligible {
+			if apart, err = s.apart(twin); apart {
+				return twin.point, err
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
 		starts = append(starts, image)
 	}
 	scatterings := 0
@@ -53,7 +63,7 @@ func (s *Structure) OtherMode(rng *rand.Rand, region modes.Region) ([]float64, e
 
 // apart reports whether a valley lies between the mode and another.
 func (s *Structure) apart(other *laplace) (bool, error) {
-	const valley = 2
+	const valley = 1
 	m := s.marginal
 	near := true
 	for j, v := range other.point {
