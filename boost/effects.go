@@ -13,7 +13,6 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
-	"github.com/boostvi/boostvi/internal/numeric/transport"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -75,10 +74,7 @@ func checkEffects(t *target.Evaluator, working *coords.Working, scales []float64
 	whole := shoulders.Found{CoreLogMasses: []float64{v.ELBO}}
 	for _, w := range found.Witnesses {
 		z := dense.New(1, t.Dim)
-		_ = working.Map.Batches(t.Ops, 1, func(b *transport.Batch, _, _ int) error {
-			b.Forward(z, effects.points(dense.Of(1, effects.dim, w.Point)))
-			return nil
-		})
+		working.Map.Forward(t.Ops, nil, z, effects.points(dense.Of(1, effects.dim, w.Point)))
 		whole.Witnesses = append(whole.Witnesses, shoulders.Witness{Point: z.Data, LogMass: w.LogMass - own.Mean + v.ELBO})
 	}
 	return v.HeldTo(t, whole), nil

@@ -87,7 +87,7 @@ func (s *Structure) Build(rng *rand.Rand) (*Coordinates, error) {
 func (d *design) bestMap(rng *rand.Rand, p profile, shape transport.Shape) (best *transport.Map, left residuals, err error) {
 	const worthwhile, mostDegree = 0.8, 6
 	// Errors in the tails are what spoils importance weights, so a small factor is fitted more closely than it seems to need.
-	closeEnough := min(max(1e-5*float64(len(d.structure.Index)+d.t.Dim), 0.005), 0.2)
+	closeEnough := min(max(1e-5*float64(len(d.structure.Index)+d.t.Dim), 0.005), 0.05)
 	limits, surveyed, failures, tried := d.t.Plan.Hierarchy, len(d.points), 0, 0
 	// floor is the misfit at the mode of the scales, which no table can lessen.
 	floor := 0.0

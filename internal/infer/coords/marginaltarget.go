@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -64,27 +63,12 @@ type NamedScales struct {
 	names []string
 	// namer is nil if the quantities are the target's coordinates.
 	namer target.Namer
-	// kept maps the hash of each θ that was evaluated to its z, followed by its log density given θ.
-	kept sync.Map
+	kept  keptPoints
 }
 
 func (s *NamedScales) keep(point, z []float64, logJacobian float64) {
 	d := s.Dim()
-	s.kept.Store(hash(point[:d]), append(append(make([]float64, 0, len(z)+1), z...), transport.LogNormal(s.w.t.Ops, point[d:])-logJacobian))
-}
-
-// recall is Natural for points that were kept, and reports whether they all were.
-func (s *NamedScales) recall(z simd.Matrix, logq []float64, theta simd.Matrix) bool {
-	for i := range theta.Rows {
-		kept, ok := s.kept.Load(hash(dense.Row(theta, i)))
-		if !ok {
-			return false
-		}
-		if copy(dense.Row(z, i), kept.([]float64)); logq != nil {
-			logq[i] = kept.([]float64)[z.Cols]
-		}
-	}
-	return true
+	s.kept.add(hash(point[:d]), z, transport.LogNormal(s.w.t.Ops, point[d:])-logJacobian)
 }
 
 // Names implements target.Namer.
@@ -159,7 +143,7 @@ func (s *Scales) LogDensity(logp []float64, grad, theta *mat.Dense) error {
 // Natural sets each row of z to the target's own point for that row of theta, and logq,
 // unless it is nil, to the map's log density of its effects given its scales.
 func (s *NamedScales) Natural(z simd.Matrix, logq []float64, theta simd.Matrix) {
-	if s.recall(z, logq, theta) {
+	if s.kept.recall(z, logq, theta) {
 		return
 	}
 	space := workspaces.Get().(*workspace)

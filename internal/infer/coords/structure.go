@@ -88,17 +88,23 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 
 // splitAtMode climbs to the mode of the scales' marginal density, adding the scales that it meets on the way.
 func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point, sd, guess []float64) (*Structure, error) {
-	const mostWeak = 4
+	const mostWeak, dearProbes = 4, 256
 	most, dim := p.t.Plan.Hierarchy.MostScales, len(point)
 	width, weak, strong := slices.Clone(guess), 0, len(scales) > 0
-	for len(scales) <= most {
+	for hasty := true; len(scales) <= most; {
 		s := newSplit(p, form, scales, sd)
 		if s == nil {
 			return nil, nil
 		}
 		s.watchful = true
 		m := &marginal{split: s, tilt: make([]float64, len(scales)), width: gather(width, scales)}
-		mode, err := m.climb(point)
+		// With a weak scale among the effects, no Hessian can be recalled from a span.
+		// So where they are dear, the first look for one comes before the climb.
+		early, reach := hasty && strong && len(s.groups) >= dearProbes, m.climb
+		if early {
+			reach = m.foothold
+		}
+		mode, err := reach(point)
 		if scatter(width, scales, m.width); mode != nil {
 			point = mode.point
 		}
@@ -110,7 +116,7 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		if mode == nil || err != nil {
 			return nil, err
 		}
-		s.watchful = false
+		s.watchful, hasty = false, false
 		// Every coefficient of a logistic regression bends the others a little, and none is a scale.
 		if form.isDense() && !strong {
 			return nil, nil
@@ -119,7 +125,9 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		if err != nil {
 			return nil, err
 		}
-		if more = more[:min(len(more), mostWeak-weak, most-len(scales))]; len(more) == 0 && len(scales) > 0 {
+		if more = more[:min(len(more), mostWeak-weak, most-len(scales))]; len(more) == 0 && early {
+			continue
+		} else if len(more) == 0 && len(scales) > 0 {
 			return &Structure{marginal: m, mode: mode, Hierarchical: strong || weak > 0}, nil
 		}
 		if weak += len(more); len(more) == 0 {

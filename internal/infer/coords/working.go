@@ -46,7 +46,7 @@ func (w *Working) eval(space *workspace, logp []float64, grad, points simd.Matri
 		if grad.Data != nil {
 			gradZ = space.grad.Matrix(hi-lo, points.Cols)
 		}
-		logJacobian := b.Forward(z, dense.Rows(points, lo, hi))
+		logJacobian := b.Forward(z, dense.Rows(points, lo, hi), grad.Data != nil)
 		for i := 0; i < z.Rows && seen != nil; i++ {
 			seen(dense.Row(points, lo+i), dense.Row(z, i), logJacobian[i])
 		}

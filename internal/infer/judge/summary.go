@@ -6,6 +6,7 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/numeric/psis"
 )
@@ -69,7 +70,8 @@ func checkSummary(q target.Quantities, s *importance.Sample, w weighting, scanne
 		c.kHat = psis.KHat(s.LogRatio[:s.Draws.Rows])
 		return c, nil
 	}
-	column, err := q.Columns(s.Draws, []int{leastCertain})
+	// One column costs as much as all of them, so with very many a part of the draws must do.
+	column, err := q.Columns(dense.Rows(s.Draws, 0, min(s.Draws.Rows, max(2048, 1<<24/q.Len()))), []int{leastCertain})
 	f, terms := findings[leastCertain], column.Data
 	for i, v := range terms {
 		u := (v - f.Mean) / f.SD

@@ -115,8 +115,6 @@ func (b *Batch) storeNatural(dst, src simd.Matrix) {
 func (b *Batch) prepare() {
 	p := &b.m.p
 	p.Features.forward(b.phi, b.t, b.scales(b.working))
-	b.ops.MatMul(false, false, 1, b.table(p.LogScale), b.phi, 0, b.sd)
-	b.ops.Exp(b.sd.Data, b.sd.Data)
 	b.ops.MatMul(false, false, 1, b.table(b.m.logVolume), b.phi, 0, b.row(b.logJacobian))
 	for k, c := range p.Constraints {
 		shrink := dense.Row(b.shrink, k)
@@ -126,27 +124,43 @@ func (b *Batch) prepare() {
 	}
 }
 
-// addDrift adds sign times the shape's drift to e.
-func (b *Batch) addDrift(e simd.Matrix, sign float64) {
-	drift := b.m.p.Shape.drift(e.Rows)
-	b.ops.MatMul(false, false, sign, drift, dense.Rows(b.phi, 0, drift.Cols), 1, e)
+// setSDs sets sd to those of the effects from first on.
+func (b *Batch) setSDs(sd simd.Matrix, first int) {
+	b.ops.MatMul(false, false, 1, dense.Rows(b.table(b.m.p.LogScale), first, first+sd.Rows), b.phi, 0, sd)
+	b.ops.Exp(sd.Data, sd.Data)
+}
+
+// addDrift adds to e sign times the drift of the effects from first on.
+func (b *Batch) addDrift(e simd.Matrix, first int, sign float64) {
+	drift := b.m.p.Shape.drift(b.sd.Rows)
+	b.ops.MatMul(false, false, sign, dense.Rows(drift, first, first+e.Rows), dense.Rows(b.phi, 0, drift.Cols), 1, e)
 }
 
 // Forward sets each row of z from that row of the working points w. It returns the log
-// of each one's Jacobian determinant, in memory that the batch reuses.
-func (b *Batch) Forward(z, w simd.Matrix) (logJacobian []float64) {
+// of each one's Jacobian determinant, in memory that the batch reuses. It is quicker
+// if no Pullback is to follow.
+func (b *Batch) Forward(z, w simd.Matrix, forPullback bool) (logJacobian []float64) {
+	// So many effects at a time stay in the first-level cache through all their steps.
+	const run = 48
 	p := &b.m.p
 	b.load(b.working, w)
 	b.prepare()
-	e := b.effects(b.working)
-	if p.Shape.Bends != nil {
-		p.Shape.forward(b.ops, b.innovation, b.slopes, b.curves, e, b.logJacobian)
-		e = b.innovation
-		b.addDrift(e, 1)
+	for lo := 0; lo < b.sd.Rows; lo += run {
+		hi, at := min(lo+run, b.sd.Rows), 0
+		if forPullback {
+			at = lo
+		}
+		part := func(m simd.Matrix) simd.Matrix { return dense.Rows(m, at, at+hi-lo) }
+		e, sd, innovation, x := dense.Rows(b.effects(b.working), lo, hi), part(b.sd), part(b.innovation), dense.Rows(b.x, lo, hi)
+		if b.setSDs(sd, lo); p.Shape.Bends != nil {
+			p.Shape.from(lo).forward(b.ops, innovation, part(b.slopes), part(b.curves), e, b.logJacobian)
+			e = innovation
+			b.addDrift(e, lo, 1)
+		}
+		b.ops.Lanes.Mul(innovation.Data, sd.Data, e.Data)
+		copy(x.Data, innovation.Data)
+		b.ops.MatMul(false, false, 1, dense.Rows(b.table(p.Location), lo, hi), b.phi, 1, x)
 	}
-	b.ops.Lanes.Mul(b.innovation.Data, b.sd.Data, e.Data)
-	copy(b.x.Data, b.innovation.Data)
-	b.ops.MatMul(false, false, 1, b.table(p.Location), b.phi, 1, b.x)
 	b.subtractUpper(b.x, b.x)
 	b.constrain()
 	copy(b.scales(b.natural).Data, b.scales(b.working).Data)
@@ -160,6 +174,7 @@ func (b *Batch) Inverse(w, z simd.Matrix) (logJacobian []float64) {
 	b.loadNatural(b.natural, z)
 	copy(b.scales(b.working).Data, b.scales(b.natural).Data)
 	b.prepare()
+	b.setSDs(b.sd, 0)
 	b.unconstrain()
 	// The innovation is Lᵀ·x - c.
 	eta, negated := b.effects(b.working), b.effects(b.transposed)
@@ -171,7 +186,7 @@ func (b *Batch) Inverse(w, z simd.Matrix) (logJacobian []float64) {
 	}
 	b.ops.Lanes.Div(eta.Data, b.innovation.Data, b.sd.Data)
 	if p.Shape.Bends != nil {
-		b.addDrift(eta, -1)
+		b.addDrift(eta, 0, -1)
 		for j := range eta.Rows {
 			row := dense.Row(eta, j)[:z.Rows]
 			for i, v := range row {
@@ -221,7 +236,7 @@ func (b *Batch) pullback() {
 // Forward sets each row of z from that row of the working points w, and logJacobian unless it is nil.
 func (m *Map) Forward(ops *simd.Table, logJacobian []float64, z, w simd.Matrix) {
 	_ = m.Batches(ops, w.Rows, func(b *Batch, lo, hi int) error {
-		if logs := b.Forward(dense.Rows(z, lo, hi), dense.Rows(w, lo, hi)); logJacobian != nil {
+		if logs := b.Forward(dense.Rows(z, lo, hi), dense.Rows(w, lo, hi), false); logJacobian != nil {
 			copy(logJacobian[lo:], logs)
 		}
 		return nil

@@ -79,7 +79,7 @@ func TestMapAgainstFiniteDifferences(t *testing.T) {
 			ops.Normals(gradZ.Data, 2)
 			logJacobian, logq := make([]float64, rows), make([]float64, rows)
 			_ = m.Batches(ops, rows, func(b *Batch, lo, hi int) error {
-				copy(logJacobian[lo:], b.Forward(dense.Rows(z, lo, hi), dense.Rows(w, lo, hi)))
+				copy(logJacobian[lo:], b.Forward(dense.Rows(z, lo, hi), dense.Rows(w, lo, hi), true))
 				b.Pullback(dense.Rows(gradW, lo, hi), dense.Rows(gradZ, lo, hi))
 				b.Inverse(dense.Rows(back, lo, hi), dense.Rows(z, lo, hi))
 				return nil

@@ -78,6 +78,9 @@ func (b *Bend) Invert(value float64) float64 {
 // Bend returns the bend of effect j, which it shares.
 func (s Shape) Bend(j int) *Bend { return (*Bend)(s.Bends[bendLen*j:]) }
 
+// from returns the bends of the effects from j on.
+func (s Shape) from(j int) Shape { return Shape{Bends: s.Bends[bendLen*j:]} }
+
 func (s Shape) drift(n int) simd.Matrix { return dense.Of(n, len(s.Drift)/n, s.Drift) }
 
 // forward sets e to the bends at eta, with their slopes and the slopes of their log slopes,
