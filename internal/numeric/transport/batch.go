@@ -27,8 +27,8 @@ type Batch struct {
 	logJacobian    []float64
 
 	// transposed has the target's order of coordinates, and gradient the map's.
-	transposed, gradient, gradPhi, scratch simd.Matrix
-	storage, panelBuffer, pointBuffer      dense.Buffer
+	transposed, gradient, gradPhi, scratch        simd.Matrix
+	storage, panelBuffer, pointBuffer, bendBuffer dense.Buffer
 }
 
 // Batches calls f with a batch for each run of rows from lo up to hi, which together cover them all.
@@ -153,7 +153,11 @@ func (b *Batch) Forward(z, w simd.Matrix, forPullback bool) (logJacobian []float
 		part := func(m simd.Matrix) simd.Matrix { return dense.Rows(m, at, at+hi-lo) }
 		e, sd, innovation, x := dense.Rows(b.effects(b.working), lo, hi), part(b.sd), part(b.innovation), dense.Rows(b.x, lo, hi)
 		if b.setSDs(sd, lo); p.Shape.Bends != nil {
-			p.Shape.from(lo).forward(b.ops, innovation, part(b.slopes), part(b.curves), e, b.logJacobian)
+			var curves simd.Matrix
+			if forPullback {
+				curves = part(b.curves)
+			}
+			b.bend(innovation, part(b.slopes), curves, e, lo)
 			e = innovation
 			b.addDrift(e, lo, 1)
 		}
@@ -193,7 +197,7 @@ func (b *Batch) Inverse(w, z simd.Matrix) (logJacobian []float64) {
 				row[i] = p.Shape.Bend(j).Invert(v)
 			}
 		}
-		p.Shape.forward(b.ops, negated, b.slopes, b.curves, eta, b.logJacobian)
+		b.bend(negated, b.slopes, b.curves, eta, 0)
 	}
 	b.store(w, b.working)
 	return b.logJacobian[:z.Rows]

@@ -78,59 +78,7 @@ func (b *Bend) Invert(value float64) float64 {
 // Bend returns the bend of effect j, which it shares.
 func (s Shape) Bend(j int) *Bend { return (*Bend)(s.Bends[bendLen*j:]) }
 
-// from returns the bends of the effects from j on.
-func (s Shape) from(j int) Shape { return Shape{Bends: s.Bends[bendLen*j:]} }
-
 func (s Shape) drift(n int) simd.Matrix { return dense.Of(n, len(s.Drift)/n, s.Drift) }
-
-// forward sets e to the bends at eta, with their slopes and the slopes of their log slopes,
-// and adds the log slopes to logJacobian. It is [Bend.At], with the roots and the quotients
-// taken across the lanes, a few rows at a time.
-func (s Shape) forward(ops *simd.Table, e, slopes, curves, eta simd.Matrix, logJacobian []float64) {
-	const rows = 16
-	width, lanes := eta.Cols, &ops.Lanes
-	var storage [mostLanes + rows]float64
-	products, kneeSquares := storage[:width], storage[mostLanes:]
-	for first := 0; first < eta.Rows; first += rows {
-		end := min(first+rows, eta.Rows)
-		lo, hi := first*width, end*width
-		x, root, inverse, curve := eta.Data[lo:hi], e.Data[lo:hi], slopes.Data[lo:hi], curves.Data[lo:hi]
-		for j := first; j < end; j++ {
-			kneeSquares[j-first] = s.Bend(j)[4] * s.Bend(j)[4]
-		}
-		lanes.Spread(inverse, kneeSquares[:end-first], width)
-		lanes.MulAdd(root, x, x, inverse)
-		lanes.Sqrt(root, root)
-		lanes.Div(inverse, ones[:hi-lo], root)
-		for i := range products {
-			products[i] = 1
-		}
-		for j := first; j < end; j++ {
-			at := (j - first) * width
-			bendRow(s.Bend(j), root[at:], inverse[at:], curve[at:], products, x[at:][:width])
-		}
-		lanes.Div(curve, curve, inverse)
-		for i, p := range products {
-			logJacobian[i] += math.Log(p)
-		}
-	}
-}
-
-var ones = dense.Filled(16*mostLanes, 1)
-
-// bendRow replaces each r in values and each 1/r in slopes by the bend's value and slope,
-// sets curves to its second derivative, and multiplies products by the slopes.
-func bendRow(b *Bend, values, slopes, curves, products, eta []float64) {
-	shift, scale, skew, tail, kneeSquare := b[0], b[1], b[2], b[3], b[4]*b[4]
-	values, slopes, curves, products = values[:len(eta)], slopes[:len(eta)], curves[:len(eta)], products[:len(eta)]
-	for i, x := range eta {
-		inverse := slopes[i]
-		sine, cube := x*inverse, kneeSquare*inverse*inverse*inverse
-		slope := scale + skew*sine + tail*cube
-		values[i], slopes[i], curves[i] = shift+scale*x+skew*values[i]+tail*sine, slope, cube*(skew-3*tail*sine*inverse)
-		products[i] *= slope
-	}
-}
 
 func (s Shape) check(n, features int) error {
 	if len(s.Bends) == 0 && len(s.Drift) == 0 {
