@@ -71,6 +71,9 @@ func newHessian(p *prober, s *sparsity, coordinates []int) *hessian {
 	return h
 }
 
+// isDear reports whether a measurement takes so many probes that the search should make few.
+func (h *hessian) isDear() bool { return len(h.groups) >= 16*probeRows }
+
 // curvature is the target's second-order expansion at a point, in the hessian's coordinates.
 type curvature struct {
 	logp float64

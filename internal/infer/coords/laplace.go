@@ -80,10 +80,10 @@ func effectsBeside(scales []int, dim int) []int {
 	return slices.DeleteFunc(sequence(dim), func(j int) bool { return slices.Contains(scales, j) })
 }
 
-// missedScale is the error of a conditional mode that was sought with a scale among the effects.
-type missedScale struct{ coordinate int }
+// missedScales is the error of a conditional mode that was sought with these scales among the effects.
+type missedScales []int
 
-func (missedScale) Error() string { return "a scale is among the effects" }
+func (missedScales) Error() string { return "a scale is among the effects" }
 
 // factorise returns the precision of c, with a nil factor unless that is positive definite.
 func (s *split) factorise(c *curvature, ridge float64) precision {
@@ -164,9 +164,14 @@ func (s *split) conditionalMode(start []float64) (*laplace, error) {
 // definite factorises c, with the least ridge that makes it positive definite.
 func (s *split) definite(c *curvature, point, sd []float64) (p precision, ridge float64, err error) {
 	if p = s.factorise(c, 0); p.factor == nil && s.watchful {
-		j, err := culprit(s.hessian, c, point, sd)
-		if j >= 0 {
-			err = missedScale{j}
+		// The point may be far off, where a second culprit is less sure, so that is for dear Hessians only.
+		most := 1
+		if s.isDear() {
+			most = 4
+		}
+		missed, err := culprits(s.hessian, c, point, sd, most)
+		if missed != nil {
+			err = missedScales(missed)
 		}
 		if err != nil {
 			return p, 0, err

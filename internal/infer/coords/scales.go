@@ -140,18 +140,27 @@ func leastEigenvector(m sparse.Matrix, sd []float64) (value float64, vector []fl
 func strongScales(p *prober, s *sparsity, scales []int, point, sd []float64, most int) ([]int, error) {
 	h := newHessian(p, s, effectsBeside(scales, len(point)))
 	c, err := h.at(point, sd)
-	for c != nil && len(scales) < most {
+	if c == nil {
+		return scales, err
+	}
+	more, err := culprits(h, c, point, sd, most-len(scales))
+	return append(scales, more...), err
+}
+
+// culprits returns up to so many, each the culprit once those before it are held still. It edits c to that end.
+func culprits(h *hessian, c *curvature, point, sd []float64, most int) (found []int, err error) {
+	for len(found) < most {
 		j, err := culprit(h, c, point, sd)
 		if j < 0 || err != nil {
-			return scales, err
+			return found, err
 		}
-		scales = append(scales, j)
+		found = append(found, j)
 		i := slices.Index(h.coordinates, j)
 		for at := c.matrix.Start[i]; at < c.matrix.Start[i+1]; at++ {
 			c.matrix.Off[at], c.matrix.Off[h.mirror[at]] = 0, 0
 		}
 	}
-	return scales, err
+	return found, nil
 }
 
 // weakScales returns the effects that stand out by how far a move of one sd changes the

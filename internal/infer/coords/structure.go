@@ -88,7 +88,7 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 
 // splitAtMode climbs to the mode of the scales' marginal density, adding the scales that it meets on the way.
 func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point, sd, guess []float64) (*Structure, error) {
-	const mostWeak, dearProbes = 4, 256
+	const mostWeak = 4
 	most, dim := p.t.Plan.Hierarchy.MostScales, len(point)
 	width, weak, strong := slices.Clone(guess), 0, len(scales) > 0
 	for hasty := true; len(scales) <= most; {
@@ -100,7 +100,7 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		m := &marginal{split: s, tilt: make([]float64, len(scales)), width: gather(width, scales)}
 		// With a weak scale among the effects, no Hessian can be recalled from a span.
 		// So where they are dear, the first look for one comes before the climb.
-		early, reach := hasty && strong && len(s.groups) >= dearProbes, m.climb
+		early, reach := hasty && strong && s.isDear(), m.climb
 		if early {
 			reach = m.foothold
 		}
@@ -108,9 +108,9 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		if scatter(width, scales, m.width); mode != nil {
 			point = mode.point
 		}
-		var missed missedScale
+		var missed missedScales
 		if errors.As(err, &missed) {
-			scales, strong = append(scales, missed.coordinate), true
+			scales, strong = append(scales, missed...), true
 			continue
 		}
 		if mode == nil || err != nil {

@@ -3,8 +3,13 @@ package sparse
 import (
 	"math"
 	"slices"
+	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
+	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // Structure is the pattern of a Cholesky factor. Column j has entries below the diagonal
@@ -57,13 +62,18 @@ type Factor struct {
 	Pivots, Lower []float64
 }
 
+var tails = sync.Pool{New: func() any { return new([2]dense.Buffer) }}
+
 // Factorise returns the factor of m with its diagonal multiplied by 1 + ridge, or nil
 // unless that is positive definite. m has the pattern that was analysed.
 func (s *Structure) Factorise(m Matrix, ridge float64) *Factor {
 	n := s.Len()
 	f := &Factor{s, make([]float64, n), make([]float64, len(s.Index))}
 	size := n - s.Dense
-	tail, work := make([]float64, size*size), make([]float64, n)
+	// The dense tail is gathered and read by columns, which are the rows of its transpose.
+	space := tails.Get().(*[2]dense.Buffer)
+	defer tails.Put(space)
+	tail, columns, work := space[0].Matrix(size, size), space[1].Matrix(size, size), make([]float64, n)
 	// Each finished column waits in the list of the next row that it has an entry in,
 	// and next is that entry's place. In a list, 0 is the end and j+1 is column j.
 	waiting, link, next := make([]int, n), make([]int, n), make([]int, n)
@@ -91,9 +101,8 @@ func (s *Structure) Factorise(m Matrix, ridge float64) *Factor {
 		}
 		if j >= s.Dense {
 			work[j] = pivot
-			for i := j; i < n; i++ {
-				tail[(i-s.Dense)*size+j-s.Dense], work[i] = work[i], 0
-			}
+			copy(dense.Row(columns, j-s.Dense)[j-s.Dense:], work[j:])
+			clear(work[j:])
 			continue
 		}
 		if !(pivot > 4*smallmat.Epsilon*m.Diag[j] && pivot > 0 && pivot <= math.MaxFloat64) {
@@ -105,16 +114,14 @@ func (s *Structure) Factorise(m Matrix, ridge float64) *Factor {
 		}
 		wait(j, s.Start[j])
 	}
-	if !smallmat.Cholesky(tail, tail, size) {
+	if simd.Automatic.Transpose(tail, columns); !smallmat.Cholesky(tail.Data, tail.Data, size) {
 		return nil
 	}
+	simd.Automatic.Transpose(columns, tail)
 	for j := range size {
-		root := tail[j*size+j]
-		f.Pivots[s.Dense+j] = root * root
-		column, inverse := f.Lower[s.Start[s.Dense+j]:], 1/root
-		for i := j + 1; i < size; i++ {
-			column[i-j-1] = tail[i*size+j] * inverse
-		}
+		column := dense.Row(columns, j)[j:]
+		f.Pivots[s.Dense+j] = column[0] * column[0]
+		floats.ScaleTo(f.Lower[s.Start[s.Dense+j]:][:len(column)-1], 1/column[0], column[1:])
 	}
 	return f
 }

@@ -36,8 +36,11 @@ func (m *Map) Batches(ops *simd.Table, rows int, f func(b *Batch, lo, hi int) er
 	b := m.batches.Get().(*Batch)
 	defer m.batches.Put(b)
 	b.m, b.ops = m, ops
-	// Fewer lanes keep a long vector's arrays nearer the processor.
+	// Fewer lanes keep a long vector's arrays nearer the processor, but read the tables more often.
 	lanes := min(max(1<<16/m.Dim()/8*8, 16), mostLanes)
+	if len(m.p.Coupling)+len(m.p.Block.Values) > 4*mostLanes*m.Dim() {
+		lanes = mostLanes
+	}
 	for lo := 0; lo < rows; lo += lanes {
 		hi := min(lo+lanes, rows)
 		b.layOut(hi - lo)
