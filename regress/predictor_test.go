@@ -184,7 +184,7 @@ func TestPredictorRefusesBadRows(t *testing.T) {
 }
 
 func TestPredictorIsSharedWithoutAllocating(t *testing.T) {
-	p := must(unfitted(Spec{Formula: "count ~ x*arm + sqrt(z) + (1 + x | site/desk)", Family: "poisson"}, visits(60), 0.2).Predictor(&PredictOptions{NewGroups: true}))
+	p := must(unfitted(Spec{Formula: "count ~ poly(x, 2)*arm + ns(sqrt(z), 2) + s(year) + (1 + x | site/desk)", Family: "poisson"}, visits(60), 0.2).Predictor(&PredictOptions{NewGroups: true}))
 	rows := rowsOf(p, newVisits)
 	all := func() (sum float64) {
 		for _, row := range rows {

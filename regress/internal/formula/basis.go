@@ -10,6 +10,15 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
+// expand returns a basis's columns at each x, by rows.
+func expand(b basis, x []float64) []float64 {
+	columns, fill := make([]float64, len(x)*b.width()), b.expander()
+	for i, value := range x {
+		fill(columns[i*b.width():][:b.width()], value)
+	}
+	return columns
+}
+
 func distinct(sorted []float64) []float64 { return slices.Compact(slices.Clone(sorted)) }
 
 func needDistinct(sorted []float64, least int) error {
@@ -65,23 +74,21 @@ func (p *Poly) learn(x []float64) error {
 	return needDistinct(x, p.Degree+1)
 }
 
-func (p *Poly) expand(x []float64) []float64 {
-	columns := make([]float64, 0, len(x)*p.Degree)
-	for _, value := range x {
+func (p *Poly) expander() func(columns []float64, x float64) {
+	return func(columns []float64, x float64) {
 		previous, current := 0.0, 1.0
 		if !p.Raw {
 			current /= p.Norms[0]
 		}
 		for k := range p.Degree {
 			if p.Raw {
-				current *= value
+				current *= x
 			} else {
-				previous, current = current, ((value-p.Shifts[k])*current-p.Norms[k]*previous)/p.Norms[k+1]
+				previous, current = current, ((x-p.Shifts[k])*current-p.Norms[k]*previous)/p.Norms[k+1]
 			}
-			columns = append(columns, current)
+			columns[k] = current
 		}
 	}
-	return columns
 }
 
 // Spline is R's ns(): the cubic splines that are straight beyond the fitted range, without the constant.
@@ -115,9 +122,9 @@ func (s *Spline) learn(x []float64) error {
 	return errors.New("so many values are tied that its knots coincide; lower df, or give the knots")
 }
 
-// expand drops the first B-spline, and rotates the rest so that the first two combinations hold all
+// expander drops the first B-spline, and rotates the rest so that the first two combinations hold all
 // the curvature at the boundary knots. The others are the basis. The rotation is R's: two Householder reflections.
-func (s *Spline) expand(x []float64) []float64 {
+func (s *Spline) expander() func(columns []float64, x float64) {
 	knots := slices.Concat(slices.Repeat([]float64{s.Lower}, 4), s.Knots, slices.Repeat([]float64{s.Upper}, 4))
 	reflect := func(v, mirror []float64) { floats.AddScaled(v, -floats.Dot(v, mirror)/mirror[0], mirror) }
 	mirrorOf := func(v []float64) []float64 {
@@ -129,33 +136,33 @@ func (s *Spline) expand(x []float64) []float64 {
 		v[0]++
 		return v
 	}
-	first, atUpper := mirrorOf(bSplines(knots, s.Lower, 2)[1:]), bSplines(knots, s.Upper, 2)[1:]
+	room := func() []float64 { return make([]float64, len(knots)-3) }
+	first, atUpper := mirrorOf(bSplines(room(), knots, s.Lower, 2)[1:]), bSplines(room(), knots, s.Upper, 2)[1:]
 	reflect(atUpper, first)
 	second := mirrorOf(atUpper[1:])
 
-	columns := make([]float64, 0, len(x)*s.Columns)
-	for _, value := range x {
-		inside := min(max(value, s.Lower), s.Upper)
-		row := bSplines(knots, inside, 0)
-		if value != inside {
-			floats.AddScaled(row, value-inside, bSplines(knots, inside, 1))
+	values, slopes := room(), room()
+	return func(columns []float64, x float64) {
+		inside := min(max(x, s.Lower), s.Upper)
+		row := bSplines(values, knots, inside, 0)
+		if x != inside {
+			floats.AddScaled(row, x-inside, bSplines(slopes, knots, inside, 1))
 		}
 		reflect(row[1:], first)
 		reflect(row[2:], second)
-		columns = append(columns, row[3:]...)
+		copy(columns, row[3:])
 	}
-	return columns
 }
 
 // bSplines returns a derivative of every cubic B-spline at x, by the recurrence of Cox and de Boor.
-// The first and the last knot each stand four times.
-func bSplines(knots []float64, x float64, derivative int) []float64 {
+// The first and the last knot each stand four times. b has room for one more than the result.
+func bSplines(b, knots []float64, x float64, derivative int) []float64 {
 	count := len(knots) - 4
 	span := 3
 	for span < count-1 && knots[span+1] <= x {
 		span++
 	}
-	b := make([]float64, count+1)
+	clear(b)
 	b[span] = 1
 	for degree := 1; degree <= 3; degree++ {
 		for i := span - degree; i <= span; i++ {

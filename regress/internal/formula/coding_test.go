@@ -53,7 +53,7 @@ func TestSmoothHasTheIdentityAsItsPenalty(t *testing.T) {
 	e, d := mustLearn(t, "y ~ s(x)", readFile(t, "rows.csv"))
 	s := e.Smooths[0].Smooth
 	const steps = 4000
-	grid := mat.NewDense(steps+1, s.Columns, s.expand(floats.Span(make([]float64, steps+1), s.Lower, s.Lower+s.Range)))
+	grid := mat.NewDense(steps+1, s.Columns, expand(s, floats.Span(make([]float64, steps+1), s.Lower, s.Lower+s.Range)))
 	bends := mat.NewDense(steps-1, s.Columns, nil)
 	bends.Apply(func(i, j int, _ float64) float64 { return grid.At(i, j) - 2*grid.At(i+1, j) + grid.At(i+2, j) }, bends)
 	var penalty mat.Dense

@@ -45,7 +45,7 @@ func (f *frame) evaluate(c *column) (err error) {
 				return fmt.Errorf("%s: %w", c.Name(), err)
 			}
 		}
-		c.values = b.expand(c.values)
+		c.values = expand(b, c.values)
 		if i := slices.IndexFunc(c.values, func(v float64) bool { return !isFinite(v) }); i >= 0 {
 			return f.table.Errorf(f.rows[i/b.width()], c.position, "%s is too large a number", c.Name())
 		}

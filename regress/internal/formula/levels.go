@@ -3,7 +3,6 @@ package formula
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -198,49 +197,11 @@ func (f *frame) recode(c *column) error {
 	return nil
 }
 
-// wholeWithZeros matches a whole number as it is written in a column of decimals.
-var wholeWithZeros = regexp.MustCompile(`^(-?(?:0|[1-9]\d*))[.,]0+$`)
-
-// matchLevels returns the position in Levels of each label, or newLevel. Labels are text, but another
-// program may have respelled a whole column: Yes for yes, 0,5 for 0.5, or 2.0 for 2 where no level has decimals.
+// matchLevels returns the position in Levels of each label, or newLevel.
 func (f *frame) matchLevels(c *column) []int {
-	decimals := slices.ContainsFunc(c.Levels, func(level string) bool { return strings.ContainsAny(level, ".,") })
-	respell := func(label string) string {
-		canonical, isValue := table.Canonical(label)
-		switch {
-		case !isValue:
-			return label
-		case !f.encoding.TextLabels || !strings.ContainsAny(label, "0123456789"):
-			return canonical
-		case !decimals:
-			return wholeWithZeros.ReplaceAllString(label, "$1")
-		}
-		return strings.ReplaceAll(label, ",", ".")
-	}
-	positions, respelled := make(map[string]int, len(c.Levels)), map[string][]int{}
-	for i, level := range c.Levels {
-		positions[level] = i
-	}
-	recoded := make([]int, len(c.labels))
+	finder, recoded := f.encoding.newLevelFinder(c.Levels), make([]int, len(c.labels))
 	for i, label := range c.labels {
-		position, ok := positions[label]
-		if recoded[i] = position; ok {
-			continue
-		}
-		if recoded[i] = newLevel; !f.encoding.TextLabels {
-			if position, ok := positions[respell(label)]; ok {
-				recoded[i] = position
-			}
-			continue
-		}
-		if len(respelled) == 0 {
-			for j, level := range c.Levels {
-				respelled[respell(level)] = append(respelled[respell(level)], j)
-			}
-		}
-		if candidates := respelled[respell(label)]; len(candidates) == 1 {
-			recoded[i] = candidates[0]
-		}
+		recoded[i], _ = finder.find(label)
 	}
 	return recoded
 }

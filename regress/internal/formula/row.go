@@ -25,8 +25,7 @@ type RowCoder struct {
 	offsets   []*rowVariable
 	groups    []rowGroup
 	newGroups bool
-	// widest bounds the scratch memory of any basis.
-	widest int
+	bases     []basis
 }
 
 // rowVariable is a variable tied to the places of its columns in a row.
@@ -36,7 +35,8 @@ type rowVariable struct {
 	levels     *levelFinder
 	label      int
 	arithmetic *rowExpr
-	basis      basis
+	// basis is a place among the coder's bases, or -1.
+	basis int
 }
 
 // rowTerm is a product whose columns start at first.
@@ -78,7 +78,7 @@ func (e *Encoding) NewRowCoder(use Use) *RowCoder {
 				}
 				t.parts, t.widths = append(t.parts, variables[p.Variable]), append(t.widths, len(e.suffixes(p)))
 			}
-			if v := t.parts[0]; len(term) == 1 && len(v.Levels) == 0 && v.basis == nil && v.arithmetic.Op == columnOp {
+			if v := t.parts[0]; len(term) == 1 && len(v.Levels) == 0 && v.basis < 0 && v.arithmetic.Op == columnOp {
 				t.plain = v.arithmetic.place
 			} else {
 				t.plain = -1
@@ -91,8 +91,8 @@ func (e *Encoding) NewRowCoder(use Use) *RowCoder {
 	c.terms, width = bind(e.Terms)
 	for i := range e.Smooths {
 		v := c.bindVariable(e, &e.Smooths[i])
-		c.terms = append(c.terms, rowTerm{v.Name(), width, []*rowVariable{v}, []int{v.basis.width()}, -1})
-		width += v.basis.width()
+		c.terms = append(c.terms, rowTerm{v.Name(), width, []*rowVariable{v}, []int{v.Smooth.Columns}, -1})
+		width += v.Smooth.Columns
 	}
 	for i := range e.Offsets {
 		c.offsets = append(c.offsets, c.bindVariable(e, &e.Offsets[i]))
@@ -123,9 +123,9 @@ func (c *RowCoder) bindVariable(e *Encoding, v *Variable) *rowVariable {
 	if len(v.Levels) > 0 && !v.Truth {
 		return &rowVariable{Variable: v, levels: e.newLevelFinder(v.Levels), label: placeIn(&c.Labels, v.Column)}
 	}
-	bound := &rowVariable{Variable: v, arithmetic: c.bindExpr(v.value()), basis: v.basis()}
-	if bound.basis != nil {
-		c.widest = max(c.widest, bound.basis.width())
+	bound := &rowVariable{Variable: v, arithmetic: c.bindExpr(v.value()), basis: -1}
+	if b := v.basis(); b != nil {
+		bound.basis, c.bases = len(c.bases), append(c.bases, b)
 	}
 	return bound
 }
@@ -155,6 +155,7 @@ type row struct {
 // rowScratch is the memory that coding takes.
 type rowScratch struct {
 	factor, product, wider, slopes []glmm.Entry
+	expanders                      []func(columns []float64, x float64)
 	expanded                       []float64
 	label                          []byte
 }
@@ -180,7 +181,10 @@ func (c *RowCoder) Code(p *glmm.Point, numbers []float64, labels []string) (err 
 	}
 	s, ok := p.Coder.(*rowScratch)
 	if !ok {
-		s = &rowScratch{expanded: make([]float64, c.widest)}
+		s = new(rowScratch)
+		for _, b := range c.bases {
+			s.expanders, s.expanded = append(s.expanders, b.expander()), slices.Grow(s.expanded, b.width())
+		}
 		p.Coder = s
 	}
 	r := row{numbers, labels}
@@ -289,8 +293,9 @@ func (s *rowScratch) setFactor(v *rowVariable, width int, r row) error {
 		switch level = int(indicator(value == 1)); {
 		case err != nil:
 			return err
-		case v.basis != nil:
-			for column, value := range v.basis.expand([]float64{value}) {
+		case v.basis >= 0:
+			s.expanders[v.basis](s.expanded[:width], value)
+			for column, value := range s.expanded[:width] {
 				s.factor = append(s.factor, glmm.Entry{Column: column, Value: value})
 			}
 			return nil

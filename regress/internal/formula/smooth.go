@@ -57,7 +57,7 @@ func (s *Smooth) learn(x []float64) error {
 	for i, value := range x {
 		u[i] = (value - s.Lower) / s.Range
 	}
-	columns := mat.NewDense(len(x), s.Columns, s.expand(x))
+	columns := mat.NewDense(len(x), s.Columns, expand(s, x))
 	var squares float64
 	for j := range s.Lines {
 		intercept, slope := stat.LinearRegression(u, mat.Col(column, j, columns), nil, false)
@@ -127,19 +127,18 @@ func (s *Smooth) chooseWeights() error {
 	return nil
 }
 
-func (s *Smooth) expand(x []float64) []float64 {
-	columns := make([]float64, len(x)*s.Columns)
-	for i, value := range x {
-		row, u := columns[i*s.Columns:][:s.Columns], (value-s.Lower)/s.Range
+func (s *Smooth) expander() func(columns []float64, x float64) {
+	return func(columns []float64, x float64) {
+		clear(columns)
+		u := (x - s.Lower) / s.Range
 		// Beyond the knots the cubes cancel to a straight line. Its slope is used there, to keep the digits.
 		inside := min(max(u, 0), 1)
 		for k, knot := range s.Knots {
 			distance := math.Abs(inside - knot)
-			floats.AddScaled(row, distance*distance*(distance+3*math.Abs(u-inside)), s.Weights[k])
+			floats.AddScaled(columns, distance*distance*(distance+3*math.Abs(u-inside)), s.Weights[k])
 		}
 		for j, line := range s.Lines {
-			row[j] -= line[0] + line[1]*u
+			columns[j] -= line[0] + line[1]*u
 		}
 	}
-	return columns
 }

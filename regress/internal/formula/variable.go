@@ -75,8 +75,8 @@ type basis interface {
 	width() int
 	// learn fixes the basis from the fitted values, which are in increasing order.
 	learn(sorted []float64) error
-	// expand returns the columns by rows.
-	expand(x []float64) []float64
+	// expander returns a function that sets the columns at one x. It allocates nothing, and is for one goroutine.
+	expander() func(columns []float64, x float64)
 	valid() bool
 }
 

@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,6 +53,9 @@ func (f *levelFinder) find(label string) (level int, known bool) {
 	}
 	return level, level != newLevel
 }
+
+// wholeWithZeros matches a whole number as it is written in a column of decimals.
+var wholeWithZeros = regexp.MustCompile(`^(-?(?:0|[1-9]\d*))[.,]0+$`)
 
 func (f *levelFinder) respell(label string) string {
 	if f.textLabels && len(label) > len("false") && !strings.ContainsAny(label, ".,") || f.textLabels && strings.Trim(label, "0123456789") == "" {
