@@ -55,8 +55,8 @@ func (f fitted) sampler(s shape) sampler {
 // their places in the unconstrained z. It stands in for their own priors and for the terms of
 // [Builder.AddLogDensity] so far; their constraints stay. Later parameters keep their priors.
 //
-// So yesterday's posterior becomes today's prior, with its correlations: write the same
-// model on the new data, and pass [FromMixture] of yesterday's mixture.
+// With [FromMixture], yesterday's mixture becomes today's prior. Over a chain of updates,
+// [Builder.Recall] is more accurate.
 func (b *Builder) ReplacePriors(joint Dist) {
 	if b.mistakes != nil {
 		return // a parameter may be missing from z
