@@ -103,7 +103,7 @@ func (c *Sampler) restart(lost func(i int) bool) bool {
 		return false
 	}
 	for k, i := range unsound {
-		c.now.logp[i] = c.now.logp[sound[k]]
+		c.now.logp[i], c.now.remote[i] = c.now.logp[sound[k]], c.now.remote[sound[k]]
 		copy(dense.Row(c.now.y, i), dense.Row(c.now.y, sound[k]))
 		copy(dense.Row(c.now.grad, i), dense.Row(c.now.grad, sound[k]))
 	}

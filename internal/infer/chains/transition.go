@@ -11,10 +11,11 @@ import (
 type state struct {
 	y, grad simd.Matrix
 	logp    []float64
+	remote  []bool
 }
 
 func newState(dim int) state {
-	return state{dense.New(Count, dim), dense.New(Count, dim), make([]float64, Count)}
+	return state{dense.New(Count, dim), dense.New(Count, dim), make([]float64, Count), make([]bool, Count)}
 }
 
 // outcome is how one transition of all the chains went.
@@ -23,7 +24,8 @@ type outcome struct {
 	// acceptance is the mean chance of acceptance of the chains that took full steps.
 	acceptance float64
 	// cautious counts the chains that took small steps. A trajectory that explodes only after
-	// it has left all but a trace of the mass does not count as divergent.
+	// it has gone somewhere remote does not count as divergent. One that starts there does, since
+	// a chain's being there shows that the place has mass.
 	divergent, cautious, cautiousDivergent int
 }
 
@@ -35,6 +37,9 @@ func (c *Sampler) evaluate(s state) error {
 	c.metric.forward(c.x, s.y, c.lead)
 	if err := c.space.Eval(s.logp, s.grad, c.x); err != nil {
 		return err
+	}
+	for i := range s.remote {
+		s.remote[i] = c.space.Remote(dense.Row(c.x, i))
 	}
 	c.metric.pullback(s.grad, c.lead)
 	c.gradients += Count
@@ -83,7 +88,7 @@ func (c *Sampler) transition() (outcome, error) {
 		for i, logp := range trial.logp {
 			// What counts is the place where a trajectory first goes wrong, not where it is thrown after that.
 			if !fallen[i] {
-				remote[i] = c.space.Remote(dense.Row(c.x, i))
+				remote[i] = trial.remote[i] && !now.remote[i]
 				fallen[i] = c.residualEnergy(i) > divergence
 			}
 			if !dense.Finite(logp) || energy[i] == math.Inf(-1) {
@@ -115,7 +120,7 @@ func (c *Sampler) transition() (outcome, error) {
 			out.acceptance, full = out.acceptance+chance, full+1
 		}
 		if out.moved[i] = c.rng.Float64() < chance; out.moved[i] {
-			now.logp[i] = trial.logp[i]
+			now.logp[i], now.remote[i] = trial.logp[i], trial.remote[i]
 			copy(dense.Row(now.grad, i), g)
 			copy(p, dense.Row(now.y, i))
 			copy(dense.Row(now.y, i), y)

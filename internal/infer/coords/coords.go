@@ -74,6 +74,8 @@ func (s *Structure) Build(rng *rand.Rand) (*Coordinates, error) {
 		if !biased {
 			break
 		}
+		// Until it settles, the mass may lie beyond the tables.
+		built.Patchy = true
 		if mode, err = m.climb(mode.point); mode == nil || err != nil {
 			return built, err
 		}

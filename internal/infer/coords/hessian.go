@@ -2,7 +2,6 @@ package coords
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -162,23 +161,18 @@ func (h *hessian) measure(point, step []float64) (*curvature, error) {
 	return c, nil
 }
 
-// explains reports whether the curvature at point predicts the change in the gradient
+// explains reports whether the curvature c at point predicts the change in the gradient
 // along a random direction, as it does unless the pattern lacks entries that matter there.
-func (h *hessian) explains(rng *rand.Rand, point, sd []float64) (bool, error) {
-	c, err := h.at(point, sd)
-	if c == nil {
-		return false, err
-	}
+func (h *hessian) explains(c *curvature, point, sd []float64) (bool, error) {
 	const reach = 1e-3
 	direction, predicted := gather(sd, h.coordinates), make([]float64, len(h.coordinates))
-	for i := range direction {
-		direction[i] *= rng.NormFloat64()
-	}
+	h.t.Ops.Normals(predicted, 1)
+	floats.Mul(direction, predicted)
 	c.matrix.MulVec(predicted, direction)
 	for k, r := range h.rankOnes {
 		floats.AddScaled(predicted, c.sizes[k]*floats.Dot(r.direction, direction), r.direction)
 	}
-	err = h.around(point, 2, func(side int, point []float64) {
+	err := h.around(point, 2, func(side int, point []float64) {
 		for i, j := range h.coordinates {
 			point[j] += float64(2*side-1) * reach * direction[i]
 		}

@@ -85,6 +85,11 @@ type missedScales []int
 
 func (missedScales) Error() string { return "a scale is among the effects" }
 
+// missedEntries is the error of a conditional mode that was sought where the pattern lacks entries that matter.
+type missedEntries struct{ point []float64 }
+
+func (missedEntries) Error() string { return "the Hessian's pattern is incomplete" }
+
 // factorise returns the precision of c, with a nil factor unless that is positive definite.
 func (s *split) factorise(c *curvature, ridge float64) precision {
 	m := c.matrix
@@ -164,6 +169,11 @@ func (s *split) conditionalMode(start []float64) (*laplace, error) {
 // definite factorises c, with the least ridge that makes it positive definite.
 func (s *split) definite(c *curvature, point, sd []float64) (p precision, ridge float64, err error) {
 	if p = s.factorise(c, 0); p.factor == nil && s.watchful {
+		if complete, err := s.explains(c, point, sd); err != nil {
+			return p, 0, err
+		} else if !complete && s.doubtsPattern {
+			return p, 0, missedEntries{point}
+		}
 		// The point may be far off, where a second culprit is less sure, so that is for dear Hessians only.
 		most := 1
 		if s.isDear() {

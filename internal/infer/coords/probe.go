@@ -16,6 +16,8 @@ type prober struct {
 	z, grad dense.Buffer
 	// logUnit is where the steepest coordinate came off a cliff, or 0 if there was none.
 	logUnit float64
+	// doubtsPattern is set while there is a pass left in which to probe the Hessian's pattern again.
+	doubtsPattern bool
 }
 
 // around evaluates n copies of base, each after change has edited it, and hands each

@@ -46,16 +46,17 @@ func Find(t *target.Evaluator, rng *rand.Rand, region modes.Region) (*Structure,
 var errManyScales = errors.New("the scales are too many")
 
 func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements bool) (*Structure, error) {
-	const mostPasses = 3
+	const mostPasses = 4
 	p := &prober{t: t}
 	point, sd, err := gentleStart(p, rng, region)
 	if err != nil {
 		return nil, err
 	}
 	var scales []int
-	// Entries of the Hessian can be lost in rounding far from the mass, so the pattern is checked at the mode.
-	for range mostPasses {
-		point = slices.Clone(point)
+	// Entries of the Hessian can be lost in rounding far from the mass, so the pattern is checked
+	// at the mode, and wherever the lack of some could pass for a scale.
+	for pass := range mostPasses {
+		point, p.doubtsPattern = slices.Clone(point), pass < mostPasses-2
 		for j := range point {
 			point[j] += min(sd[j], region.Scale[j]) * (2*rng.Float64() - 1)
 		}
@@ -75,10 +76,17 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 			return nil, nil
 		}
 		s, err := splitAtMode(p, rng, form, scales, point, sd, region.Scale)
-		if s == nil {
+		if missed, ok := err.(missedEntries); ok {
+			scales, point = nil, missed.point
+			continue
+		} else if s == nil {
 			return nil, err
 		}
-		if complete, err := s.marginal.explains(rng, s.mode.point, sd); complete || err != nil {
+		c, err := s.marginal.at(s.mode.point, sd)
+		if c == nil {
+			return nil, err
+		}
+		if complete, err := s.marginal.explains(c, s.mode.point, sd); complete || err != nil {
 			return s, err
 		}
 		scales, point = s.marginal.scales, s.mode.point
