@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/boost"
@@ -106,6 +107,40 @@ func TestAHierarchyIsSavedAndResumed(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantTrustedAndRight(t, k, result)
+}
+
+// The file's draws record the density that its coordinates had when it was saved. All but 32 of them were cut.
+func TestASavedHierarchyKeepsItsMeaning(t *testing.T) {
+	p, err := posterior.LoadFile("testdata/hierarchy.json", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	draws := p.Draws()
+	if !floats.EqualApprox(p.Mixture().LogProbs(nil, draws.Points), draws.LogQ, 1e-9) || p.Verdict().Chains == 0 {
+		t.Errorf("the mixture's density has changed, or the verdict %+v has lost its chains", p.Verdict())
+	}
+	result, err := p.Resume(context.Background(), savedHierarchy(), nil)
+	if err != nil || !result.Verdict.Grade.Trustworthy() || result.ELBO < p.Result().ELBO-4*p.Result().ELBOStdErr {
+		t.Errorf("resuming gave %+v, %v", result, err)
+	}
+}
+
+// savedHierarchy has Poisson counts with centred normal effects, so that its coordinates have bends.
+func savedHierarchy() vi.Target {
+	counts := []float64{0, 3, 1, 0, 7, 2, 0, 1, 12, 4, 0, 2}
+	return vi.Func(2+len(counts), func(grad, z []float64) float64 {
+		if grad == nil {
+			grad = make([]float64, len(z))
+		}
+		logp := -(z[0]*z[0] + z[1]*z[1]) / 2
+		grad[0], grad[1] = -z[0], -z[1]
+		for j, u := range z[2:] {
+			e, perSD := (u-z[0])*math.Exp(-z[1]), math.Exp(-z[1])
+			logp += counts[j]*u - math.Exp(u) - e*e/2 - z[1]
+			grad[0], grad[1], grad[2+j] = grad[0]+e*perSD, grad[1]+e*e-1, counts[j]-math.Exp(u)-e*perSD
+		}
+		return logp
+	})
 }
 
 func reloaded(t *testing.T, p *posterior.Posterior) *posterior.Posterior {

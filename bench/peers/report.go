@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -115,8 +116,23 @@ func (r *report) fillPage(page string) (string, error) {
 	return page, nil
 }
 
+// writeDocs puts the hierarchies' table on their own page, and the others on that of performance.
 func (r *report) writeDocs(dir string) error {
-	path := filepath.Join(dir, "performance.md")
+	var hierarchies, others report
+	for _, b := range r.blocks {
+		if b.name == partHierarchies {
+			hierarchies.blocks = append(hierarchies.blocks, b)
+		} else {
+			others.blocks = append(others.blocks, b)
+		}
+	}
+	return errors.Join(hierarchies.writePage(filepath.Join(dir, "hierarchies.md")), others.writePage(filepath.Join(dir, "performance.md")))
+}
+
+func (r *report) writePage(path string) error {
+	if len(r.blocks) == 0 {
+		return nil
+	}
 	old, err := os.ReadFile(path)
 	if err != nil {
 		return err
