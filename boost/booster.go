@@ -161,7 +161,7 @@ func (b *booster) judge() (StopReason, error) {
 		return "", err
 	}
 	b.gathered = nil
-	if b.current.mix, err = st.Polish(b.current.mix, b.rule.polishSteps(b.position())); err != nil {
+	if b.current.mix, err = st.Polish(b.current.mix, b.rule.polishBeforeCheck(b.history, b.position())); err != nil {
 		return "", err
 	}
 	v, err := b.evidence()

@@ -155,6 +155,16 @@ func (r stoppingRule) polishSteps(p position) int {
 	return 6
 }
 
+// polishBeforeCheck is polishSteps, and more for a small mixture that a check has found wanting.
+// The noise left in a light, wide component costs the ELBO next to nothing, but moves an sd much.
+func (r stoppingRule) polishBeforeCheck(h history, p position) int {
+	const small, steps = 10, 16
+	if len(h.checks) > 0 && p.size < small {
+		return max(r.polishSteps(p), steps)
+	}
+	return r.polishSteps(p)
+}
+
 // stalled reports whether the rounds since the last new mode have stopped gaining. One
 // round's gain is lost in noise, so it compares medians over the last third of them
 // and the third before:

@@ -123,12 +123,10 @@ type tally struct {
 	fits, trusted, good                     int
 	wrong, wrongQuantile, wrongMixture      int
 	wrongLogZ, withMarks, light, lightMarks int
-	seconds                                 float64
 }
 
 func (t *tally) add(s score) {
 	t.fits++
-	t.seconds += s.result.Elapsed.Seconds()
 	if !s.trusted() {
 		return
 	}
@@ -145,12 +143,12 @@ func (t *tally) add(s score) {
 
 func printHeader(w io.Writer, first string) {
 	fmt.Fprintf(w, "| %s | Fits | Trusted | Wrong in an unmarked row | Wrong in a marked row's quantiles | Good, but a wrong mixture | "+
-		"Log Z over 4 errors off | Light rows marked | Seconds a fit |\n|%s\n", first, strings.Repeat("---|", 9))
+		"Log Z over 4 errors off | Light rows marked |\n|%s\n", first, strings.Repeat("---|", 8))
 }
 
 func (t tally) print(w io.Writer, name string) {
-	fmt.Fprintf(w, "| %s | %d | %d | %d | %d of %d | %d of %d | %d | %d of %d | %.2f |\n", name, t.fits, t.trusted, t.wrong,
-		t.wrongQuantile, t.withMarks, t.wrongMixture, t.good, t.wrongLogZ, t.lightMarks, t.light, t.seconds/float64(t.fits))
+	fmt.Fprintf(w, "| %s | %d | %d | %d | %d of %d | %d of %d | %d | %d of %d |\n", name, t.fits, t.trusted, t.wrong,
+		t.wrongQuantile, t.withMarks, t.wrongMixture, t.good, t.wrongLogZ, t.lightMarks, t.light)
 }
 
 // trial is one fit to make, and the tallies that it counts in.

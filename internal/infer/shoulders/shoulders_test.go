@@ -106,22 +106,20 @@ func TestProductProposalIsNormalised(t *testing.T) {
 	}
 }
 
-func TestOneSidedShoulderHasNoWitnessOnTheOtherSide(t *testing.T) {
-	// A wide normal density is cut off by a wall, a few sds of the core to the left.
-	target := vi.ValueFunc(1, func(z []float64) float64 {
+func TestWitnessesBeyondAWallHoldNoMass(t *testing.T) {
+	// A shoulder of mass 0.1 and sd 30 is cut off just left of the core, but its seed spans both sides.
+	st := stage.Stepper(t, vi.ValueFunc(1, func(z []float64) float64 {
 		x := z[0]
 		return math.Log(0.9*math.Exp(-x*x/2)+0.2/30*math.Exp(-x*x/1800-math.Pow(min(x, 0), 2))) - math.Log(2*math.Pi)/2
-	})
-	found, _ := scan(t, target, family.Normal{}, math.Log(0.9))
-	var left, right float64
+	}))
+	found, err := shoulders.DescribeSeed(st, shoulders.Seed{Component: stage.Component(t, family.Normal{}, 30, 0), LogMass: math.Log(0.1)})
+	var beyond, total float64
 	for _, w := range found.Witnesses {
-		if w.Point[0] < -6 {
-			left += math.Exp(w.LogMass)
-		} else {
-			right += math.Exp(w.LogMass)
+		if total += math.Exp(w.LogMass); w.Point[0] < -6 {
+			beyond += math.Exp(w.LogMass)
 		}
 	}
-	if left > 1e-6 || right < 0.05 {
-		t.Errorf("the witnesses hold %v beyond the wall and %v before it", left, right)
+	if err != nil || beyond > 1e-6 || math.Abs(total-0.1) > 1e-12 {
+		t.Errorf("the witnesses hold %v, of which %v is beyond the wall: %v", total, beyond, err)
 	}
 }
