@@ -164,14 +164,19 @@ func (g *grid) table() (*table.Table, error) {
 	return table.FromColumns(columns, table.Marks{})
 }
 
+// listed joins the first few items, and counts the rest.
+func listed(items []string) string {
+	const most = 20
+	if len(items) > most {
+		items = append(items[:most:most], "and "+text.Count(len(items)-most, "other"))
+	}
+	return strings.Join(items, ", ")
+}
+
 func (g *grid) notes() (notes []Note) {
 	add := func(lead string, items []string) {
-		const most = 20
-		if len(items) > most {
-			items = append(items[:most:most], "and "+text.Count(len(items)-most, "other"))
-		}
 		if len(items) > 0 {
-			notes = append(notes, Note{Text: lead + strings.Join(items, ", ")})
+			notes = append(notes, Note{Text: lead + listed(items)})
 		}
 	}
 	var held []string

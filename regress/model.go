@@ -82,6 +82,10 @@ func (s *section) newModel(c coded) (*Model, error) {
 	if err != nil {
 		return nil, c.explain(err)
 	}
+	if repeated := target.Repeated(); repeated != nil {
+		c.table.Notef("the data cannot tell %s from the earlier terms, so those coefficients rest on their priors; "+
+			"look for a constant or repeated column, or a pair of levels with no rows", listed(repeated))
+	}
 	return &Model{section: s, target: target, notes: notesOf(c.table)}, nil
 }
 

@@ -230,6 +230,52 @@ func TestARowOfNoTrialsChangesNothing(t *testing.T) {
 	}
 }
 
+func TestSpellingsOfBrms(t *testing.T) {
+	table := csv("k,n,x,w\n2,10,0,1\n5,10,1,3\n8,9,2,2\n1,4,3,1\n")
+	describe := func(spec Spec) string {
+		s := must(New(spec, table)).section
+		return fmt.Sprint(s.Family, s.Link, s.Data, s.Encoding.Trials, s.Encoding.Weights, s.outline().Names)
+	}
+	for _, pair := range [][2]Spec{
+		{{Formula: "k | trials(n) + weights(w) ~ ."}, {Formula: "k ~ x", Trials: "n", Weights: "w"}},
+		{{Formula: "k ~ splines::ns(x, 2)", Family: "Zero_Inflated_NegBinomial", Link: "Log"}, {Formula: "k ~ ns(x, 2)", Family: "zero-inflated-negative-binomial"}},
+	} {
+		if got, want := describe(pair[0]), describe(pair[1]); got != want {
+			t.Errorf("%+v gives %s, want %s", pair[0], got, want)
+		}
+	}
+}
+
+func TestColumnsThatRWouldDropAreNoted(t *testing.T) {
+	table := csv("y,x,one,a,b,year\n1,1,5,p,u,2001\n3,2,5,p,v,2002\n2,4,5,q,u,2004\n5,3,5,q,u,2007\n4,7,5,p,v,2003\n9,5,5,p,u,2009\n")
+	for terms, want := range map[string]string{
+		"x + I(2*x + 1)": "I(2 * x + 1)", "one + x": "one", "a*b": "aq:bv", "0 + one + a": "aq", "x + a + b": "", "year + I(year^2) + I(year^3)": "",
+	} {
+		notes := must(New(Spec{Formula: "y ~ " + terms}, table)).Notes()
+		if (want == "") != (notes == nil) || want != "" && !strings.Contains(notes[0].Text, "tell "+want+" from") {
+			t.Errorf("%s: got %v, want a note on %q", terms, notes, want)
+		}
+	}
+}
+
+func TestFarMoreColumnsThanRows(t *testing.T) {
+	const rows, width = 30, 9000
+	rng := rand.New(rand.NewPCG(3, 3))
+	columns := make([]Column, width+1)
+	for j := range columns {
+		values := make([]float64, rows)
+		for i := range values {
+			values[i] = rng.NormFloat64()
+		}
+		columns[j] = Numbers(fmt.Sprint("x", j), values)
+	}
+	m := must(New(Spec{Formula: "x0 ~ ."}, must(NewTable(columns...))))
+	fit, err := m.Fit(context.Background(), &boost.Settings{MaxComponents: 1, MaxEvaluations: 1500, Chains: boost.ChainsNever})
+	if err != nil || len(fit.Names()) != width+2 {
+		t.Fatal(err)
+	}
+}
+
 func TestLabelsAreText(t *testing.T) {
 	table := csv(sample("labels.csv"))
 	if names := fmt.Sprint(must(New(Spec{Formula: "y ~ (1 | g)"}, table)).Names()[3:]); names != "[g[1.1] g[1.10] g[1.2] g[1.20]]" {

@@ -17,8 +17,8 @@ import (
 type Spec struct {
 	// Formula is written as for lme4 or brms: "y ~ a*b + s(x) + offset(log(t)) + (1 + x | g)".
 	Formula string
-	// Family names one of [Families], and Link one of its links. The default family is binomial
-	// if there are trials, weibull for Surv(time, status), and otherwise gaussian.
+	// Family names one of [Families], as it or brms spells it, and Link one of its links. The default
+	// family is binomial if there are trials, weibull for Surv(time, status), and otherwise gaussian.
 	Family, Link string
 	// Weights names the column that says how many times each row counts, and Trials that of a binomial's trials.
 	Weights, Trials string
@@ -90,7 +90,8 @@ func (s Spec) parse() (*formula.Formula, *section, error) {
 	} else if parsed.HasCensoring() {
 		byDefault = "weibull"
 	}
-	f := family.Named(cmp.Or(s.Family, byDefault))
+	f := family.Spelled(cmp.Or(s.Family, byDefault))
+	s.Link = strings.ToLower(s.Link)
 	var fault *table.Remark
 	option := "Family"
 	switch {

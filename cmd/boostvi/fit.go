@@ -107,7 +107,7 @@ func (c *fitCommand) earlierFit() (savedFit, error) {
 // newModel returns the model that the flags describe, or the one that continues an earlier fit.
 func (c *fitCommand) newModel(earlier savedFit) (*regress.Model, error) {
 	if earlier.regression == nil {
-		return c.model.newModel(&c.data, c.flags.Changed("family"))
+		return c.model.newModel(&c.data)
 	}
 	t, err := c.data.read(earlier.about.Columns)
 	if err != nil {

@@ -17,21 +17,11 @@ type modelFlags struct {
 
 var modelFlagNames = []string{"formula", "family", "link", "weights", "trials", "levels", "baseline", "prior"}
 
-// familyAliases are other programs' names for the families.
-var familyAliases = map[string]string{
-	"normal": "gaussian", "student": "student-t", "logistic": "bernoulli", "negbinomial": "negative-binomial", "neg-binomial": "negative-binomial",
-	"cumulative": "ordinal", "multinomial": "categorical", "log-normal": "lognormal", "zero-inflated-negbinomial": "zero-inflated-negative-binomial",
-}
-
 func (m *modelFlags) define(flags *pflag.FlagSet) {
 	s := &m.spec
 	flags.StringVar(&s.Formula, "formula", "", "the model, as an R `FORMULA`: 'y ~ a*b + s(x) + offset(log(t)) + (1 + x | group)'")
-	var families []string
-	for _, family := range regress.Families() {
-		families = append(families, family.Name)
-	}
-	choiceVar(flags, &s.Family, "family", "", families...).aliases = familyAliases
-	flags.Lookup("family").Usage = "the response's distribution, from the list below"
+	flags.StringVar(&s.Family, "family", "", "the `NAME` of the response's distribution, from the list below "+
+		"(default: gaussian; binomial with trials; weibull under Surv)")
 	flags.StringVar(&s.Link, "link", "", "the link's `NAME`, from the list below (default: the family's first)")
 	flags.StringVar(&s.Weights, "weights", "", "the `COLUMN` that says how many times each row counts")
 	flags.StringVar(&s.Trials, "trials", "", "the `COLUMN` of trials, for the binomial family")
@@ -51,13 +41,10 @@ func familyHelp() string {
 }
 
 // newModel reads the table and ties the flags' regression to it.
-func (m *modelFlags) newModel(source *dataFlags, familyGiven bool) (*regress.Model, error) {
+func (m *modelFlags) newModel(source *dataFlags) (*regress.Model, error) {
 	spec := m.spec
 	if spec.Formula == "" {
 		return nil, usagef("--formula is needed, as in --formula 'y ~ x1 + x2'")
-	}
-	if spec.Link = strings.ToLower(spec.Link); !familyGiven {
-		spec.Family = ""
 	}
 	var err error
 	if spec.Levels, err = listsByColumn("levels", m.levels); err != nil {

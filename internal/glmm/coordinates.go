@@ -20,6 +20,9 @@ type coordinates struct {
 	DataShares []float64          `json:"data_shares,omitempty"`
 	DataSlopes []float64          `json:"data_slopes,omitempty"`
 	Groups     []groupCoordinates `json:"groups,omitempty"`
+
+	// repeated is what [Model.Repeated] returns. It is not saved.
+	repeated []string
 }
 
 // groupCoordinates standardises a group's slopes.
@@ -65,7 +68,7 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 		return nil, nil, err
 	}
 	ls := r.newLeastSquares(c, level)
-	if r.Family.HasSigma() {
+	if c.repeated = ls.repeatedColumns(); r.Family.HasSigma() {
 		if c.Noise, err = ls.noise(priors[len(r.coefficientNames())], groups); err != nil {
 			return nil, nil, err
 		}

@@ -98,6 +98,22 @@ func solve(factor *mat.Cholesky, b []float64) []float64 {
 	return x.RawVector().Data
 }
 
+// repeatedColumns names the columns that the intercept and the earlier columns add up to, and that R would drop.
+// Where there are fewer rows than columns that is no news, and beyond maxRotated it is too dear.
+func (ls *leastSquares) repeatedColumns() (names []string) {
+	const leastShare = 1e-11 // of a column's sum of squares that is its own
+	if ls.gram == nil || ls.width > min(maxRotated, len(ls.Y)) {
+		return nil
+	}
+	upper := factorise(ls.gram).RawU()
+	for j := ls.width - len(ls.Names); j < ls.width; j++ {
+		if pivot := upper.At(j, j); ls.gram.At(j, j) == 0 || pivot*pivot < leastShare*ls.gram.At(j, j) {
+			names = append(names, ls.coefficientNames()[j])
+		}
+	}
+	return names
+}
+
 // noise returns a typical sigma, or an error if the model fits the response exactly and sigma would run to zero.
 func (ls *leastSquares) noise(sigma NamedPrior, groups []levels) (float64, error) {
 	step := make([]float64, ls.width)

@@ -64,6 +64,9 @@ func New(r Regression) (*Model, error) {
 // Priors returns the prior of every parameter but the groups' effects and the smooths' coefficients.
 func (m *Model) Priors() []NamedPrior { return slices.Clone(m.peek().priors) }
 
+// Repeated names the columns that are constant or a sum of multiples of earlier ones, so that only the priors tell them apart.
+func (m *Model) Repeated() []string { return m.fresh.statement.at.repeated }
+
 // Dim implements [vi.Target].
 func (m *Model) Dim() int { return m.peek().graph.Dim() }
 

@@ -3,10 +3,12 @@
 package family
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -173,6 +175,19 @@ func Named(name string) *Family {
 		return All[i]
 	}
 	return nil
+}
+
+// aliases are the names that R, brms and glmmTMB have for the families.
+var aliases = map[string]string{
+	"normal": "gaussian", "student": "student-t", "logistic": "bernoulli", "cumulative": "ordinal", "multinomial": "categorical",
+	"negbinomial": "negative-binomial", "neg-binomial": "negative-binomial", "nbinom2": "negative-binomial", "log-normal": "lognormal",
+	"zero-inflated-negbinomial": "zero-inflated-negative-binomial", "beta-family": "beta",
+}
+
+// Spelled is [Named] for what a user wrote: in any case, with _ for -, or by another program's name.
+func Spelled(name string) *Family {
+	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	return Named(cmp.Or(aliases[name], name))
 }
 
 // HasSigma reports whether the first of the family's own parameters is [Sigma].

@@ -69,6 +69,21 @@ func (f *Formula) setResponse(x *Expr) error {
 	return err
 }
 
+// qualifyResponse interprets a call between the bar and the ~, as in brms's y | trials(n).
+func (f *Formula) qualifyResponse(x *Expr) error {
+	column := map[string]*string{"trials": &f.trials, "weights": &f.weights}[x.Op]
+	switch {
+	case x.Op == "cens":
+		return errors.New("censoring is written Surv(time, status), where the status is 1 for an event and 0 if censored")
+	case column == nil:
+		return errors.New("only trials() and weights() may follow a bar in the response")
+	case len(x.Args) != 1 || x.Args[0].Op != columnOp || *column != "":
+		return fmt.Errorf("%s() takes one column, once", x.Op)
+	}
+	*column = x.Args[0].Text
+	return nil
+}
+
 // addTerm interprets a column or a call on the right of the ~.
 func (f *Formula) addTerm(x *Expr) (nodeKind, Variable, error) {
 	switch x.Op {
@@ -180,7 +195,7 @@ func polyVariable(x *Expr) (Variable, error) {
 	if raw := arguments[2]; raw != nil {
 		value, ok := constants[raw.Text]
 		if poly.Raw = value == 1; !ok {
-			return Variable{}, errors.New("raw in poly() must be TRUE or FALSE")
+			return Variable{}, errors.New("poly() takes one variable, and raw must be TRUE or FALSE")
 		}
 	}
 	poly.Degree, err = count(arguments[1], "the degree of poly()", 1, 1, MaxDegree)

@@ -96,7 +96,9 @@ func (f *frame) compute(c *column, x *Expr) ([]float64, error) {
 		apply = func(i int) float64 { return operator(values[i], right[i]) }
 	case x.Op == scaleOp:
 		if f.learning {
-			if x.Centre, x.Scale = stat.MeanStdDev(f.counted(values), nil); !(x.Scale > 0 && isFinite(x.Scale)) {
+			counted := f.counted(values)
+			mean, sd := stat.MeanStdDev(counted, nil)
+			if x.learnScale(mean, sd, float64(len(counted))); !(x.Scale > 0 && isFinite(x.Scale)) {
 				return nil, fmt.Errorf("%s needs values that differ, and are not too large to square", text.Shorten(x.String()))
 			}
 		}

@@ -24,7 +24,8 @@ type Expr struct {
 	Centre float64 `json:"centre,omitempty"`
 	Scale  float64 `json:"scale,omitempty"`
 
-	keyword string // its name as an argument, while parsing
+	keyword string  // its name as an argument, while parsing
+	options []*Expr // of scale(), until it is learned
 }
 
 // No function can have these names, since backquotes drop the space.
@@ -54,11 +55,12 @@ var unary = map[string]struct {
 }
 
 var operators = map[string]func(a, b float64) float64{
-	"+":  func(a, b float64) float64 { return a + b },
-	"-":  func(a, b float64) float64 { return a - b },
-	"*":  func(a, b float64) float64 { return a * b },
-	"/":  func(a, b float64) float64 { return a / b },
-	"^":  math.Pow,
+	"+":    func(a, b float64) float64 { return a + b },
+	"-":    func(a, b float64) float64 { return a - b },
+	"*":    func(a, b float64) float64 { return a * b },
+	"/":    func(a, b float64) float64 { return a / b },
+	"^":    math.Pow,
+	"pmin": math.Min, "pmax": math.Max,
 	"==": func(a, b float64) float64 { return indicator(a == b) },
 	"!=": func(a, b float64) float64 { return indicator(a != b) },
 	"<":  func(a, b float64) float64 { return indicator(a < b) },
@@ -74,6 +76,30 @@ func indicator(truth bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+// takeScaleOptions moves center and scale, where they are TRUE or FALSE, from the arguments to the options.
+func (x *Expr) takeScaleOptions() {
+	isOption := func(argument *Expr) bool {
+		value, isConstant := constants[argument.Text]
+		return argument.Op == columnOp && isConstant && value <= 1 && (argument.keyword == "center" || argument.keyword == "scale")
+	}
+	for len(x.Args) > 1 && isOption(x.Args[1]) {
+		x.options, x.Args = append(x.options, x.Args[1]), slices.Delete(x.Args, 1, 2)
+	}
+}
+
+// learnScale sets Centre and Scale from the mean and sd of n values. As in R, what is not centred is divided by its root mean square.
+func (x *Expr) learnScale(mean, sd, n float64) {
+	isOff := func(keyword string) bool {
+		return slices.ContainsFunc(x.options, func(o *Expr) bool { return o.keyword == keyword && constants[o.Text] == 0 })
+	}
+	if x.Centre, x.Scale = mean, sd; isOff("center") {
+		x.Centre, x.Scale = 0, math.Hypot(sd, mean*math.Sqrt(n/(n-1)))
+	}
+	if isOff("scale") {
+		x.Scale = 1
+	}
 }
 
 // isLabelTest reports whether x is column == "label", or the same with !=.
@@ -101,7 +127,11 @@ func (x *Expr) check() error {
 	case x.Op == labelOp:
 		return fmt.Errorf("the label %q can only be compared with a column, as in I(arm == %[1]q); a name goes in backquotes", text.Shorten(x.Text))
 	case (isUnary || x.Op == scaleOp) && count == 1 && x.Args[0].keyword == "", operators[x.Op] != nil && count == 2:
-	case isUnary || x.Op == scaleOp:
+	case x.Op == scaleOp:
+		return errors.New("scale() takes one value, and center and scale as TRUE or FALSE")
+	case operators[x.Op] != nil && !isUnary:
+		return fmt.Errorf("%s() takes two values", x.Op)
+	case isUnary:
 		return fmt.Errorf("%s() takes one value and no options", strings.TrimSuffix(x.Op, bracketOp))
 	case slices.Contains(termFunctions, x.Op):
 		return fmt.Errorf("%s() is not supported here", x.Op)
@@ -117,7 +147,7 @@ func (x *Expr) check() error {
 }
 
 func functionNames() []string {
-	names := slices.Concat(slices.Collect(maps.Keys(unary)), termFunctions, []string{scaleOp})
+	names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(operators)), termFunctions, []string{scaleOp})
 	slices.Sort(names)
 	return slices.DeleteFunc(names, func(name string) bool { return !isNameRune(rune(name[0])) })
 }
@@ -152,8 +182,8 @@ func (x *Expr) clone() *Expr {
 
 // String writes x as R does in a coefficient's name, but without backquotes.
 func (x *Expr) String() string {
-	arguments := make([]string, len(x.Args))
-	for i, argument := range x.Args {
+	arguments := make([]string, len(x.Args)+len(x.options))
+	for i, argument := range slices.Concat(x.Args, x.options) {
 		if arguments[i] = argument.String(); argument.keyword != "" {
 			arguments[i] = argument.keyword + " = " + arguments[i]
 		}
@@ -169,7 +199,7 @@ func (x *Expr) String() string {
 		return fixed
 	case x.Op == labelOp:
 		return `"` + x.Text + `"`
-	case operators[x.Op] == nil:
+	case operators[x.Op] == nil, isNameRune(rune(x.Op[0])):
 		return strings.TrimSuffix(x.Op, bracketOp) + "(" + strings.Join(arguments, ", ") + ")"
 	case len(arguments) == 1:
 		return x.Op + arguments[0]

@@ -73,11 +73,11 @@ func (f *Formula) outline(t *table.Table, options Options) (*Encoding, [][]term,
 	}
 	e := &Encoding{Response: reserve(f.response...), Status: reserve(f.status...), Offsets: reserve(f.offsets...),
 		Smooths: resolve(f.smooths...), TextLabels: true}
-	if options.Weights != "" {
-		e.Weights = reserve(Variable{Column: options.Weights})[0].Column
+	if name := cmp.Or(options.Weights, f.weights); name != "" {
+		e.Weights = reserve(Variable{Column: name})[0].Column
 	}
-	if options.Trials != "" {
-		e.Trials = reserve(Variable{Column: options.Trials})[0].Column
+	if name := cmp.Or(options.Trials, f.trials); name != "" {
+		e.Trials = reserve(Variable{Column: name})[0].Column
 	}
 	groups := make([]Group, len(f.groups))
 	for k, g := range f.groups {
@@ -95,6 +95,8 @@ func (f *Formula) outline(t *table.Table, options Options) (*Encoding, [][]term,
 		return nil, nil, errors.New("cbind() names one column twice")
 	case len(e.Response) == 2 && e.Trials != "":
 		return nil, nil, errors.New("the trials are given twice, by cbind() and by a column")
+	case f.trials != "" && options.Trials != "", f.weights != "" && options.Weights != "":
+		return nil, nil, errors.New("the trials or the weights are given twice, in the formula and beside it")
 	}
 
 	own, err := x.terms(f.terms)

@@ -44,6 +44,8 @@ type Formula struct {
 	groups   []groupTerm
 	smooths  []Variable
 	columns  []string
+	// trials and weights name the columns in y | trials(n) + weights(w), or are empty.
+	trials, weights string
 }
 
 // groupTerm is (effects | a:b), for one combination of columns.
@@ -56,8 +58,8 @@ type groupTerm struct {
 // Columns returns the names of the columns that the formula mentions.
 func (f *Formula) Columns() []string { return f.columns }
 
-// HasTrials reports whether the response is cbind(successes, failures), and HasCensoring whether it is Surv(time, status).
-func (f *Formula) HasTrials() bool    { return len(f.response) == 2 }
+// HasTrials reports whether the response is cbind(successes, failures) or has trials(), and HasCensoring whether it is Surv(time, status).
+func (f *Formula) HasTrials() bool    { return len(f.response) == 2 || f.trials != "" }
 func (f *Formula) HasCensoring() bool { return f.status != nil }
 
 type nodeKind int
@@ -186,7 +188,18 @@ func (p *parser) response() error {
 	if err := p.formula.setResponse(x); err != nil {
 		return errorAt(p.source, at, "%v", err)
 	}
-	if !p.accept("~") {
+	for joint := "|"; p.accept(joint); joint = "+" {
+		at = p.peek(0).at
+		if x, err = p.variable(); err != nil {
+			return err
+		}
+		if err := p.formula.qualifyResponse(x); err != nil {
+			return errorAt(p.source, at, "%v", err)
+		}
+	}
+	if p.peek(0).is("/") {
+		return p.errorf("a ratio as the response is written I(a/b), and successes out of trials cbind(a, b - a)")
+	} else if !p.accept("~") {
 		return p.unexpected("the ~ after a single response")
 	}
 	return nil

@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/boostvi/boostvi/internal/text"
@@ -52,6 +53,9 @@ func (p *parser) signed() (*Expr, error) {
 	return &Expr{Op: "^", Args: []*Expr{base, exponent}}, err
 }
 
+// packages are those of R whose functions are known here. A prefix such as splines:: is dropped.
+var packages = []string{"base", "stats", "splines", "survival", "mgcv"}
+
 func (p *parser) operand() (*Expr, error) {
 	switch next := p.peek(0); {
 	case next.kind == numberToken:
@@ -69,6 +73,10 @@ func (p *parser) operand() (*Expr, error) {
 		return nil, p.unexpected("a column or a number")
 	}
 	name := p.take().text
+	if p.peek(0).is("::") && slices.Contains(packages, name) && p.peek(2).is("(") {
+		p.take()
+		name = p.take().text
+	}
 	if p.peek(0).is("(") {
 		return p.call(name)
 	}
@@ -95,6 +103,9 @@ func (p *parser) call(function string) (*Expr, error) {
 			return nil, err
 		}
 		argument.keyword, x.Args = keyword, append(x.Args, argument)
+	}
+	if function == scaleOp {
+		x.takeScaleOptions()
 	}
 	return x, p.close("a closing bracket")
 }

@@ -36,7 +36,8 @@ formulas <- c(formulas,
   "ns(x)", "ns(x, 2)", "ns(x, 3)", "ns(x, df = 6) * b", "ns(z, knots = c(0.5, -0.5))", "ns(x, knots = 4)",
   "I(x > 4)", "0 + I(x > 4 & z <= 0)", "x:I(a == 'mid')", "I(a != \"low\" | k == 2)",
   "relevel(factor(a), ref = 'mid')", "factor(a, levels = c('low', 'mid', 'high'))", "factor(k, c(10, 1, 2))", "as.factor(k)",
-  paste0(replicate(60, more_terms(2)), sample(c("", "", " - 1"), 60, TRUE)))
+  paste0(replicate(60, more_terms(2)), sample(c("", "", " - 1"), 60, TRUE)),
+  "scale(x, scale = FALSE) + scale(z, center = F) + scale(k, center = TRUE, scale = FALSE)", "x + pmax(x - 4, 0) + pmin(x, z):b")
 lines <- character()
 for (text in unique(paste("y ~", formulas))) {
   m <- model.matrix(as.formula(text), d)
