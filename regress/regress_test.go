@@ -258,8 +258,9 @@ func TestColumnsThatRWouldDropAreNoted(t *testing.T) {
 	}
 }
 
+// So many columns explain any response, so the data say nothing of sigma, and it keeps its prior.
 func TestFarMoreColumnsThanRows(t *testing.T) {
-	const rows, width = 30, 9000
+	const rows, width = 30, 1500
 	rng := rand.New(rand.NewPCG(3, 3))
 	columns := make([]Column, width+1)
 	for j := range columns {
@@ -269,10 +270,11 @@ func TestFarMoreColumnsThanRows(t *testing.T) {
 		}
 		columns[j] = Numbers(fmt.Sprint("x", j), values)
 	}
-	m := must(New(Spec{Formula: "x0 ~ ."}, must(NewTable(columns...))))
-	fit, err := m.Fit(context.Background(), &boost.Settings{MaxComponents: 1, MaxEvaluations: 1500, Chains: boost.ChainsNever})
-	if err != nil || len(fit.Names()) != width+2 {
-		t.Fatal(err)
+	m := must(New(Spec{Formula: "x0 ~ .", Priors: map[string]string{"sigma": "log-normal(0, 0.5)"}}, must(NewTable(columns...))))
+	fit := must(m.Fit(context.Background(), nil))
+	mean, sd := estimate(t, fit, "sigma")
+	if near(t, "sigma", mean, math.Exp(0.125), 0.1*sd); !fit.Verdict().Grade.Trustworthy() {
+		t.Error(fit.Verdict().Message)
 	}
 }
 

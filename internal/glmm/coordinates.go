@@ -17,9 +17,11 @@ type coordinates struct {
 	// Where sigma is the only scale, the coefficients' spread follows it. DataShares has the share d of each coordinate's
 	// precision that comes from the data, and DataSlopes the slope g of the log likelihood along it, both at Noise.
 	// With t = (Noise/sigma)² − 1 and q = 1 + d·t, z is first replaced by g·t/q + z/√q.
-	DataShares []float64          `json:"data_shares,omitempty"`
-	DataSlopes []float64          `json:"data_slopes,omitempty"`
-	Groups     []groupCoordinates `json:"groups,omitempty"`
+	DataShares []float64 `json:"data_shares,omitempty"`
+	DataSlopes []float64 `json:"data_slopes,omitempty"`
+	// RowSpace takes their place where the coefficients far outnumber the rows.
+	RowSpace *rowSpace          `json:"row_space,omitempty"`
+	Groups   []groupCoordinates `json:"groups,omitempty"`
 
 	// repeated is what [Model.Repeated] returns. It is not saved.
 	repeated []string
@@ -77,6 +79,9 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 	for k := range r.Groups {
 		c.Groups[k].Centred = ls.total*ls.precision*unit*unit > centredAbove*float64(len(groups[k].labels))
 	}
+	if r.isWide() && ls.spanRows(priors) {
+		return c, priors, nil
+	}
 	return c, priors, ls.whiten(priors)
 }
 
@@ -85,6 +90,7 @@ func (c *coordinates) suit(r *Regression) bool {
 	width := len(r.coefficientNames())
 	if !c.Columns.suits(len(r.Names)) || len(c.Shift) != width || len(c.Groups) != len(r.Groups) ||
 		c.DataShares != nil && (len(c.DataShares) != width || len(c.DataSlopes) != width || !r.Family.HasSigma()) ||
+		c.RowSpace != nil && (!c.RowSpace.suits(width) || !r.Family.HasSigma()) ||
 		!slices.Contains([]int{width, width * (width + 1) / 2, width * width}, len(c.Whitening)) {
 		return false
 	}

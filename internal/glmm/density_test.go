@@ -379,7 +379,7 @@ func TestChosenPriorsApplyToTheReportedCoefficients(t *testing.T) {
 
 // Given sigma, the coefficients of a Gaussian model with no groups have standard normal coordinates.
 func TestWorkingCoordinatesAreStandard(t *testing.T) {
-	for _, r := range []Regression{named("gaussian", 12, 3), named("gaussian", 10, 25), named("gaussian", 5000, 4)} {
+	for _, r := range []Regression{named("gaussian", 12, 3), named("gaussian", 10, 25), named("gaussian", 10, maxWhitened+1), named("gaussian", 5000, 4)} {
 		m := must(New(r))
 		z := randomPoint(m.Dim(), 1)
 		z[len(z)-1] = 0.4
@@ -388,6 +388,32 @@ func TestWorkingCoordinatesAreStandard(t *testing.T) {
 		if miss := floats.Norm(grad[:len(z)-1], 2) / floats.Norm(z[:len(z)-1], 2); !(miss < 0.02) {
 			t.Errorf("%d rows: the gradient is %.2f from a standard normal's, relatively", len(r.Y), miss)
 		}
+	}
+}
+
+// With sigma known the density is the evidence times a standard normal, and the evidence is that of y ~ N(m, X·P·Xᵀ + σ²/w).
+func TestAWideRegressionIsExactlyStandard(t *testing.T) {
+	r := named("gaussian", 6, maxRotated+1)
+	r.NoIntercept, r.Weights, r.Coefficients = true, []float64{1, 1, 0, 1, 1, 1}, parsed("normal(0.01, 0.3)")
+	r.X.SetRow(5, r.X.RawRowView(4))
+	r.Priors = map[string]prior.Prior{"sigma": parsed("fixed(2)")}
+	m := must(New(r))
+	counted := r.Subset([]int{0, 1, 3, 4, 5})
+	covariance, mean := mat.NewSymDense(5, nil), make([]float64, 5)
+	covariance.SymOuterK(0.09, counted.X)
+	for i := range mean {
+		mean[i] = 0.01 * floats.Sum(counted.X.RawRowView(i))
+		covariance.SetSym(i, i, covariance.At(i, i)+4)
+	}
+	evidence, _ := distmv.NewNormal(mean, covariance, nil)
+	z := randomPoint(m.Dim(), 1)
+	want := evidence.LogProb(counted.Y) - (floats.Dot(z, z)+float64(len(z))*math.Log(2*math.Pi))/2
+	if got, _ := evaluate(m, z); m.fresh.statement.at.RowSpace == nil || !(math.Abs(got-want) < 1e-6) {
+		t.Errorf("the log density is %v, want %v", got, want)
+	}
+	restored := must(m.fresh.statement.restored(must(m.fresh.form())))
+	if got, _ := evaluate(restored.graph, z); !(math.Abs(got-want) < 1e-6) {
+		t.Errorf("once saved, the log density is %v, want %v", got, want)
 	}
 }
 

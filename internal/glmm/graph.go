@@ -209,6 +209,9 @@ func (g *graph) whitened(z model.Expr) model.Expr {
 		g.b.AddLogDensity(precision.Log().Mul(-0.5))
 		z = ratio.Sub(1).Mul(at.DataSlopes).Add(z.Mul(precision.Sqrt())).Div(precision)
 	}
+	if at.RowSpace != nil {
+		z = at.RowSpace.apply(g.b, z, model.Const(at.Noise).Div(g.own[0]).Square())
+	}
 	g.b.AddLogDensity(at.LogDet)
 	switch width, packed := z.Len(), at.Whitening; len(packed) {
 	case width:
