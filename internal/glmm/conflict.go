@@ -130,7 +130,8 @@ func (c *conflicts) testCoefficients() {
 		mean, sd := stat.MeanStdDev(mat.Col(nil, j, subjects), nil)
 		influence += p.Prior.Precision() * sd * (5*sd + math.Abs(mean-p.Prior.Location))
 	}
-	if !(influence > 0.5) || count > maxConflictCoefficients {
+	// Many more coefficients than rows are left to their priors on purpose.
+	if !(influence > 0.5) || count > maxConflictCoefficients || len(c.Names) > max(len(c.Y), maxRotated) {
 		return
 	}
 	centre := make([]float64, c.dim)
@@ -144,19 +145,25 @@ func (c *conflicts) testCoefficients() {
 	for j := range count { // beyond the differences' precision, the data say nothing
 		curvature.Set(j, j, max(curvature.At(j, j), 0)*(1+1e-9)+1e-10)
 	}
-	factor := factorise(curvature)
+	var root mat.TriDense                            // of the covariance
+	_ = root.InverseTri(factorise(curvature).RawU()) // poor conditioning is expected
 
 	nudged := mat.NewDense(count+1, c.dim, slices.Repeat(centre, count+1))
 	for j := range count {
 		nudged.Set(j, j, centre[j]+conflictStep)
 	}
 	values := c.subjectsAt(nudged)
+	directions := mat.NewDense(count+1, count, nil) // each subject's gradient, and last the slope
+	for j := range count {
+		direction := directions.RawRowView(j)
+		for k := range direction {
+			direction[k] = (values.At(k, j) - values.At(count, j)) / conflictStep
+		}
+	}
+	directions.SetRow(count, slope)
+	whitened := product(directions, mat.DenseCopyOf(root.T()))
 	for j, p := range c.priors[:count] {
-		direction := mat.Col(nil, j, values)[:count]
-		floats.AddConst(-values.At(count, j), direction)
-		floats.Scale(1/conflictStep, direction)
-		solved := solve(factor, direction)
-		move, stdErr := floats.Dot(solved, slope), math.Sqrt(floats.Dot(solved, direction))
+		move, stdErr := floats.Dot(whitened.RawRowView(j), whitened.RawRowView(count)), floats.Norm(whitened.RawRowView(j), 2)
 		if outside := (values.At(count, j) + move - p.Prior.Location) * math.Sqrt(p.Prior.Precision()); math.Abs(move) > c.limit*stdErr &&
 			math.Abs(outside) > 2 && outside*move > 0 {
 			c.report(p, move)
