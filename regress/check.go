@@ -24,10 +24,11 @@ const (
 // Check is a posterior predictive check: the fitted response beside replicates of it that the fit draws.
 type Check struct {
 	// Observed holds the response, each row as often as its weight says, and classes by their numbers from 0.
-	// Replicates has one replicate of it in each row. Under censoring, both hold quantiles of the
-	// Kaplan-Meier estimate instead, cut off at the last time.
+	// Replicates has one replicate of it in each row.
 	Observed   []float64
 	Replicates *mat.Dense
+	// Censored says that both hold quantiles of the Kaplan-Meier estimate instead, cut off at the last time.
+	Censored bool
 	Statistics []Statistic
 
 	fit *Fit
@@ -49,7 +50,7 @@ func (f *Fit) Check(t *Table, seed uint64) (*Check, error) {
 	if err := check.Replicate(result.Replicates, likelihood, glmm.Response, f.valuesAsPoints(), seed); err != nil {
 		return nil, err
 	}
-	if slices.Contains(r.Censored, true) {
+	if result.Censored = slices.Contains(r.Censored, true); result.Censored {
 		result.allowForCensoring(r.Censored, rng)
 	}
 	result.addStatistics(r.Family.Support, c.encoding.Response[0].Levels)
@@ -113,9 +114,12 @@ func kaplanMeier(times []float64, censored []bool, limit float64) []float64 {
 	return append(quantiles, slices.Repeat([]float64{limit}, n-len(quantiles))...)
 }
 
-// Plot draws the distribution of the response over those of 100 replicates.
+// Plot draws the distribution of the response over those of its replicates.
 func (c *Check) Plot() (*plot.Figure, error) {
 	response := c.fit.section.Encoding.Response[0]
 	replicates := c.Replicates.Slice(0, plotReplicates, 0, len(c.Observed)).(*mat.Dense)
+	if c.Censored {
+		return plot.SurvivalCheck(c.fit.Posterior, response.Name(), c.Observed, replicates)
+	}
 	return plot.PredictiveCheck(c.fit.Posterior, response.Name(), c.Observed, replicates, response.Levels...)
 }

@@ -125,10 +125,11 @@ func (m *Means) estimate(c coded, predictor *glmm.Predictor, contrasts bool) {
 }
 
 // Plot draws the means against the first column of By, with a curve for each class and each value of the other columns.
-// Where a mean is unstable, its median is drawn.
+// If any mean is unstable, it draws the medians.
 func (m *Means) Plot() (*plot.Figure, error) {
 	first, response := m.grid.axes[0], m.fit.section.Encoding.Response[0]
 	e := plot.EffectCurves{Predictor: first.column, Response: response.Name(), Probability: m.level}
+	e.Medians = slices.ContainsFunc(m.Means, func(mean Mean) bool { return mean.Unstable })
 	if len(response.Levels) > 0 && m.Means[0].Class == "" {
 		e.Response = fmt.Sprintf("probability that %s is %s", response.Column, response.Levels[1])
 	} else if len(response.Levels) > 0 {
@@ -152,7 +153,7 @@ func (m *Means) Plot() (*plot.Figure, error) {
 			label = append(label, m.By[k+1]+" = "+value)
 		}
 		centre := mean.Mean
-		if mean.Unstable {
+		if e.Medians {
 			centre = mean.Median
 		}
 		curve := &e.Curves[i/outcomes/len(first.values)*outcomes+i%outcomes]

@@ -52,6 +52,9 @@ func (c *Check) features(support family.Support, classes []string) (features []f
 	}
 	features = append(features, feature{"sd", func(y, _ []float64) float64 { return stat.StdDev(y, nil) }},
 		quantile("minimum", 0), quantile("10% quantile", 0.1), quantile("median", 0.5), quantile("90% quantile", 0.9), quantile("maximum", 1))
+	if c.Censored { // the maximum is where the estimates are cut off
+		return features[:len(features)-1]
+	}
 	if support.IsDiscrete() || support == family.ZeroOrPositives {
 		features = append(features, shareOf("zeros", 0))
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -31,6 +32,9 @@ func defineCheck(flags *pflag.FlagSet) func() error {
 		if err != nil {
 			return c.data.explain(err)
 		}
+		if check.Censored {
+			notef("the times are censored, so these are features of Kaplan-Meier estimates, cut off at the last time")
+		}
 		type statistic struct {
 			Name     string `json:"name"`
 			Observed number `json:"observed"`
@@ -46,7 +50,7 @@ func defineCheck(flags *pflag.FlagSet) func() error {
 			if min(s.P, 1-s.P) < surprising {
 				mark, footnote = "*", "* The model seldom gives a value so far out.\n"
 			}
-			cells := append([]string{s.Name}, toPrecision(s.Upper-s.Lower, s.Observed, s.Lower, s.Upper)...)
+			cells := append([]string{s.Name}, toPrecision(cmp.Or(s.Upper-s.Lower, math.Abs(s.Observed-s.Lower)), s.Observed, s.Lower, s.Upper)...)
 			rows = append(rows, append(cells, fmt.Sprintf("%.3f", s.P), mark))
 		}
 		if c.format == "json" {

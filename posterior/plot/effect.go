@@ -24,6 +24,8 @@ type EffectCurves struct {
 	Levels []string
 	// Probability is that in each interval, for the figure's explanation. It may be left 0.
 	Probability float64
+	// Medians says that the curves' Mean holds medians, as where the means may not exist.
+	Medians bool
 	// Curves has one curve, or one for each of up to 12 levels of a second variable.
 	Curves []Curve
 }
@@ -59,12 +61,16 @@ func Effect(p *posterior.Posterior, e EffectCurves) (*Figure, error) {
 			key = append(key, legendEntry{shorten(curve.Label, 28), curveStyle(k)})
 		}
 	}
-	marks, width := "Lines are posterior means, and bands", vg.Length(leastWidth)
+	centres := "means"
+	if e.Medians {
+		centres = "medians"
+	}
+	marks, width := "Lines are posterior "+centres+", and bands", vg.Length(leastWidth)
 	if len(e.X) > 0 {
 		panel.Add(e.bands())
 		spanOf(0, e.X...).apply(&panel.X)
 	} else {
-		marks, width = "Dots are posterior means, and bars", max(width, vg.Length(len(e.Levels)*max(14, 5*len(e.Curves))))
+		marks, width = "Dots are posterior "+centres+", and bars", max(width, vg.Length(len(e.Levels)*max(14, 5*len(e.Curves))))
 		panel.Add(e.bars())
 		labelLevels(panel, e.Levels, width)
 	}

@@ -29,6 +29,18 @@ func has(t *testing.T, f *Figure, wanted ...string) {
 	}
 }
 
+func TestSurvivalCheck(t *testing.T) {
+	// Those who outlast the study stand at its end, and make no step.
+	if got, want := fmt.Sprint(survivalSteps([]float64{6, 1, 6, 3}, span{0, 6})), "[{0 1} {1 1} {1 0.75} {3 0.75} {3 0.5} {6 0.5}]"; got != want {
+		t.Errorf("the corners are %s, want %s", got, want)
+	}
+	f, err := SurvivalCheck(anyFit(), "days", []float64{1, 2}, mat.NewDense(1, 2, []float64{-1, math.Inf(1)}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	has(t, f, "days", "share surviving")
+}
+
 func TestPredictiveCheckCounts(t *testing.T) {
 	for want, d := range map[string]datasets{
 		"0 [2 1]; 1 [1 0]; 2 [0 3]; 3 [1 0]":                               {{0, 3, 0, 1}, {2, 2, 0, 2}},

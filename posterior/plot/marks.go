@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"image/color"
 	"math"
 
 	gonumplot "gonum.org/v1/plot"
@@ -38,6 +39,7 @@ func labelLevels(panel *gonumplot.Plot, labels []string, width vg.Length) {
 	const verticalAxis = 50
 	if (widest+3)*vg.Length(len(labels)) > width-verticalAxis {
 		style.Rotation, style.XAlign, style.YAlign = math.Pi/2, draw.XRight, draw.YCenter
+		panel.X.Tick.Length, panel.X.Tick.LineStyle.Color = 4, color.Transparent // a tick would run into its label
 	}
 	panel.X.Tick.Marker = ticks
 	span{-0.6, float64(len(labels)) - 0.4}.apply(&panel.X)

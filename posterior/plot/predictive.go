@@ -46,7 +46,20 @@ func PredictiveCheck(p *posterior.Posterior, response string, observed []float64
 	return newFigure(p, "Posterior predictive check", explanation, [][]*gonumplot.Plot{{panel}}, checkWidth+key.width(), 260), nil
 }
 
-const checkWidth = 460
+// mostReplicates is the number that get a curve each.
+const checkWidth, mostReplicates = 460, 50
+
+// datasetStyle is that of the curve of the r-th of the datasets.
+func datasetStyle(r int) draw.LineStyle {
+	if r == 0 {
+		return lineStyle(1.8, ink)
+	}
+	return lineStyle(0.5, translucent(palette[0], 0x60))
+}
+
+func datasetLegend() legend {
+	return legend{{"observed", datasetStyle(0)}, {"replicated", lineStyle(1, datasetStyle(1).Color)}}
+}
 
 // datasets holds the observed values first, and then each replicate.
 type datasets [][]float64
@@ -209,7 +222,6 @@ func (d datasets) drawCounts(panel *gonumplot.Plot, bins []bin) (legend, string)
 
 // drawDensities smooths all the datasets with one kernel, so that they differ only as their values do.
 func (d datasets) drawDensities(panel *gonumplot.Plot) (legend, string) {
-	const mostReplicates = 50
 	d = d[:min(len(d), 1+mostReplicates)]
 	middle, quartiles, n := d.bulk(0.01), datasets{d[0], d[0]}.bulk(0.25), float64(len(d[0]))
 	// Silverman's rule, on the data's interquartile range.
@@ -228,7 +240,6 @@ func (d datasets) drawDensities(panel *gonumplot.Plot) (legend, string) {
 	view = spanOf(0, view.low, view.high)
 	blur := curveBlur(math.Pow(max(bandwidth/view.width()*curveCells, 1.5), 2))
 
-	data, replicate := lineStyle(1.8, ink), lineStyle(0.5, translucent(palette[0], 0x60))
 	top := 0.0
 	for r, values := range slices.Backward(d) {
 		binned := make([]float64, curveCells)
@@ -237,15 +248,12 @@ func (d datasets) drawDensities(panel *gonumplot.Plot) (legend, string) {
 				binned[cellOf((v-view.low)/view.width()*curveCells, curveCells)]++
 			}
 		}
-		curve, style := blur(binned), replicate
-		if top = max(top, floats.Max(curve)); r == 0 {
-			style = data
-		}
-		panel.Add(polyline(view.curvePoints(curve), style, nil))
+		curve := blur(binned)
+		top = max(top, floats.Max(curve))
+		panel.Add(polyline(view.curvePoints(curve), datasetStyle(r), nil))
 	}
 	hideAxis(&panel.Y)
 	view.apply(&panel.X)
 	span{0, 1.04 * top}.apply(&panel.Y)
-	return legend{{"observed", data}, {"replicated", lineStyle(1, replicate.Color)}},
-		fmt.Sprintf("The density of the data, over those of %d replicates.", len(d)-1)
+	return datasetLegend(), fmt.Sprintf("The density of the data, over those of %d replicates.", len(d)-1)
 }
