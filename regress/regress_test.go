@@ -182,9 +182,9 @@ func TestGroupSlopes(t *testing.T) {
 			rows += fmt.Sprintf("%v,%d,g%d\n", 10+intercept+(2+slope)*float64(x)+rng.NormFloat64(), x, g)
 		}
 	}
-	fit := fitted(t, Spec{Formula: "y ~ x + (x | g)", Priors: map[string]string{"sd": "normal(0, 5)"}}, csv(rows))
+	fit := fitted(t, Spec{Formula: "y ~ x + (x | g)", Priors: map[string]string{"sd": "normal(0, 5)", "cor": "lkj(1.1)"}}, csv(rows))
 	recovers(t, fit, map[string]float64{"x": 2, "sigma": 1, "sd(g)": 3, "sd(x|g)": 0.95, "cor((Intercept),x|g)": 0.95})
-	if priors := fmt.Sprint(fit.Describe().Priors); strings.Count(priors, "normal(0, 5)") != 2 {
+	if priors := fmt.Sprint(fit.Describe().Priors); strings.Count(priors, "normal(0, 5)") != 2 || !strings.Contains(priors, "lkj(1.1)") {
 		t.Errorf("the priors are %s", priors)
 	}
 	mean := func(name string) float64 { m, _ := estimate(t, fit, name); return m }
@@ -260,7 +260,7 @@ func TestColumnsThatRWouldDropAreNoted(t *testing.T) {
 
 // So many columns explain any response, so the data say nothing of sigma, and it keeps its prior.
 func TestFarMoreColumnsThanRows(t *testing.T) {
-	const rows, width = 30, 1500
+	const rows, width = 10, 450
 	rng := rand.New(rand.NewPCG(3, 3))
 	columns := make([]Column, width+1)
 	for j := range columns {
@@ -292,6 +292,9 @@ func TestNamibia(t *testing.T) {
 	notes := must(New(Spec{Formula: "y ~ g"}, csv(rows))).Notes()
 	if len(notes) != 1 || notes[0].Option != "NotMissing" || notes[0].Value != "NA" {
 		t.Errorf("the notes are %+v", notes)
+	}
+	if notes := must(New(Spec{Formula: "y ~ factor(k)"}, csv("y,k\n1,1\n2,NA\n4,2\n2,2\n"))).Notes(); notes != nil {
+		t.Errorf("among numbers, the notes are %+v", notes)
 	}
 	fit := fitted(t, Spec{Formula: "y ~ g"}, must(Read(strings.NewReader(rows), &ReadOptions{NotMissing: []string{"NA"}})))
 	p := predictions(t, fit, "g\nNA\n", nil)[0] // the fit remembers

@@ -118,8 +118,8 @@ func (s *section) code(t *table.Table, d *formula.Design) coded {
 	return coded{r, d, s.Encoding, t}
 }
 
-// setPriors gives the regression those that were asked for. The names intercept and sd stand
-// for the intercept and for all the groups' sds, unless a column has taken them.
+// setPriors gives the regression those that were asked for. The names intercept, sd and cor stand for
+// the intercept and for all the groups' sds and correlations, unless a column has taken them.
 func (s *section) setPriors(r *glmm.Regression) error {
 	named, coefficients, err := s.parsePriors()
 	r.Priors, r.Coefficients = named, coefficients
@@ -132,6 +132,13 @@ func (s *section) setPriors(r *glmm.Regression) error {
 		case name == "sd" || name == "sd(*)":
 			delete(named, name)
 			r.GroupSDs = p
+		case name == "cor":
+			for _, g := range r.Groups {
+				if own := "cor(" + g.Name + ")"; !g.Uncorrelated && len(g.Effects()) > 1 {
+					delete(named, name)
+					named[own] = cmp.Or(named[own], p)
+				}
+			}
 		}
 	}
 	return err

@@ -26,8 +26,8 @@ type Spec struct {
 	// An ordinal response of text needs Levels, from the lowest to the highest.
 	Levels    map[string][]string
 	Baselines map[string]string
-	// Priors holds priors such as "normal(0, 1)" by the parameter's name, on the data's own scale. The name
-	// "sd" covers every group's sds. CoefficientPrior covers every coefficient but the intercept.
+	// Priors holds priors such as "normal(0, 1)" by the parameter's name, on the data's own scale. The names "sd"
+	// and "cor" cover every group's sds and correlations. CoefficientPrior covers every coefficient but the intercept.
 	Priors           map[string]string
 	CoefficientPrior string
 }

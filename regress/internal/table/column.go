@@ -179,6 +179,7 @@ func (t *Table) Labels(column int) (labels []string, codes []int, err error) {
 	}
 	codes = make([]int, t.Rows())
 	byCell, byLabel := map[string]int{}, map[string]int{}
+	var marks []string
 	for row := range codes {
 		cell := t.cell(row, column)
 		code, seen := byCell[cell]
@@ -190,7 +191,7 @@ func (t *Table) Labels(column int) (labels []string, codes []int, err error) {
 			if t.missingLabel(cell) || name == "" {
 				code = -1
 				if name != "" {
-					t.noteMissingLabel(column, cell)
+					marks = append(marks, cell)
 				}
 			} else if code, seen = byLabel[name]; !seen {
 				if len(labels) == MaxLevels {
@@ -204,12 +205,16 @@ func (t *Table) Labels(column int) (labels []string, codes []int, err error) {
 		}
 		codes[row] = code
 	}
+	for _, mark := range marks {
+		t.noteMissingLabel(column, mark, labels)
+	}
 	return labels, codes, nil
 }
 
-// noteMissingLabel points out a usual mark of a missing value in a column of labels, where it may be one of them.
-func (t *Table) noteMissingLabel(column int, cell string) {
-	if !slices.Contains(t.options.Missing, cell) {
+// noteMissingLabel points out a usual mark of a missing value among labels, unless they are all numbers, or yes and no.
+func (t *Table) noteMissingLabel(column int, cell string, labels []string) {
+	isWord := func(label string) bool { _, isValue := Value(label); return !isValue }
+	if !slices.Contains(t.options.Missing, cell) && (labels == nil || slices.ContainsFunc(labels, isWord)) {
 		t.Note(Remarkf("in column %q, %q is read as a missing value; if it is a label, say that it is not missing",
 			t.names[column], cell).Suggest("NotMissing", cell))
 	}
