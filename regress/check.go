@@ -28,7 +28,7 @@ type Check struct {
 	Observed   []float64
 	Replicates *mat.Dense
 	// Censored says that both hold quantiles of the Kaplan-Meier estimate instead, cut off at the last time.
-	Censored bool
+	Censored   bool
 	Statistics []Statistic
 
 	fit *Fit
