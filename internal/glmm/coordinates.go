@@ -30,8 +30,8 @@ type coordinates struct {
 // groupCoordinates standardises a group's slopes.
 type groupCoordinates struct {
 	scaling
-	// Centred makes z the effects themselves, in the response's unit. Otherwise it is their standard normals.
-	Centred bool `json:"centred,omitempty"`
+	// Centred says of each effect whether z is the levels' values of it, in the response's unit, or else their standard normals.
+	Centred []bool `json:"centred"`
 }
 
 // spread returns that of the column of a group's j-th effect.
@@ -44,10 +44,6 @@ func (c *groupCoordinates) spread(g *Group, j int) float64 {
 	}
 	return c.Spread[j]
 }
-
-// centredAbove is the information in an average level, times the square of the unit, above which the data pin its
-// effect down more tightly than a typical group sd does.
-const centredAbove = 16
 
 // newCoordinates measures the data, and chooses the priors on the way.
 func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior, error) {
@@ -76,13 +72,14 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 		}
 		ls.precision = 1 / (c.Noise * c.Noise)
 	}
-	for k := range r.Groups {
-		c.Groups[k].Centred = ls.total*ls.precision*unit*unit > centredAbove*float64(len(groups[k].labels))
-	}
 	if r.isWide() && ls.spanRows(priors) {
 		return c, priors, nil
 	}
-	return c, priors, ls.whiten(priors)
+	if err := ls.whiten(priors); err != nil {
+		return nil, nil, err
+	}
+	ls.centre(groups)
+	return c, priors, nil
 }
 
 // suit reports whether coordinates that were read from a file have the sizes that the regression calls for.
@@ -95,7 +92,7 @@ func (c *coordinates) suit(r *Regression) bool {
 		return false
 	}
 	for k, g := range r.Groups {
-		if !c.Groups[k].suits(len(g.Names)) {
+		if !c.Groups[k].suits(len(g.Names)) || len(c.Groups[k].Centred) != len(g.Effects()) {
 			return false
 		}
 	}

@@ -296,7 +296,7 @@ func TestEveryFamilyAndLinkIsTheStatedModel(t *testing.T) {
 
 func TestEveryTermAndPriorIsTheStatedModel(t *testing.T) {
 	for _, name := range []string{"gaussian", "zero-inflated-poisson", "categorical", "ordinal"} {
-		for _, rows := range []int{12, 120} { // whose effects are not centred, and are
+		for _, rows := range []int{12, 120} {
 			if rows > 12 && name != "gaussian" {
 				continue
 			}
@@ -388,6 +388,23 @@ func TestWorkingCoordinatesAreStandard(t *testing.T) {
 		if miss := floats.Norm(grad[:len(z)-1], 2) / floats.Norm(z[:len(z)-1], 2); !(miss < 0.02) {
 			t.Errorf("%d rows: the gradient is %.2f from a standard normal's, relatively", len(r.Y), miss)
 		}
+	}
+}
+
+func TestOnlyEffectsThatPlainlyVaryAreCentred(t *testing.T) {
+	const rows, levels = 240, 4
+	for _, sds := range [][2]float64{{0, 0}, {3, 0}, {0, 3}, {30, 3}} {
+		r, g := named("gaussian", rows, 1), grouping("g", rows, levels, 1)
+		r.X, r.Y, r.Groups = g.X, randomPoint(rows, 1), []Group{g}
+		x := mat.Col(nil, 0, g.X)
+		mean, sd := stat.MeanStdDev(x, nil)
+		for i := range r.Y {
+			r.Y[i] += 5*x[i]/sd + sds[0]*float64(i%levels) + sds[1]*float64(i%2)*(x[i]-mean)/sd
+		}
+		if got := must(New(r)).fresh.statement.at.Groups[0].Centred; got[0] != (sds[0] > 0) || got[1] != (sds[1] > 0) {
+			t.Errorf("intercepts and slopes that vary by %v are centred as %v", sds, got)
+		}
+		checkDensity(t, fmt.Sprint("effects that vary by ", sds), r)
 	}
 }
 

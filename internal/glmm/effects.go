@@ -52,7 +52,7 @@ func (g *graph) groupPart(k int) (terms []model.Expr) {
 
 // normalEffects declares vectors of the given length whose elements are jointly normal across the vectors, with
 // the given factor of their covariance. Each of its rows ends on the diagonal, and may leave out zeros before.
-func (g *graph) normalEffects(factor [][]model.Expr, length int, centred bool) (effects []model.Expr) {
+func (g *graph) normalEffects(factor [][]model.Expr, length int, centred []bool) (effects []model.Expr) {
 	var normals []model.Expr
 	for j, row := range factor {
 		for i := range length {
@@ -62,7 +62,7 @@ func (g *graph) normalEffects(factor [][]model.Expr, length int, centred bool) (
 		for m, f := range row[:len(row)-1] {
 			mean = mean.Add(f.Mul(normals[j-len(row)+1+m]))
 		}
-		if centred {
+		if centred[j] {
 			u := g.b.Vector(g.name(length), length, model.Flat()).Mul(g.at.Unit)
 			g.b.AddLogDensity(model.Normal(mean, diagonal).LogProb(u))
 			g.b.AddLogDensity(float64(length) * math.Log(g.at.Unit))
@@ -110,7 +110,7 @@ func (g *graph) reportGroup(group *Group, at *groupCoordinates, factor [][]model
 // smoothPart declares a smooth's sd and coefficients, and returns its term of the linear predictor.
 func (g *graph) smoothPart(s Smooth) model.Expr {
 	sd := g.scale(prior.Positive, g.at.Unit)
-	coefficients := g.normalEffects([][]model.Expr{{sd}}, columnsOf(s.X), false)[0]
+	coefficients := g.normalEffects([][]model.Expr{{sd}}, columnsOf(s.X), []bool{false})[0]
 	g.scales, g.smooths = append(g.scales, sd), append(g.smooths, coefficients)
 	return model.MatMul(s.X, coefficients)
 }

@@ -15,7 +15,9 @@ func TestSavedFormsDecideTheCoordinatesAndDefaults(t *testing.T) {
 	r := moved(2000, false, map[string]prior.Prior{"arm": parsed("normal(0, 1e5)")})
 	other := *must(New(r)).fresh.statement
 	at := *other.at
-	at.Unit, at.Noise, at.Groups = 7, 3, []groupCoordinates{{at.Groups[0].scaling, !at.Groups[0].Centred}}
+	centred := slices.Clone(at.Groups[0].Centred)
+	centred[0] = !centred[0]
+	at.Unit, at.Noise, at.Groups = 7, 3, []groupCoordinates{{at.Groups[0].scaling, centred}}
 	other.at, other.priors = &at, slices.Clone(other.priors)
 	other.priors[1].Prior = parsed("cauchy(1, 2)")
 	old := must(other.variant())
