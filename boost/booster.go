@@ -100,7 +100,10 @@ func (b *booster) boost() (stop StopReason, err error) {
 }
 
 func (b *booster) position() position {
-	return position{size: len(b.current.mix.Weights), kl: b.current.estimate.KL, pending: len(b.search.pending), shoulders: len(b.search.scanned.Seeds)}
+	return position{
+		size: len(b.current.mix.Weights), kl: b.current.estimate.KL,
+		pending: len(b.search.pending), shoulders: len(b.search.scanned.Seeds), searchIsStale: b.search.isStale(b.current),
+	}
 }
 
 func (b *booster) searchModes() error {
@@ -196,7 +199,7 @@ func (b *booster) evidence() (judge.Evidence, error) {
 		} else if err != nil {
 			return judge.Evidence{}, err
 		}
-		v, err := judge.Gather(st, m, b.settings.Draws, b.search.scanned)
+		v, err := judge.Gather(st, m, b.settings.Draws, b.search.toReach(b.current, len(b.history.modeRounds) > 0))
 		if err != nil {
 			return v, err
 		}

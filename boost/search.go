@@ -49,6 +49,8 @@ type modeSearch struct {
 	runaways int
 	// begun is set once a search has started, and finished once one has run to its end.
 	begun, finished bool
+	// logMass is that of the mixture and the pending modes when the last search ended.
+	logMass float64
 }
 
 func newModeSearch(p start.Problem, first start.Start, limit int) modeSearch {
@@ -67,17 +69,33 @@ func (s *modeSearch) state(now assessed) judge.Search {
 	return state
 }
 
-// run adds to pending each mode that has mass the mixture lacks. The first time, it also
-// scans the heaviest few for shoulders.
+// isLeftBehind reports whether the rounds have moved the mixture to far more mass than the
+// last search knew of, as when they free a mixture model's group that had no rows.
+func (s *modeSearch) isLeftBehind(now assessed) bool {
+	const far = 10 // nats
+	return s.finished && s.begun && now.estimate.ELBO.Mean > s.logMass+far
+}
+
+// isStale reports whether the mixture has a mode whose images have not been tried.
+func (s *modeSearch) isStale(now assessed) bool {
+	return s.finished && s.begun && len(s.unmirrored) > 0 || s.isLeftBehind(now)
+}
+
+// run adds to pending each mode that has mass the mixture lacks. The first time, and once it
+// has been left behind, it also scans the heaviest few for shoulders.
 func (s *modeSearch) run(now assessed) error {
 	const mostScans = 4
-	first := !s.begun
+	first := !s.begun || s.isLeftBehind(now)
 	if first {
 		if err := s.begin(now); err != nil {
 			return err
 		}
 	}
 	complete, err := s.climbInWaves(now)
+	if _, s.logMass = s.foreseen(now); s.finished {
+		// Any that are left were given up, for want of components.
+		s.unmirrored = nil
+	}
 	if err != nil || !complete {
 		return err
 	}
@@ -99,12 +117,13 @@ func (s *modeSearch) run(now assessed) error {
 // begin examines the modes that the start came across, and settles what the climbs run on.
 func (s *modeSearch) begin(now assessed) error {
 	t, home := s.stepper.Target, now.mix.Heaviest()
-	s.begun, s.unmirrored = true, []family.Component{home}
+	s.begun, s.finished, s.unmirrored, s.scanned = true, false, []family.Component{home}, shoulders.Found{}
 	for _, mode := range s.unexamined {
 		if err := s.consider(now, mode); err != nil {
 			return err
 		}
 	}
+	s.unexamined = nil
 	if s.finder.Source, s.finder.Strict = t, true; !s.onSubsample {
 		return nil
 	}
@@ -179,10 +198,11 @@ func (s *modeSearch) mirror(now assessed) error {
 }
 
 // fromHeaviest climbs from a sample's heaviest draw, if that carries
-// thirty times its share. It may lie on a peak far narrower than any component.
+// thirty times its share. It may lie on a peak far narrower than any component. Where climbs
+// are dear, the divergence must also be more than any misfit of one mode would explain.
 func (s *modeSearch) fromHeaviest(now assessed, draws simd.Matrix, weights []float64) error {
-	heaviest := slices.Index(weights[:draws.Rows], slices.Max(weights[:draws.Rows]))
-	if !(weights[max(heaviest, 0)]*float64(len(weights)) > 30) || !s.stepper.Target.Plan.ClimbFromHeaviest {
+	t, heaviest := s.stepper.Target, slices.Index(weights[:draws.Rows], slices.Max(weights[:draws.Rows]))
+	if !(weights[max(heaviest, 0)]*float64(len(weights)) > 30 && (t.Plan.ClimbFromHeaviest || s.begun && now.estimate.KL > float64(20+t.Dim))) {
 		return nil
 	}
 	return s.climbFrom(now, now.mix.Heaviest(), dense.Rows(draws, heaviest, heaviest+1), 1)
@@ -332,6 +352,20 @@ func settle(st *step.Stepper, c family.Component) (family.Component, step.Averag
 
 func sortHeaviestFirst(candidates []candidate) {
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.elbo, a.elbo) })
+}
+
+// toReach returns what any sample of the target must reach: what the scan found and, if the
+// mixture stands on several modes, its components. Chains can all end up on one of them.
+func (s *modeSearch) toReach(now assessed, severalModes bool) shoulders.Found {
+	const leastWeight = 1e-3
+	found := s.scanned
+	found.Witnesses = slices.Clip(found.Witnesses)
+	for k, w := range now.mix.Weights {
+		if severalModes && w > leastWeight && len(found.CoreLogMasses) > 0 {
+			found.Witnesses = append(found.Witnesses, shoulders.Witness{Point: now.mix.Components[k].Location(), LogMass: now.estimate.ELBO.Mean + math.Log(w)})
+		}
+	}
+	return found
 }
 
 // nextShoulder returns the next shoulder that the mixture still lacks, if there is one.

@@ -46,6 +46,8 @@ type check struct {
 type position struct {
 	size, pending, shoulders int
 	kl                       float64
+	// searchIsStale is set if the mixture has come to a mode since the last search.
+	searchIsStale bool
 }
 
 type action int
@@ -58,11 +60,9 @@ const (
 
 func (r stoppingRule) next(h history, p position) action {
 	switch {
-	case !r.canGoOn(h, p):
-		return judgeFit
-	case !r.seemsDone(h, p):
+	case r.canGoOn(h, p) && !r.seemsDone(h, p):
 		return growMixture
-	case p.size > 2*h.searchedWith:
+	case p.searchIsStale || r.canGoOn(h, p) && p.size > 2*h.searchedWith:
 		// The mixture now reaches places that the last search did not start from.
 		return searchAgain
 	}

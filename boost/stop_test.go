@@ -34,6 +34,7 @@ func TestNextAction(t *testing.T) {
 		"just judged":                 {with(climbing(3, 0.1, 1), func(h *history) { h.checks = []check{{rounds: 3, size: 3}} }), position{size: 3, kl: 0.005}, growMixture},
 		"a shoulder is pending":       {climbing(3, 0.1, 1), position{size: 3, kl: 0.005, shoulders: 1}, growMixture},
 		"at the limit":                {climbing(30, 0.1, 1), position{size: 30, kl: 1, pending: 1}, judgeFit},
+		"at the limit, on a new mode": {climbing(30, 0.1, 1), position{size: 30, kl: 1, searchIsStale: true}, searchAgain},
 		"too many rounds":             {climbing(61, 0.1, 1), position{size: 3, kl: 1}, judgeFit},
 	} {
 		if got := rule.next(c.h, c.p); got != c.want {

@@ -33,7 +33,7 @@ func hardSubjects() ([]subject, error) {
 	for _, c := range truth.Hard() {
 		subjects = append(subjects, subjectOf(c.Name, c.Case))
 	}
-	for _, build := range []func() (subject, error){twoMeans, fewCounts, twoGroups} {
+	for _, build := range []func() (subject, error){twoMeans, twoClusters, fewCounts, twoGroups} {
 		s, err := build()
 		if err != nil {
 			return nil, err
@@ -55,6 +55,22 @@ func twoMeans() (subject, error) {
 	m, err := b.Build()
 	either := truth.Quantity{Mean: 70, SD: 3, Kurtosis: 1}
 	return subject{name: "two means on 70,000 rows", target: m, rows: []truth.Quantity{either, either}}, err
+}
+
+// twoClusters is such a mixture with a mean and an sd for each group, far from the origin. A climb
+// from there often ends with every row in one group, 24,000 nats below the mass.
+func twoClusters() (subject, error) {
+	y := make([]float64, 24_000)
+	for i := range y {
+		y[i] = float64(300+5*(i%2)) + distuv.UnitNormal.Quantile((float64(i/2)+0.5)/float64(len(y)/2))
+	}
+	b := model.New()
+	group := func(name string) model.Dist {
+		return model.Normal(b.Scalar("mean"+name, model.Normal(0, 500)), b.Scalar("sd"+name, model.LogNormal(0, 1), model.Positive()))
+	}
+	b.Observe("y", y, model.Mixture([]float64{0.5, 0.5}, group("A"), group("B")))
+	m, err := b.Build()
+	return subject{name: "two clusters on 24,000 rows", target: m, rows: []truth.Quantity{{Mean: 302.5, SD: 2.5, Kurtosis: 1}}}, err
 }
 
 // fewCounts has a dispersion whose likelihood levels off at the Poisson's. Its truth is by

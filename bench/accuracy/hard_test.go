@@ -5,6 +5,7 @@ import (
 
 	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/internal/testkit/truth"
+	"github.com/boostvi/boostvi/model"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -61,5 +62,21 @@ func TestMassIsFoundAlongAFalseScale(t *testing.T) {
 				t.Errorf("%s, seed %d: error %.3f, log Z %v ± %v, %+v", kind.Name, seed, s.worst, r.LogZ, r.LogZStdErr, r.Verdict)
 			}
 		}
+	}
+}
+
+// In so many dimensions the chains start from one component, and so stay on one of the two modes.
+func TestChainsOnOneOfTwoModesAreNotTrusted(t *testing.T) {
+	b := model.New()
+	product := b.Scalar("a", model.Normal(0, 3)).Mul(b.Scalar("b", model.Normal(0, 3)))
+	b.Vector("others", 260, model.Normal(1, 1))
+	b.Observe("y", []float64{20}, model.Normal(product, 0.5))
+	m, err := b.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := scoreFit(subject{target: m, rows: []truth.Quantity{{SD: 4.91}}}, boost.Settings{Seed: 1, MaxComponents: 3})
+	if err != nil || s.trusted() && s.worst > tolerated {
+		t.Errorf("error %.3f, %+v, %v", s.worst, s.result, err)
 	}
 }
