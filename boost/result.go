@@ -35,6 +35,7 @@ type Result struct {
 	Elapsed time.Duration
 
 	// fitted identifies the target of a fit that was loaded or resumed.
+	//lint:ignore U1000 package identity calls its promoted methods
 	fitted
 }
 
