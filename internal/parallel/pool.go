@@ -11,10 +11,12 @@ import (
 const (
 	// worthWaking is the least work that repays waking another goroutine, and
 	// worthOffering the least that repays handing it to one that is polling.
-	worthWaking, worthOffering = 400 * time.Microsecond, 40 * time.Microsecond
+	worthWaking, worthOffering = 400 * time.Microsecond, 12 * time.Microsecond
 	// patience is how long a goroutine polls before it sleeps or exits. Waking a
 	// thread can take as long as a whole step, and steps come back to back.
-	patience = 200 * time.Microsecond
+	patience = 400 * time.Microsecond
+	// A pool that is younger than lightFit wakes nobody for work that it has not timed.
+	lightFit = 5 * time.Millisecond
 )
 
 // Pool runs independent tasks on a bounded number of goroutines, the caller's
@@ -26,23 +28,33 @@ type Pool struct {
 	lingering atomic.Int64
 	offers    chan *run
 	alive     sync.WaitGroup
+	draining  atomic.Bool
+
+	born time.Time
+	// missed adds up the work that was worth offering when nobody was polling, in nanoseconds.
+	missed atomic.Int64
 }
+
+// Serial runs every task on the caller's goroutine.
+var Serial = NewPool(1)
 
 // NewPool returns a pool of the given number of workers.
 func NewPool(workers int) *Pool {
-	p := &Pool{idle: make(chan struct{}, workers-1), offers: make(chan *run, workers-1)}
+	p := &Pool{idle: make(chan struct{}, workers-1), offers: make(chan *run, workers-1), born: time.Now()}
 	for range cap(p.idle) {
 		p.idle <- struct{}{}
 	}
 	return p
 }
 
+// IsSerial reports whether the caller is the only worker.
+func (p *Pool) IsSerial() bool { return cap(p.idle) == 0 }
+
 // Drain ends the goroutines that linger after the last run. The pool stays usable.
 func (p *Pool) Drain() {
-	for p.claimLingering() {
-		p.offers <- nil
-	}
+	p.draining.Store(true)
 	p.alive.Wait()
+	p.draining.Store(false)
 }
 
 func (p *Pool) claimLingering() bool {
@@ -64,7 +76,7 @@ func (p *Pool) work(r *run) {
 }
 
 func (p *Pool) awaitOffer() *run {
-	for start := time.Now(); time.Since(start) < patience || !p.claimLingering(); runtime.Gosched() {
+	for start := time.Now(); time.Since(start) < patience && !p.draining.Load() || !p.claimLingering(); runtime.Gosched() {
 		select {
 		case r := <-p.offers:
 			return r
@@ -80,7 +92,7 @@ type Pace struct{ perTask atomic.Int64 }
 // Run calls task for 0 to n-1 and waits. It returns the error of the lowest task
 // that failed, and passes a task's panic on to the caller.
 func (p *Pool) Run(pace *Pace, n int, task func(i int) error) error {
-	if n == 1 || cap(p.idle) == 0 {
+	if n <= 1 || p.IsSerial() {
 		for i := range n {
 			if err := task(i); err != nil {
 				return err
@@ -91,14 +103,14 @@ func (p *Pool) Run(pace *Pace, n int, task func(i int) error) error {
 	r := &run{n: n, task: task, failedAt: n}
 	defer r.finish()
 	// A loop that has never run may be two long tasks, and waiting to time one would halve the gain.
-	if last := time.Duration(pace.perTask.Load()); last == 0 || p.worthSharing(last*time.Duration(n)) {
+	if last := time.Duration(pace.perTask.Load()); last == 0 && time.Since(p.born) > lightFit || p.worthSharing(last*time.Duration(n)) {
 		p.recruit(r)
 	}
 	start := time.Now()
 	if r.next() {
 		took := time.Since(start)
 		pace.perTask.Store(max(int64(took), 1))
-		if p.worthSharing(took * time.Duration(n-1)) {
+		if len(p.idle) > 0 && p.worthSharing(took*time.Duration(n-1)) {
 			p.recruit(r)
 		}
 		for r.next() {
@@ -107,12 +119,22 @@ func (p *Pool) Run(pace *Pace, n int, task func(i int) error) error {
 	for start := time.Now(); r.helping.Load() > 0 && time.Since(start) < patience; {
 		runtime.Gosched()
 	}
-	r.helpers.Wait()
+	r.awaitHelpers()
 	return r.err
 }
 
+// worthSharing also wakes a worker once enough short runs have gone without one, since it will then stay for the next.
 func (p *Pool) worthSharing(work time.Duration) bool {
-	return work >= worthWaking || work >= worthOffering && p.lingering.Load() > 0
+	switch {
+	case work < worthOffering:
+		return false
+	case work >= worthWaking || p.lingering.Load() > 0:
+		return true
+	case p.missed.Add(int64(work)) < int64(2*worthWaking):
+		return false
+	}
+	p.missed.Store(0)
+	return true
 }
 
 // recruit sets the idle workers on what is left of r.
@@ -120,8 +142,6 @@ func (p *Pool) recruit(r *run) {
 	for range r.n - int(r.claimed.Load()) - 1 {
 		select {
 		case <-p.idle:
-			r.helpers.Add(1)
-			r.helping.Add(1)
 			if p.claimLingering() {
 				p.offers <- r
 			} else {
@@ -138,8 +158,9 @@ type run struct {
 	n       int
 	task    func(int) error
 	claimed atomic.Int64
-	helpers sync.WaitGroup
-	// helping is the count of helpers, for polling.
+	// A helper holds joined for reading, and is counted in helping, from before it claims a
+	// task. So the caller never waits for one that is still waking.
+	joined  sync.RWMutex
 	helping atomic.Int64
 
 	mu       sync.Mutex
@@ -168,6 +189,8 @@ func (r *run) next() bool {
 func (r *run) abandon() { r.claimed.Store(int64(r.n)) }
 
 func (r *run) help(p *Pool) {
+	r.joined.RLock()
+	r.helping.Add(1)
 	returned := false
 	defer func() {
 		exiting := false
@@ -185,19 +208,25 @@ func (r *run) help(p *Pool) {
 			p.lingering.Add(1)
 		}
 		p.idle <- struct{}{}
+		r.joined.RUnlock()
 		r.helping.Add(-1)
-		r.helpers.Done()
 	}()
 	for r.next() {
 	}
 	returned = true
 }
 
+// awaitHelpers returns once those that have joined are done, with the cause of any panic of theirs.
+func (r *run) awaitHelpers() any {
+	r.joined.Lock()
+	defer r.joined.Unlock()
+	return r.panicked
+}
+
 // finish leaves no helper behind, even when the caller's own task panics.
 func (r *run) finish() {
 	r.abandon()
-	r.helpers.Wait()
-	if r.panicked != nil {
-		panic(r.panicked)
+	if panicked := r.awaitHelpers(); panicked != nil {
+		panic(panicked)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -59,6 +60,8 @@ type full struct {
 	lower    simd.Matrix
 	nu       float64
 	density  mixture.Component
+	scale    []float64
+	scaled   sync.Once
 }
 
 func newFull(ops *simd.Table, family Family, location []float64, lower simd.Matrix, nu float64) (Component, error) {
@@ -81,12 +84,14 @@ func (c *full) Density() mixture.Component { return c.density }
 func (c *full) Location() []float64        { return c.location }
 
 func (c *full) Scale() []float64 {
-	scale := make([]float64, len(c.location))
-	for i := range scale {
-		row := dense.Row(c.lower, i)[:i+1]
-		scale[i] = math.Sqrt(c.ops.Dot(row, row))
-	}
-	return scale
+	c.scaled.Do(func() {
+		c.scale = make([]float64, len(c.location))
+		for i := range c.scale {
+			row := dense.Row(c.lower, i)[:i+1]
+			c.scale[i] = math.Sqrt(c.ops.Dot(row, row))
+		}
+	})
+	return c.scale
 }
 
 func (c *full) Noise(e simd.Matrix, seed uint64) {

@@ -25,7 +25,7 @@ type Finder struct {
 	// Strict keeps a climb going until it is close to a known mode even in a diagonal frame,
 	// so that a twin of the same height is never taken for it.
 	Strict bool
-	known  []*Mode
+	known  []knownMode
 	pace   *parallel.Pace
 }
 
@@ -57,70 +57,21 @@ type Peak struct {
 // returns the ends, highest first, leaving out the climbs that could not start and
 // those that reached a known mode.
 func (f *Finder) Climb(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
-	const lanes = 16
-	groups := make([][]Peak, (starts.Rows+lanes-1)/lanes)
+	groups := make([][]Peak, (starts.Rows+teamSize-1)/teamSize)
 	pool := f.Target.Pool
 	if f.Target.Budget.MaxEvaluations > 0 {
 		// Climbs draw on the budget as they go, so they must take turns in a fixed order.
-		pool = parallel.NewPool(1)
+		pool = parallel.Serial
 	}
 	err := pool.Run(f.pace, len(groups), func(i int) (err error) {
-		groups[i], err = f.climbTogether(frame, dense.Rows(starts, i*lanes, min((i+1)*lanes, starts.Rows)), evaluations, reach)
+		groups[i], err = f.climbTogether(frame, dense.Rows(starts, i*teamSize, min((i+1)*teamSize, starts.Rows)), evaluations, reach)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	peaks := slices.DeleteFunc(slices.Concat(groups...), func(p Peak) bool { return math.IsInf(p.LogP, -1) })
+	peaks := slices.Concat(groups...)
 	slices.SortStableFunc(peaks, func(a, b Peak) int { return cmp.Compare(b.LogP, a.LogP) })
-	return peaks, nil
-}
-
-// climbTogether evaluates one trial point of every unfinished climb in each batch.
-func (f *Finder) climbTogether(frame family.Component, starts simd.Matrix, evaluations int, reach float64) ([]Peak, error) {
-	n, dim := starts.Rows, f.Target.Dim
-	climbers, active := make([]*climber, n), make([]int, n)
-	peaks := make([]Peak, n)
-	for i := range climbers {
-		climbers[i], active[i] = newClimber(f.Target.Ops, dim, reach), i
-		peaks[i] = Peak{Point: make([]float64, dim), LogP: math.Inf(-1)}
-	}
-	whitened, points, grads, logp := dense.New(n, dim), dense.New(n, dim), dense.New(n, dim), make([]float64, n)
-	scale := frame.Scale()
-	if !f.Target.HasGradient {
-		scale = conditionalScale(frame)
-	}
-	for ; evaluations > 0 && len(active) > 0; evaluations-- {
-		m := len(active)
-		y, z, grad := dense.Rows(whitened, 0, m), dense.Rows(points, 0, m), dense.Rows(grads, 0, m)
-		for row, i := range active {
-			copy(dense.Row(y, row), climbers[i].trial)
-		}
-		frame.Forward(z, y)
-		for row, i := range active {
-			f.Target.Ops.Axpy(1, dense.Row(starts, i), dense.Row(z, row))
-		}
-		if err := f.Target.Slopes(f.Source, logp[:m], grad, z, scale); err != nil {
-			return nil, err
-		}
-		frame.Pullback(y, grad)
-		still := active[:0]
-		for row, i := range active {
-			if logp[row] > peaks[i].LogP {
-				peaks[i].LogP = logp[row]
-				copy(peaks[i].Point, dense.Row(z, row))
-			}
-			if climbers[i].tell(logp[row], dense.Row(y, row)); f.Knows(peaks[i]) {
-				peaks[i].LogP = math.Inf(-1)
-			} else if !climbers[i].done {
-				still = append(still, i)
-			}
-		}
-		active = still
-	}
-	for _, i := range active {
-		peaks[i].Rising = true
-	}
 	return peaks, nil
 }
 
@@ -143,28 +94,42 @@ func conditionalScale(frame family.Component) []float64 {
 	return scale
 }
 
-// Knows reports whether p is on the top of a mode that was located before.
-func (f *Finder) Knows(p Peak) bool {
-	const nearby = 1 // nats below the top
-	for _, m := range f.known {
-		if math.Abs(p.LogP-m.LogP) > nearby {
-			continue
-		}
-		var logq [2]float64
-		pair := dense.Of(2, len(p.Point), slices.Concat(p.Point, m.Guess.Location))
-		m.Frame.Density().LogDensity(logq[:], nil, dense.Wrap(pair))
-		// A diagonal frame is too narrow along a ridge, and can only be roughly right.
-		slack := 2.0 * nearby
-		if !f.Dense {
-			if slack = max(slack, float64(len(p.Point))); f.Strict {
-				slack = min(slack, 8)
-			}
-		}
-		if logq[1]-logq[0] < slack {
-			return true
+// knownMode is a mode that has been located, with its frame's log density at the top.
+type knownMode struct {
+	*Mode
+	logPeak float64
+}
+
+func (m *Mode) frameLogProb(point []float64) float64 {
+	var logq [1]float64
+	m.Frame.Density().LogDensity(logq[:], nil, dense.Wrap(dense.Of(1, len(point), point)))
+	return logq[0]
+}
+
+func (f *Finder) remember(m *Mode) {
+	f.known = append(f.known, knownMode{m, m.frameLogProb(m.Guess.Location)})
+}
+
+// nearby is how far below a mode's top, in nats, a climb is taken to have reached it.
+const nearby = 1
+
+func (m knownMode) levelWith(logp float64) bool { return math.Abs(logp-m.LogP) <= nearby }
+
+// onTop reports whether a point at which m's frame has the log density logq is at m's top.
+func (f *Finder) onTop(m knownMode, logq float64) bool {
+	// A diagonal frame is too narrow along a ridge, and can only be roughly right.
+	slack := 2.0 * nearby
+	if !f.Dense {
+		if slack = max(slack, float64(f.Target.Dim)); f.Strict {
+			slack = min(slack, 8)
 		}
 	}
-	return false
+	return m.logPeak-logq < slack
+}
+
+// Knows reports whether p is on the top of a mode that was located before.
+func (f *Finder) Knows(p Peak) bool {
+	return slices.ContainsFunc(f.known, func(m knownMode) bool { return m.levelWith(p.LogP) && f.onTop(m, m.frameLogProb(p.Point)) })
 }
 
 // Locate finishes the climb that ended at p, measuring the curvature and climbing
@@ -210,7 +175,7 @@ func (f *Finder) Locate(p Peak, scale []float64) (*Mode, error) {
 	if mode == nil {
 		return nil, nil
 	}
-	f.known = append(f.known, mode)
+	f.remember(mode)
 	return f.onAllRows(mode)
 }
 
@@ -238,7 +203,7 @@ func (f *Finder) Learn(c family.Component) (float64, error) {
 		return math.Inf(-1), err
 	}
 	if frame, err := family.Widen(c, peaks[0].Point, 1); err == nil {
-		f.known = append(f.known, &Mode{LogP: peaks[0].LogP, Guess: family.Guess{Location: peaks[0].Point, Scale: c.Scale()}, Frame: frame})
+		f.remember(&Mode{LogP: peaks[0].LogP, Guess: family.Guess{Location: peaks[0].Point, Scale: c.Scale()}, Frame: frame})
 	}
 	return peaks[0].LogP, nil
 }

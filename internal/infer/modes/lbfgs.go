@@ -30,19 +30,48 @@ type climber struct {
 	reach   float64
 	retries int
 	history []secant
+
+	vectors dense.Buffer
+	secants [historyLength]secant
 }
 
 // secant is one step, the fall in the gradient over it, and their inverse product.
 type secant struct {
 	step, fall []float64
 	inverse    float64
+	vectors    dense.Buffer
 }
 
-func newClimber(ops *simd.Table, dim int, reach float64) *climber {
-	v := dense.New(4, dim)
-	return &climber{
-		ops: ops, logp: math.Inf(-1), reach: reach,
-		point: dense.Row(v, 0), grad: dense.Row(v, 1), trial: dense.Row(v, 2), direction: dense.Row(v, 3),
+// reset starts a climb from the origin, in the memory of the last.
+func (c *climber) reset(ops *simd.Table, dim int, reach float64) {
+	v := c.vectors.Vector(4 * dim)
+	clear(v)
+	c.ops, c.logp, c.reach, c.done = ops, math.Inf(-1), reach, false
+	c.point, c.grad, c.trial, c.direction = v[:dim], v[dim:2*dim], v[2*dim:3*dim], v[3*dim:]
+	c.step, c.slope, c.retries, c.history = 0, 0, 0, c.secants[:0]
+}
+
+// longestInline is the length up to which a plain loop is quicker than a call to a kernel.
+const longestInline = 12
+
+func dot(ops *simd.Table, x, y []float64) (sum float64) {
+	if len(x) > longestInline {
+		return ops.Dot(x, y)
+	}
+	for i, v := range y[:len(x)] {
+		sum += x[i] * v
+	}
+	return sum
+}
+
+func axpy(ops *simd.Table, alpha float64, x, y []float64) {
+	if len(x) > longestInline {
+		ops.Axpy(alpha, x, y)
+		return
+	}
+	y = y[:len(x)]
+	for i, v := range x {
+		y[i] += alpha * v
 	}
 }
 
@@ -72,31 +101,31 @@ func (c *climber) tell(logp float64, grad []float64) {
 		c.done = gain < enoughGain
 	}
 	copy(c.trial, c.point)
-	c.ops.Axpy(c.step, c.direction, c.trial)
+	axpy(c.ops, c.step, c.direction, c.trial)
 }
 
 // remember adds the step just taken to the history, if it saw downward curvature.
 func (c *climber) remember(grad []float64) {
-	length := c.step * math.Sqrt(c.ops.Dot(c.direction, c.direction))
+	length := c.step * math.Sqrt(dot(c.ops, c.direction, c.direction))
 	c.reach = max(4*length, c.reach/2)
-	curvature := c.step * (c.slope - c.ops.Dot(c.direction, grad))
+	curvature := c.step * (c.slope - dot(c.ops, c.direction, grad))
 	if !(curvature > 1e-8*c.step*c.slope) {
 		c.history = c.history[:0]
 		return
 	}
-	var s secant
 	if len(c.history) == historyLength {
-		s = c.history[0]
+		oldest := c.history[0]
 		c.history = append(c.history[:0], c.history[1:]...)
-	} else {
-		v := dense.New(2, len(grad))
-		s.step, s.fall = dense.Row(v, 0), dense.Row(v, 1)
+		c.secants[historyLength-1] = oldest
 	}
+	c.history = c.secants[:len(c.history)+1]
+	s := &c.history[len(c.history)-1]
+	v := s.vectors.Vector(2 * len(grad))
+	s.step, s.fall = v[:len(grad)], v[len(grad):]
 	for i := range grad {
 		s.step[i], s.fall[i] = c.step*c.direction[i], c.grad[i]-grad[i]
 	}
 	s.inverse = 1 / curvature
-	c.history = append(c.history, s)
 }
 
 // aim sets the direction by the two-loop recursion, and the first step along it.
@@ -105,22 +134,23 @@ func (c *climber) aim() {
 	d := c.direction
 	copy(d, c.grad)
 	for i := len(c.history) - 1; i >= 0; i-- {
-		s := c.history[i]
-		share[i] = s.inverse * c.ops.Dot(s.step, d)
-		c.ops.Axpy(-share[i], s.fall, d)
+		s := &c.history[i]
+		share[i] = s.inverse * dot(c.ops, s.step, d)
+		axpy(c.ops, -share[i], s.fall, d)
 	}
 	if n := len(c.history); n > 0 {
-		last := c.history[n-1]
-		scale := 1 / (last.inverse * c.ops.Dot(last.fall, last.fall))
+		last := &c.history[n-1]
+		scale := 1 / (last.inverse * dot(c.ops, last.fall, last.fall))
 		for i := range d {
 			d[i] *= scale
 		}
 	}
-	for i, s := range c.history {
-		c.ops.Axpy(share[i]-s.inverse*c.ops.Dot(s.fall, d), s.step, d)
+	for i := range c.history {
+		s := &c.history[i]
+		axpy(c.ops, share[i]-s.inverse*dot(c.ops, s.fall, d), s.step, d)
 	}
-	c.slope = c.ops.Dot(d, c.grad)
-	atReach := c.reach / math.Sqrt(c.ops.Dot(d, d))
+	c.slope = dot(c.ops, d, c.grad)
+	atReach := c.reach / math.Sqrt(dot(c.ops, d, d))
 	if len(c.history) == 0 && c.step > 0 {
 		// The last step met no curvature, so nothing says how far to go.
 		c.step = atReach

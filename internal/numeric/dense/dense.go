@@ -3,8 +3,6 @@
 package dense
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/simd"
@@ -64,7 +62,7 @@ func Filled(n int, v float64) []float64 {
 }
 
 // Finite reports whether v is neither NaN nor infinite.
-func Finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+func Finite(v float64) bool { return v-v == 0 }
 
 // FirstNonFinite returns the index of the first NaN or infinity in x, or -1.
 func FirstNonFinite(x []float64) int {
