@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"reflect"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/graph"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/vi"
@@ -24,6 +26,8 @@ type Model struct {
 	*compiled
 	backend kernels.Backend
 	sample  []int // the rows of a minibatch, or nil
+	// pool is set in the copy that a fit evaluates, whose idle workers then share the rows.
+	pool *parallel.Pool
 }
 
 var _ interface {
@@ -55,6 +59,11 @@ func describe(b *Builder) *description {
 	return &description{
 		CoordinateName: func(i int) string { return coordinateName(variables, i) },
 		ExactGradient:  !b.handWritten.Load(), ProperPrior: !b.improper && !b.addedTerms, Of: reflect.TypeFor[*Model](),
+		SharedAmong: func(t target.Target, pool *parallel.Pool) target.Target {
+			shared := *t.(*Model)
+			shared.pool = pool
+			return &shared
+		},
 	}
 }
 
@@ -71,6 +80,9 @@ func compile(b *Builder) *compiled {
 		}
 	}
 	terms, inputs := slices.Clone(b.terms), slices.Clone(b.inputs)
+	c.LogConcave = sync.OnceValue(func() bool {
+		return graph.Concave(terms...) && !slices.ContainsFunc(c.observations, func(o observation) bool { return !graph.Concave(o.points) })
+	})
 	c.full, c.minibatch = c.density(terms, inputs, false), c.density(terms, inputs, true)
 	c.values = sync.OnceValue(func() *graph.Program {
 		var parts []node
@@ -128,11 +140,12 @@ func (m *Model) LogDensity(logp []float64, grad, z *mat.Dense) error {
 	if m.sample != nil {
 		d = m.minibatch
 	}
+	pool := cmp.Or(m.pool, parallel.Serial)
 	column := simd.Matrix{Rows: len(logp), Cols: 1, Stride: 1, Data: logp}
 	if grad == nil {
-		d.alone().Run(m.table(), z.RawMatrix(), m.sample, column)
+		d.alone().RunShared(pool, m.table(), z.RawMatrix(), m.sample, column)
 	} else {
-		d.withGradient().Run(m.table(), z.RawMatrix(), m.sample, column, grad.RawMatrix())
+		d.withGradient().RunShared(pool, m.table(), z.RawMatrix(), m.sample, column, grad.RawMatrix())
 	}
 	for i, value := range logp {
 		if value > math.MaxFloat64 {

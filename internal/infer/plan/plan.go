@@ -9,6 +9,8 @@ type Size struct {
 	// Rows is the number of rows of data, or 0 if the target does not tell.
 	Dim, Rows   int
 	HasGradient bool
+	// LogConcave is set if the log density is proved to be concave.
+	LogConcave bool
 }
 
 // The sizes at which the plan changes.
@@ -56,6 +58,8 @@ type Plan struct {
 	MostFullSteps int
 	// TryWider looks for one component that spans several modes.
 	TryWider bool
+	// CentreExactly gives a nearly exact component one more step.
+	CentreExactly bool
 	// ELBOPairs is the number of antithetic pairs behind a rough ELBO.
 	ELBOPairs int
 	// ProbeAxes looks along every axis for a density that does not fall away.
@@ -110,6 +114,10 @@ type Plan struct {
 	// exact fit and a hopeless one from the rest.
 	FirstDraws, MostDraws int
 	Precision             float64
+	// EvenDraws, unless it is 0, is the size of an evenly spread sample that is tried first. For a
+	// near-normal target its means and sds are as precise as those of FirstDraws independent draws.
+	// DrawsPerTask divides it.
+	EvenDraws int
 	// RationDraws keeps the sample of a near-exact fit at FirstDraws.
 	RationDraws bool
 	// KeptDraws is how many draws fit in 64 MB. It is a multiple of 4.
@@ -137,6 +145,7 @@ func For(s Size) Plan {
 		MostRank:      1 << 19 / dim,
 		MostFullSteps: min(max(24000/dim, 32), 600),
 		TryWider:      dim <= tiny && !long,
+		CentreExactly: dim <= tiny && !long && s.HasGradient,
 		ELBOPairs:     choose(long, 4, 16),
 		ProbeAxes:     dim <= moderate && !long,
 
@@ -168,11 +177,25 @@ func For(s Size) Plan {
 		KeptDraws:          max(2<<20/dim, 1) * 4,
 		WeightsMayCollapse: dim >= collapsing,
 	}
+	if dim <= tiny && !long {
+		p.EvenDraws = choose(dim <= 4, 2048, choose(dim <= 12, 3072, 4096))
+	}
 	if rows := max(256*dim, 4096); s.HasGradient && 16*rows <= s.Rows {
 		p.MinibatchRows = rows
 	}
 	p.Hierarchy, p.Chains = hierarchyFor(s, p.MinibatchRows > 0), chainsFor(s)
+	if s.LogConcave {
+		p.forOneMode()
+	}
 	return p
+}
+
+// forOneMode drops what cannot change the fit of a log-concave target: the climbs to other modes, and
+// the early search for a hierarchy's scales. Such a target can still have a shoulder, so the scan stays.
+func (p *Plan) forOneMode() {
+	p.Wave, p.SubsampleWave, p.Images, p.ScreenedImages = 0, 0, 0, 0
+	p.FollowRandomStarts, p.ClimbFreely, p.ClimbFromHeaviest = false, false, false
+	p.Hierarchy.First = p.Hierarchy.First && p.Hierarchy.SparseFirst
 }
 
 // ForEffects returns the plan of a scan among a hierarchy's standardised effects. They are

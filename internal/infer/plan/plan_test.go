@@ -26,8 +26,10 @@ func changes(a, b any) []string {
 // TestSteps is the whole list of dimensions at which a fit changes its behaviour.
 func TestSteps(t *testing.T) {
 	want := map[int]string{
+		5:    "EvenDraws",
 		6:    "Try",
-		33:   "TryWider First BeyondReach",
+		13:   "EvenDraws",
+		33:   "TryWider CentreExactly EvenDraws First BeyondReach",
 		50:   "WeightsMayCollapse BeyondReach",
 		65:   "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws",
 		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
@@ -54,7 +56,7 @@ func TestLongDataAndValuesOnly(t *testing.T) {
 	for _, c := range []struct {
 		size Size
 		want int
-	}{{Size{10, 65535, true}, 0}, {Size{10, 65536, true}, 4096}, {Size{100, 409600, true}, 25600}, {Size{10, 1e6, false}, 0}} {
+	}{{Size{10, 65535, true, false}, 0}, {Size{10, 65536, true, false}, 4096}, {Size{100, 409600, true, false}, 25600}, {Size{10, 1e6, false, false}, 0}} {
 		if got := For(c.size).MinibatchRows; got != c.want {
 			t.Errorf("%+v: minibatches of %d rows, want %d", c.size, got, c.want)
 		}
@@ -67,8 +69,8 @@ func TestLongDataAndValuesOnly(t *testing.T) {
 func TestEveryPlanIsUsable(t *testing.T) {
 	for dim := 1; dim < 1e7; dim += dim/3 + 1 {
 		for _, rows := range []int{0, 1e6} {
-			p := For(Size{dim, rows, true})
-			if p.KeptDraws%4 != 0 || p.KeptDraws < 4 || p.DrawsPerTask%4 != 0 || p.FirstDraws > p.MostDraws || p.EnoughComponents > p.MostComponents {
+			p := For(Size{Dim: dim, Rows: rows, HasGradient: true})
+			if p.KeptDraws%4 != 0 || p.KeptDraws < 4 || p.DrawsPerTask%4 != 0 || p.EvenDraws%p.DrawsPerTask != 0 || p.FirstDraws > p.MostDraws || p.EnoughComponents > p.MostComponents {
 				t.Fatalf("%d dimensions, %d rows: %+v", dim, rows, p)
 			}
 		}

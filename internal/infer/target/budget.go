@@ -35,7 +35,7 @@ type Budget struct {
 
 	ctx                                context.Context
 	gradients, values, failed, outside atomic.Int64
-	// perPoint is how long a point took in the latest call to the target, in nanoseconds.
+	// perPoint is how long a point took in the latest call that was timed, in nanoseconds.
 	perPoint atomic.Int64
 }
 

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync"
 	"time"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/infer/plan"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
@@ -38,6 +41,8 @@ type Evaluator struct {
 	Pool    *parallel.Pool
 	Budget  *Budget
 
+	// shared is the Target in the form that is evaluated.
+	shared    Target
 	derived   bool
 	subsample func(rows []int) Target
 	pace      parallel.Pace
@@ -67,15 +72,16 @@ func New[T Target](ctx context.Context, t T, backend kernels.Backend, workers in
 		Target: t, Dim: t.Dim(), HasGradient: true,
 		Backend: backend, Ops: simd.Backend(backend).Table(), Pool: parallel.NewPool(workers), Budget: &Budget{ctx: ctx},
 	}
+	e.shared = SharedAmong(t, e.Pool)
 	if s, ok := any(t).(subsampler[T]); ok && s.Rows() > 0 {
-		e.Rows, e.subsample = s.Rows(), func(rows []int) Target { return s.Subsample(rows) }
+		e.Rows, e.subsample = s.Rows(), func(rows []int) Target { return SharedAmong(s.Subsample(rows), e.Pool) }
 	}
 	e.setPlan()
 	return e, nil
 }
 
 func (e *Evaluator) setPlan() {
-	e.Plan = plan.For(plan.Size{Dim: e.Dim, Rows: e.Rows, HasGradient: e.HasGradient})
+	e.Plan = plan.For(plan.Size{Dim: e.Dim, Rows: e.Rows, HasGradient: e.HasGradient, LogConcave: IsLogConcave(e.Target)})
 }
 
 // Eval implements Source.
@@ -83,7 +89,7 @@ func (e *Evaluator) Eval(logp []float64, grad, z simd.Matrix) error {
 	if e.derived {
 		return e.evalDerived(logp, grad, z)
 	}
-	return e.evalOn(e.Target, logp, grad, z)
+	return e.evalOn(e.shared, logp, grad, z)
 }
 
 // chunkRows depends on the shape alone, so the bits do not depend on the workers.
@@ -104,26 +110,66 @@ func (e *Evaluator) Chunks(pace *parallel.Pace, rows int, f func(lo, hi int) err
 }
 
 func (e *Evaluator) evalOn(t Target, logp []float64, grad, z simd.Matrix) error {
-	return e.Chunks(&e.pace, z.Rows, func(lo, hi int) error {
-		for lo < hi {
-			if err := e.Budget.interruption(); err != nil {
+	size := e.chunkRows(z.Rows)
+	if z.Rows <= size || e.Pool.IsSerial() {
+		// This spares the allocations of sharing.
+		for lo := 0; lo < z.Rows; lo += size {
+			if err := e.evalChunk(t, logp, grad, z, lo, min(lo+size, z.Rows)); err != nil {
 				return err
 			}
-			began := time.Now()
-			end := lo + e.Budget.affordable(hi-lo, began)
-			g := dense.Rows(grad, lo, end)
-			if err := t.LogDensity(logp[lo:end:end], dense.Wrap(g), dense.Wrap(dense.Rows(z, lo, end))); err != nil {
-				if ended := e.Budget.ctx.Err(); ended != nil && errors.Is(err, ended) {
-					return ErrCanceled
-				}
-				return fmt.Errorf("the target failed: %w", err)
-			}
-			e.Budget.perPoint.Store(int64(time.Since(began)) / int64(end-lo))
-			e.screen(logp[lo:end], g)
-			lo = end
 		}
 		return nil
-	})
+	}
+	return e.evalShared(t, logp, grad, z)
+}
+
+func (e *Evaluator) evalShared(t Target, logp []float64, grad, z simd.Matrix) error {
+	return e.Chunks(&e.pace, z.Rows, func(lo, hi int) error { return e.evalChunk(t, logp, grad, z, lo, hi) })
+}
+
+// views are the matrices that a target is handed. It does not keep them.
+type views struct{ grad, z mat.Dense }
+
+var spareViews = sync.Pool{New: func() any { return new(views) }}
+
+// call evaluates t without allocating.
+func call(t Target, logp []float64, grad, z simd.Matrix) error {
+	v, wanted := spareViews.Get().(*views), (*mat.Dense)(nil)
+	if v.z.SetRawMatrix(z); grad.Data != nil {
+		wanted = &v.grad
+		wanted.SetRawMatrix(grad)
+	}
+	err := t.LogDensity(logp, wanted, &v.z)
+	*v = views{}
+	spareViews.Put(v)
+	return err
+}
+
+func (e *Evaluator) evalChunk(t Target, logp []float64, grad, z simd.Matrix, lo, hi int) error {
+	for lo < hi {
+		if err := e.Budget.interruption(); err != nil {
+			return err
+		}
+		end, timed := hi, !e.Budget.Deadline.IsZero() || e.Budget.perPoint.Load() == 0
+		var began time.Time
+		if timed {
+			began = time.Now()
+			end = lo + e.Budget.affordable(hi-lo, began)
+		}
+		g := dense.Rows(grad, lo, end)
+		if err := call(t, logp[lo:end:end], g, dense.Rows(z, lo, end)); err != nil {
+			if ended := e.Budget.ctx.Err(); ended != nil && errors.Is(err, ended) {
+				return ErrCanceled
+			}
+			return fmt.Errorf("the target failed: %w", err)
+		}
+		if timed {
+			e.Budget.perPoint.Store(int64(time.Since(began)) / int64(end-lo))
+		}
+		e.screen(logp[lo:end], g)
+		lo = end
+	}
+	return nil
 }
 
 // screen counts the points, and marks those that failed with NaN.
@@ -137,6 +183,7 @@ func (e *Evaluator) screen(logp []float64, grad simd.Matrix) {
 	}
 	for i, v := range logp {
 		switch {
+		case v-v == 0 && !suspect:
 		case math.IsInf(v, -1):
 			e.Budget.outside.Add(1)
 		case !dense.Finite(v) || suspect && dense.FirstNonFinite(dense.Row(grad, i)) >= 0:

@@ -19,7 +19,7 @@ func (e *Evaluator) NewAnchor(point []float64) (*Anchor, error) {
 	if err := e.Budget.Allow(1); err != nil {
 		return nil, err
 	}
-	logp, grad, err := e.at(e.Target, point)
+	logp, grad, err := e.at(e.shared, point)
 	if err != nil || !dense.Finite(logp) {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/parallel"
 )
 
 // Description is what the library knows about a target that it built. A target tells
@@ -17,7 +19,12 @@ type Description struct {
 	// ExactGradient means that the gradient comes from automatic differentiation alone,
 	// and ProperPrior that the prior has a finite integral.
 	ExactGradient, ProperPrior bool
-	// Of is the type of the target that those two hold for. A user's type that embeds
+	// LogConcave, unless it is nil, reports whether the log density is proved to be concave.
+	LogConcave func() bool
+	// SharedAmong, unless it is nil, returns a target with t's log density, bit for bit, in
+	// whose evaluation the pool's idle workers take part.
+	SharedAmong func(t Target, pool *parallel.Pool) Target
+	// Of is the type of the target that those four hold for. A user's type that embeds
 	// the target may have a density of its own.
 	Of reflect.Type
 }
@@ -41,6 +48,20 @@ func HasExactGradient(t Target) bool {
 func HasProperPrior(t Target) bool {
 	d := describe(t)
 	return d.ProperPrior && d.Of == reflect.TypeOf(t)
+}
+
+// IsLogConcave reports whether t's log density is proved to be concave, so that it has one mode.
+func IsLogConcave(t Target) bool {
+	d := describe(t)
+	return d.LogConcave != nil && d.Of == reflect.TypeOf(t) && d.LogConcave()
+}
+
+// SharedAmong returns t in a form that shares each evaluation among the pool's idle workers, or else t itself.
+func SharedAmong(t Target, pool *parallel.Pool) Target {
+	if d := describe(t); d.SharedAmong != nil && d.Of == reflect.TypeOf(t) {
+		return d.SharedAmong(t, pool)
+	}
+	return t
 }
 
 // Name names coordinate i for a message: by the user's name for it, if it has one.

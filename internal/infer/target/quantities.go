@@ -2,6 +2,7 @@ package target
 
 import (
 	"math"
+	"sync"
 
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -47,10 +48,13 @@ func (q Quantities) Name(j int) string {
 	return q.names[j]
 }
 
+var tileBuffers = sync.Pool{New: func() any { return new(dense.Buffer) }}
+
 // EachTile calls f with the values at consecutive rows of z, from the row first on. A
 // namer is never called from two goroutines, and each tile may overwrite the last.
 func (q Quantities) EachTile(z simd.Matrix, f func(first int, values simd.Matrix)) error {
-	var buffer dense.Buffer
+	buffer := tileBuffers.Get().(*dense.Buffer)
+	defer tileBuffers.Put(buffer)
 	const mostNumbers = 1 << 19
 	rows := min(max(mostNumbers/q.Len(), 8), 1024)
 	for first := 0; first < z.Rows; first += rows {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -12,8 +13,9 @@ type binder struct {
 	steps []func()
 	// loop is set while a loop's body is bound.
 	loop *runningLoop
-	// tape is the last step, if that is a tape.
-	tape *[][4]*float64
+	// tape holds what has been recorded. That from tapeFrom on is not yet in a step.
+	tape     [][4]*float64
+	tapeFrom int
 }
 
 // value is where an instruction's result lies.
@@ -22,7 +24,17 @@ type value struct {
 	data []float64
 }
 
-func (b *binder) do(step func()) { b.steps, b.tape = append(b.steps, step), nil }
+func (b *binder) do(step func()) {
+	b.endTape()
+	b.steps = append(b.steps, step)
+}
+
+// endTape makes a step of what has been recorded since the last.
+func (b *binder) endTape() {
+	if part, kernel, width := b.tape[b.tapeFrom:], b.table.Lanes.Tape, b.width; len(part) > 0 {
+		b.steps, b.tapeFrom = append(b.steps, func() { kernel(part, width) }), len(b.tape)
+	}
+}
 
 // taped reports whether n elements are few enough that a step on the tape for each
 // costs less than a kernel call.
@@ -33,14 +45,8 @@ func (b *binder) taped(n int) bool {
 
 // record puts dst = a·x + c on the tape. A value of one element is broadcast.
 func (b *binder) record(dst []float64, a, x, c []float64) {
-	if b.tape == nil {
-		tape, kernel, width := new([][4]*float64), b.table.Lanes.Tape, b.width
-		b.do(func() { kernel(*tape, width) })
-		b.tape = tape
-	}
-	for i := 0; i < len(dst); i += b.width {
-		at := func(v []float64) *float64 { return &v[min(i, len(v)-b.width)] }
-		*b.tape = append(*b.tape, [4]*float64{&dst[i], at(a), at(x), at(c)})
+	for i, w := 0, b.width; i < len(dst); i += w {
+		b.tape = append(b.tape, [4]*float64{&dst[i], &a[min(i, len(a)-w)], &x[min(i, len(x)-w)], &c[min(i, len(c)-w)]})
 	}
 }
 
@@ -86,6 +92,10 @@ func (b *binder) bind(p *plan, given func(*Node) []float64) []value {
 		return b.allocate(n * b.width)
 	})
 	values := make([]value, len(p.instructions))
+	var args []value
+	if b.steps = slices.Grow(b.steps, len(values)); b.loop == nil {
+		b.tape = slices.Grow(b.tape, len(values))
+	}
 	for i, in := range p.instructions {
 		x := in.node
 		var dst []float64
@@ -105,10 +115,15 @@ func (b *binder) bind(p *plan, given func(*Node) []float64) []value {
 					dst = b.elements(dst, in.offset, x.n)
 				}
 			}
-			b.emit(x, dst, each(in.args, func(arg int) value { return values[arg] }))
+			args = args[:0]
+			for _, arg := range in.args {
+				args = append(args, values[arg])
+			}
+			b.emit(x, dst, args)
 		}
 		values[i] = value{x, dst}
 	}
+	b.endTape()
 	return values
 }
 
@@ -173,20 +188,25 @@ func (b *binder) operand(v value, n int) []float64 {
 	return repeated
 }
 
+// emit adds the steps of x. The slice args is reused afterwards, so no step may keep it.
 func (b *binder) emit(x *Node, dst []float64, args []value) {
 	switch x.kind.class() {
 	case classElementwise:
 		if !b.taped(x.n) || !b.recordArithmetic(x, dst, args) {
-			b.emitElementwise(x, dst, each(args, func(v value) []float64 { return b.operand(v, x.n) }))
+			var operands [3][]float64
+			for i, v := range args {
+				operands[i] = b.operand(v, x.n)
+			}
+			b.emitElementwise(x, dst, operands[:len(args)])
 		}
 	case classStructure:
 		b.emitStructure(x, dst, args)
 	case classLinear:
 		b.emitLinear(x, dst, args[0].data, args[len(args)-1].data)
 	case classCustom:
-		b.emitCustom(x, dst, args)
+		b.emitCustom(x, dst, slices.Clone(args))
 	case classLoop:
-		b.emitLoop(x.attr.(*loop), dst, args)
+		b.emitLoop(x.attr.(*loop), dst, slices.Clone(args))
 	case classLoad:
 		b.emitLoad(x, dst)
 	case classSink:
@@ -199,14 +219,15 @@ func (b *binder) emit(x *Node, dst []float64, args []value) {
 }
 
 func (b *binder) emitElementwise(x *Node, dst []float64, operands [][]float64) {
-	size := new(int)
-	if *size = len(dst); b.loop != nil {
-		size = &b.loop.size
-	}
-	lanes := &b.table.Lanes
+	lanes, r := &b.table.Lanes, b.loop
 	first, last := operands[0], operands[len(operands)-1]
-	unary := func(kernel func(dst, a []float64)) { b.do(func() { kernel(dst[:*size], first[:*size]) }) }
-	binary := func(kernel func(dst, a, b []float64)) { b.do(func() { kernel(dst[:*size], first, last) }) }
+	unary := func(kernel func(dst, a []float64)) {
+		b.do(func() {
+			dst := r.current(dst)
+			kernel(dst, first[:len(dst)])
+		})
+	}
+	binary := func(kernel func(dst, a, b []float64)) { b.do(func() { kernel(r.current(dst), first, last) }) }
 	switch x.kind {
 	case opAdd:
 		binary(lanes.Add)
@@ -222,7 +243,7 @@ func (b *binder) emitElementwise(x *Node, dst []float64, operands [][]float64) {
 		binary(lanes.Less)
 	case opMulAdd:
 		kernel, second := lanes.MulAdd, operands[1]
-		b.do(func() { kernel(dst[:*size], first, second, last) })
+		b.do(func() { kernel(r.current(dst), first, second, last) })
 	case opSqrt:
 		unary(lanes.Sqrt)
 	case opExp:

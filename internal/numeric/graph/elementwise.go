@@ -7,7 +7,14 @@ import (
 	"github.com/boostvi/boostvi/internal/numeric/special"
 )
 
-func operate(k kind, args ...*Node) *Node { return elementwise(&Node{kind: k}, args...) }
+// operate returns an elementwise operation on one or two arguments, in one allocation.
+func operate(k kind, args ...*Node) *Node {
+	both := &struct {
+		Node
+		storage [2]*Node
+	}{Node: Node{kind: k}}
+	return elementwise(&both.Node, append(both.storage[:0], args...)...)
+}
 
 // elementwise completes the new node x with its arguments, or folds it.
 func elementwise(x *Node, args ...*Node) *Node {
@@ -157,7 +164,9 @@ func multiply(a, b *Node) *Node {
 		return operate(opMul, a, b)
 	}
 	if inner, rest := b.scaled(); inner != 1 && c*inner != 0 && !math.IsInf(c*inner, 0) {
-		c, a, b = c*inner, Const(c*inner), rest
+		if c, b = c*inner, rest; c != 1 {
+			a = number(c)
+		}
 	}
 	if c == 1 {
 		return b
@@ -170,17 +179,17 @@ func Scale(c float64, x *Node) *Node {
 	if c == 1 {
 		return x
 	}
-	return Mul(Const(c), x)
+	return Mul(number(c), x)
 }
 
 // Shift returns c + x.
-func Shift(c float64, x *Node) *Node { return Add(x, Const(c)) }
+func Shift(c float64, x *Node) *Node { return Add(x, number(c)) }
 
 // Neg returns -x.
-func Neg(x *Node) *Node { return Scale(-1, x) }
+func Neg(x *Node) *Node { return Mul(minusOne, x) }
 
 // Complement returns 1 - x.
-func Complement(x *Node) *Node { return Sub(Const(1), x) }
+func Complement(x *Node) *Node { return Sub(one, x) }
 
 // Square returns x².
 func Square(x *Node) *Node { return operate(opMul, x, x) }
@@ -204,7 +213,7 @@ func Div(a, b *Node) *Node {
 	return operate(opDiv, a, b)
 }
 
-func reciprocal(x *Node) *Node { return operate(opDiv, Const(1), x) }
+func reciprocal(x *Node) *Node { return operate(opDiv, one, x) }
 
 // Max returns the greater of a and b.
 func Max(a, b *Node) *Node { return operate(opMax, a, b) }
@@ -251,7 +260,7 @@ func LogAddExp(terms ...*Node) *Node {
 		top = Max(top, x)
 	}
 	top = Detach(top)
-	return Add(top, Log(Add(Const(0), each(terms, func(x *Node) *Node { return Exp(Sub(x, top)) })...)))
+	return Add(top, Log(Add(zero, each(terms, func(x *Node) *Node { return Exp(Sub(x, top)) })...)))
 }
 
 // Bernoulli returns y·log p + (1-y)·log(1-p), for p the logistic of logit and constant y.
@@ -272,7 +281,7 @@ func (x *Node) lowered(withGradient bool) *Node {
 	case opLogistic:
 		return reciprocal(Shift(1, Exp(Neg(a))))
 	case opSoftplus:
-		return Add(Max(a, Const(0)), log1pExp(Neg(Abs(a))))
+		return Add(Max(a, zero), log1pExp(Neg(Abs(a))))
 	case opLogAddExp:
 		top := Max(a, b)
 		return Add(top, log1pExp(Sub(Min(a, b), Max(top, Const(-math.MaxFloat64)))))
@@ -281,7 +290,7 @@ func (x *Node) lowered(withGradient bool) *Node {
 		if a.has(infinite) {
 			times = func(k, x *Node) *Node { return gate.apply(k, x) }
 		}
-		wrong := Add(Max(times(Neg(b), a), Const(0)), Max(times(Complement(b), a), Const(0)))
+		wrong := Add(Max(times(Neg(b), a), zero), Max(times(Complement(b), a), zero))
 		return Neg(Add(wrong, log1pExp(Neg(Abs(a)))))
 	case opApply:
 		if f := x.function(); f.expand != nil && (f.value == nil || x.n > 1) {

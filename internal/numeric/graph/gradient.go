@@ -134,6 +134,8 @@ func assemble(pieces []piece, n int) *Node {
 type differentiated struct {
 	alone, withPartials *Node
 	partials            []partial
+	// terms are what is summed over the rows, with weights that are not negative.
+	terms []product
 }
 
 // partial is a derivative by a node: c·scale·u.

@@ -70,79 +70,82 @@ func (l *loop) lanes() int {
 	return 2 * loopLanes
 }
 
-// runningLoop is a loop bound to a workspace, with its current tile.
+// runningLoop is a loop bound to memory of its own, with its current tile.
 type runningLoop struct {
 	*loop
-	tileRows      int
-	output        []float64
-	args          []value
-	before, after []func()
-	dataTiles     map[*Node]*simd.Matrix
+	width, tileRows      int
+	output               []float64
+	args                 []value
+	before, steps, after []func()
+	dataTiles            map[*Node]*simd.Matrix
 
 	// The tile is count rows from first, or else those in picked, and size values.
 	first, count, size int
 	picked             []int
 }
 
+// current returns the part of a buffer that the current tile fills. Outside a loop, r is nil and that is all of it.
+func (r *runningLoop) current(buffer []float64) []float64 {
+	if r == nil {
+		return buffer
+	}
+	return buffer[:r.size]
+}
+
 func (r *runningLoop) given(x *Node) []float64 { return r.args[r.inputs[x]].data }
 
-func (b *binder) emitLoop(l *loop, dst []float64, args []value) {
-	tileRows := tileValues / b.width
+// bind returns a runner of l, with an output of the given size, in w's memory.
+func (l *loop) bind(w *workspace, args []value, size int) *runningLoop {
+	tileRows := tileValues / w.width
 	if cols := l.widestData(); cols > 0 {
 		tileRows = max(min(tileRows, tileData/cols/shortestTile*shortestTile), shortestTile)
 	}
-	r := &runningLoop{loop: l, tileRows: min(tileRows, l.rows), output: dst, args: args, dataTiles: map[*Node]*simd.Matrix{}}
-	body := binder{workspace: b.workspace, loop: r}
-	body.bind(l.body, r.given)
-
-	w := b.workspace
-	tile := func(first, count int, picked []int) {
-		r.first, r.count, r.size, r.picked = first, count, count*w.width, picked
-		run(body.steps)
-	}
-	tiles := func() {
-		for first := 0; first < l.rows; first += r.tileRows {
-			tile(first, min(r.tileRows, l.rows-first), nil)
-		}
-	}
+	r := &runningLoop{loop: l, width: w.width, tileRows: min(tileRows, l.rows), output: w.allocate(size), args: args, dataTiles: map[*Node]*simd.Matrix{}}
 	if l.picks() {
-		picked := make([]int, 0, r.tileRows)
-		tiles = func() { l.pick(picked, w.rows, tile) }
+		r.picked = make([]int, 0, r.tileRows)
 	}
-	b.do(func() {
-		clear(dst)
-		run(r.before)
-		tiles()
-		run(r.after)
-		if l.sampled {
-			scale := float64(l.rows) / float64(len(w.rows))
-			for i := range dst {
-				dst[i] *= scale
-			}
+	body := binder{workspace: w, loop: r}
+	body.bind(l.body, r.given)
+	r.steps = body.steps
+	return r
+}
+
+// run returns the output of the rows from lo up to hi or, if the loop is sampled, of that part of the sample.
+func (r *runningLoop) run(lo, hi int, sample []int) []float64 {
+	clear(r.output)
+	run(r.before)
+	if r.picks() {
+		r.runPicked(lo, hi, sample)
+	} else {
+		for r.first = lo; r.first < hi; r.first += r.tileRows {
+			r.runTile(min(r.tileRows, hi-r.first))
 		}
-	})
+	}
+	run(r.after)
+	return r.output
+}
+
+func (r *runningLoop) runTile(count int) {
+	r.count, r.size = count, count*r.width
+	run(r.steps)
 }
 
 // picks reports whether l's tiles are lists of rows.
 func (l *loop) picks() bool { return l.sampled || l.weights != nil }
 
-// pick calls tile on the rows that count, as many at a time as picked has room for.
-func (l *loop) pick(picked, sample []int, tile func(first, count int, picked []int)) {
-	n := l.rows
-	if l.sampled {
-		n = len(sample)
-	}
-	for i := range n {
+// runPicked runs the rows that count, a tile at a time.
+func (r *runningLoop) runPicked(lo, hi int, sample []int) {
+	for i := lo; i < hi; i++ {
 		row := i
-		if l.sampled {
+		if r.sampled {
 			row = sample[i]
 		}
-		if l.weights == nil || l.weights[row] != 0 {
-			picked = append(picked, row)
+		if r.weights == nil || r.weights[row] != 0 {
+			r.picked = append(r.picked, row)
 		}
-		if len(picked) == cap(picked) || i == n-1 && len(picked) > 0 {
-			tile(0, len(picked), picked)
-			picked = picked[:0]
+		if len(r.picked) == r.tileRows || i == hi-1 && len(r.picked) > 0 {
+			r.runTile(len(r.picked))
+			r.picked = r.picked[:0]
 		}
 	}
 }

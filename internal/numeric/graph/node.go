@@ -36,6 +36,18 @@ func Input(offset, n int) *Node { return &Node{kind: opInput, n: n, offset: offs
 // Const returns a constant, which keeps values.
 func Const(values ...float64) *Node { return &Node{kind: opConst, n: len(values), values: values} }
 
+// number is Const for one value, in one allocation.
+func number(c float64) *Node {
+	both := &struct {
+		Node
+		storage [1]float64
+	}{Node{kind: opConst, n: 1}, [1]float64{c}}
+	both.values = both.storage[:]
+	return &both.Node
+}
+
+var zero, one, minusOne = number(0), number(1), number(-1)
+
 // ConstMatrix returns the constant of m's elements by rows, which keeps m's storage.
 func ConstMatrix(m simd.Matrix) *Node {
 	if m.Stride == m.Cols || m.Rows == 1 {

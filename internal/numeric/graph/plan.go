@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 	"slices"
+	"sync"
 )
 
 // plan is a graph put in order, with its values assigned to reusable buffers. It
@@ -30,9 +31,11 @@ type planOptions struct {
 }
 
 func newPlan(roots []*Node, options planOptions) *plan {
-	s := scheduler{planOptions: options, placed: map[*Node]int{}, same: map[signature]int{}}
+	s := schedulers.Get().(*scheduler)
+	s.planOptions = options
 	p := &plan{results: each(roots, s.place)}
-	p.instructions = s.instructions
+	p.instructions = slices.Clone(s.instructions)
+	s.release()
 	uses := p.countUses()
 	p.fuseMulAdd(uses)
 	p.assignBuffers(uses, options.tiled)
@@ -45,15 +48,44 @@ type scheduler struct {
 	instructions []instruction
 	placed       map[*Node]int
 	same         map[signature]int
+	// spareArgs is where the next instructions' arguments go.
+	spareArgs []int
+}
+
+// A small model's fit would spend more on growing a scheduler's maps than on running them.
+var schedulers = sync.Pool{New: func() any { return &scheduler{placed: map[*Node]int{}, same: map[signature]int{}} }}
+
+func (s *scheduler) release() {
+	const mostKept = 1024 // larger maps would take long to clear
+	if len(s.placed) <= mostKept {
+		clear(s.placed)
+		clear(s.same)
+		clear(s.instructions)
+		s.instructions = s.instructions[:0]
+		schedulers.Put(s)
+	}
+}
+
+func (s *scheduler) placeAll(args []*Node) []int {
+	if len(args) > len(s.spareArgs) {
+		s.spareArgs = make([]int, max(len(args), 256))
+	}
+	placed := s.spareArgs[:len(args):len(args)]
+	s.spareArgs = s.spareArgs[len(args):]
+	for i, arg := range args {
+		placed[i] = s.place(arg)
+	}
+	return placed
 }
 
 // signature identifies the value of a simple operation.
 type signature struct {
-	kind      kind
+	// It has no padding, so that it is hashed in one piece.
 	function  *function
-	args      [3]int
 	n, offset int
 	bits      uint64
+	args      [3]int32
+	kind      int32
 }
 
 func (s *scheduler) place(x *Node) int {
@@ -67,18 +99,21 @@ func (s *scheduler) place(x *Node) int {
 
 func (s *scheduler) placeNew(x *Node) int {
 	in := instruction{node: x, buffer: noBuffer}
-	key := signature{kind: x.kind, n: x.n, offset: x.offset}
-	number, simple := x.Number()
-	key.bits = math.Float64bits(number)
+	key := signature{kind: int32(x.kind), n: x.n, offset: x.offset}
+	c, simple := x.Number()
+	key.bits = math.Float64bits(c)
 	if !s.tiled || x.n > 1 {
 		if y := x.lowered(s.withGradient); y != nil {
 			return s.place(y)
 		}
-		in.args = each(x.args, s.place)
+		in.args = s.placeAll(x.args)
 		if x.kind.elementwise() || x.kind == opSlice || x.kind == opReduce {
-			simple, key.function, key.bits = true, x.function(), uint64(copy(key.args[:], in.args))
+			simple, key.function, key.bits = true, x.function(), uint64(len(in.args))
+			for i, arg := range in.args {
+				key.args[i] = int32(arg)
+			}
 			if x.kind == opAdd || x.kind == opMul || x.kind == opMax {
-				slices.Sort(key.args[:2])
+				key.args[0], key.args[1] = min(key.args[0], key.args[1]), max(key.args[0], key.args[1])
 			}
 		}
 	}

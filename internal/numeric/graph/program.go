@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -25,6 +26,8 @@ type Program struct {
 	dim  int
 	// The lanes that run at once are a power of two in this range, or one.
 	narrowest, widest int
+	// slight is set if the program's time goes to calls, however few the lanes.
+	slight bool
 
 	mutex sync.Mutex
 	idle  []*workspace
@@ -63,7 +66,17 @@ func newProgram(dim int, p *plan) *Program {
 			lanes = 1
 		}
 	}
-	return &Program{plan: p, dim: dim, narrowest: narrowest, widest: lanes}
+	return &Program{plan: p, dim: dim, narrowest: narrowest, widest: lanes, slight: lanes == mostLanes && p.isSlight()}
+}
+
+// isSlight reports whether the plan is vector arithmetic on a few elements at a time.
+func (p *plan) isSlight() bool {
+	const mostElements, mostInstructions = 4, 256
+	return len(p.instructions) <= mostInstructions && !slices.ContainsFunc(p.instructions, func(in instruction) bool {
+		class := in.node.kind.class()
+		return in.node.n > mostElements || class != classLeaf && class != classElementwise && class != classStructure ||
+			in.node.kind == opApply && in.node.function().kernel == nil
+	})
 }
 
 // gainFromLanes estimates what lanes save a draw, in units of the time to move one
@@ -98,10 +111,15 @@ func (p *plan) gainFromLanes() int {
 // Run sets row i of each of dst to the matching output at row i of z. Sampled sums
 // read the given rows of their data.
 func (p *Program) Run(table *simd.Table, z simd.Matrix, rows []int, dst ...simd.Matrix) {
+	p.RunShared(parallel.Serial, table, z, rows, dst...)
+}
+
+// RunShared is Run with the pool's idle workers sharing the rows of long sums. It gives the same bits.
+func (p *Program) RunShared(pool *parallel.Pool, table *simd.Table, z simd.Matrix, rows []int, dst ...simd.Matrix) {
 	for first := 0; first < z.Rows; {
-		w := p.acquire(table, p.widthFor(z.Rows-first))
-		w.rows = rows
-		for first < z.Rows && p.widthFor(z.Rows-first) == w.width {
+		w := p.acquire(table, p.widthFor(table, z.Rows-first))
+		w.rows, w.pool = rows, pool
+		for first < z.Rows && p.widthFor(table, z.Rows-first) == w.width {
 			count := min(w.width, z.Rows-first)
 			if p.dim > 0 {
 				w.transpose(w.lanesOf(w.input, count), rowRange(z, first, count))
@@ -112,7 +130,7 @@ func (p *Program) Run(table *simd.Table, z simd.Matrix, rows []int, dst ...simd.
 			}
 			first += count
 		}
-		w.rows = nil
+		w.rows, w.pool = nil, nil
 		p.mutex.Lock()
 		p.idle = append(p.idle, w)
 		p.mutex.Unlock()
@@ -121,7 +139,14 @@ func (p *Program) Run(table *simd.Table, z simd.Matrix, rows []int, dst ...simd.
 
 // widthFor returns the lanes for the next of the remaining draws. At most a quarter
 // go to waste, except that the narrowest width is quicker than four single draws.
-func (p *Program) widthFor(remaining int) int {
+func (p *Program) widthFor(table *simd.Table, remaining int) int {
+	if vectors := table.Lanes.Product != nil; p.slight && vectors {
+		// Binding the program to more widths would cost a small fit more than they save.
+		if 4*remaining >= 3*mostLanes {
+			return mostLanes
+		}
+		return simd.LaneBlock
+	}
 	for width := p.widest; width >= p.narrowest; width /= 2 {
 		if 4*remaining >= 3*width || width == p.narrowest && remaining >= 4 {
 			return width
@@ -156,6 +181,7 @@ type workspace struct {
 	table   *simd.Table
 	width   int
 	rows    []int
+	pool    *parallel.Pool
 	input   []float64
 	outputs [][]float64
 	steps   []func()

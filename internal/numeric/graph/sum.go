@@ -44,7 +44,15 @@ func SumRows(x *Node, n int, weights []float64, sampled bool) *Node {
 		case p.u.IsConst() && p.v == nil && !sampled:
 			total = Add(total, p.factor().times(sumConstant(p.u.Values(), weights)).node())
 		default:
-			varying = append(varying, p)
+			var squares *Node
+			if p.u == p.v && !sampled {
+				squares = condensedSquares(p.u, n, weights)
+			}
+			if squares != nil {
+				total = Add(total, p.factor().times(squares).node())
+			} else {
+				varying = append(varying, p)
+			}
 		}
 	}
 	if varying == nil {

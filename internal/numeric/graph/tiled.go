@@ -47,7 +47,7 @@ func newTiledSum(terms []product, n int, weights []float64, sampled bool) *Node 
 			b.derivatives = append(b.derivatives, share{p.scale, product{c: p.c}, sink, 1})
 		}
 	}
-	sum := &differentiated{alone: total(values, b.loop(false))}
+	sum := &differentiated{terms: terms, alone: total(values, b.loop(false))}
 	b.differentiate()
 	out := b.loop(true)
 	sum.withPartials = total(values, out)
