@@ -30,6 +30,8 @@ type Draws struct {
 	verdict vi.Verdict
 	// unstable names the quantities that the fit's own summary marks.
 	unstable []string
+	// replicates is that of a vi.Sample, as long as the rows keep their places.
+	replicates int
 }
 
 // Len returns the number of draws.
@@ -63,7 +65,7 @@ func (d *Draws) Expect(f func(values []float64) float64) (mean, mcse float64) {
 			results[i] = f(slices.Clip(d.Values.RawRowView(i)))
 		}
 	}
-	of := Draws{Names: []string{"f"}, Values: mat.NewDense(len(results), 1, results), Weights: d.Weights}
+	of := Draws{Names: []string{"f"}, Values: mat.NewDense(len(results), 1, results), Weights: d.Weights, replicates: d.replicates}
 	e := of.Summary(0.5).Estimates[0]
 	return e.Mean, e.MCSE
 }
@@ -168,7 +170,7 @@ func (d *Draws) take(rows []int, weights []float64) *Draws {
 
 // head returns a view of the first n rows, without weights. d must have points and log densities.
 func (d *Draws) head(n int) *Draws {
-	first := &Draws{Names: d.Names, Values: rowRange(d.Values, 0, n), LogP: d.LogP[:n:n], LogQ: d.LogQ[:n:n]}
+	first := &Draws{Names: d.Names, Values: rowRange(d.Values, 0, n), LogP: d.LogP[:n:n], LogQ: d.LogQ[:n:n], replicates: d.replicates}
 	if first.Points = first.Values; d.Points != d.Values {
 		first.Points = rowRange(d.Points, 0, n)
 	}

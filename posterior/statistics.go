@@ -3,6 +3,7 @@ package posterior
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -33,12 +34,13 @@ func (d *Draws) Summary(probabilities ...float64) *Summary {
 	// One pass over a block of columns takes their moments and histograms. Another
 	// gathers the few draws in the buckets that hold a quantile, and selects among them.
 	values := d.Values.RawMatrix()
-	columns := make([]column, min(tileColumns, values.Cols))
+	scratch := summaryScratches.Get().(*summaryScratch)
+	defer scratch.release()
+	columns, finder, t := scratch.columns[:min(tileColumns, values.Cols)], &scratch.finder, &scratch.tile
 	for k := range columns {
-		columns[k].buckets, columns[k].bucket = min(maxBuckets, max(16, values.Rows/8)), make([]uint16, values.Rows)
+		c := &columns[k]
+		c.buckets, c.bucket = min(maxBuckets, max(16, values.Rows/8)), slices.Grow(c.bucket[:0], values.Rows)[:values.Rows]
 	}
-	var finder quantileFinder
-	var t tile
 	for left := 0; left < values.Cols; left += tileColumns {
 		block := columns[:min(tileColumns, values.Cols-left)]
 		for k := range block {
@@ -47,7 +49,7 @@ func (d *Draws) Summary(probabilities ...float64) *Summary {
 		for first := 0; first < values.Rows; first += tileRows {
 			x := t.load(values, first, left, weights)
 			for k := range block {
-				block[k].add(x.Data[k*x.Stride:][:x.Cols], &t, first)
+				block[k].add(x.Data[k*x.Stride:][:x.Cols], t, first)
 			}
 		}
 		for k := range block {
@@ -56,12 +58,30 @@ func (d *Draws) Summary(probabilities ...float64) *Summary {
 				_, tail := moments.Classify(mat.Col(nil, left+k, d.Values), weights)
 				e.Unstable = tail.Unstable()
 			}
+			if d.replicates > 1 && e.SD > 0 {
+				scratch.replicates.setErrors(e, d.replicates, values.Data[left+k:], values.Stride, weights)
+			}
 			finder.find(e.Quantiles, s.Probabilities, &block[k], values.Data[left+k:], values.Stride, weights)
 		}
 	}
 	// Fewer draws, or the mixture's alone, can hide a tail that the fit saw.
 	s.markUnstable(d.unstable)
 	return s
+}
+
+// summaryScratch is the memory of one summary, which the next reuses.
+type summaryScratch struct {
+	columns    [tileColumns]column
+	finder     quantileFinder
+	tile       tile
+	replicates replicateSums
+}
+
+var summaryScratches = sync.Pool{New: func() any { return new(summaryScratch) }}
+
+func (s *summaryScratch) release() {
+	s.tile.weights = nil
+	summaryScratches.Put(s)
 }
 
 func (s *Summary) markUnstable(names []string) {

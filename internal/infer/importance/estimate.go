@@ -2,7 +2,6 @@ package importance
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -31,13 +30,7 @@ type Estimate struct {
 func (s *Sample) Estimate() Estimate {
 	n, ops := s.Len(), s.stepper.Target.Ops
 	est := Estimate{TargetWeights: make([]float64, n), OwnWeights: make([]float64, n)}
-	f := est.TargetWeights[:0]
-	for i, defensive := range s.Defensive {
-		if !defensive {
-			f = append(f, s.LogP[i]-s.LogQ[i])
-		}
-	}
-	est.ELBO = step.AverageOf(f)
+	est.ELBO = s.ownAverage(est.TargetWeights)
 	est.KHat = psis.Smooth(est.TargetWeights, s.LogRatio)
 	if est.ESS = psis.ESS(est.TargetWeights); est.ESS == 0 {
 		est.LogZ, est.LogZStdErr, est.KL = math.Inf(-1), math.Inf(1), math.Inf(1)
@@ -58,7 +51,10 @@ func (s *Sample) Estimate() Estimate {
 	est.LogZ = logRatio + math.Log(max(est.ELBO.Valid, 1/float64(n)))
 	norm, variance := math.Exp(-logOwn), 0.0
 	// Log Z comes from the raw ratios, so its error does too.
-	raw := slices.Clone(s.LogRatio)
+	scratch := workspaces.Get().(*workspace)
+	defer workspaces.Put(scratch)
+	raw := scratch.z.Vector(n)
+	copy(raw, s.LogRatio)
 	floats.AddConst(-logRatio-logOwn, raw)
 	ops.Exp(raw, raw)
 	for i, w := range raw {
@@ -69,4 +65,15 @@ func (s *Sample) Estimate() Estimate {
 	}
 	est.LogZStdErr = math.Sqrt(variance + (1-est.ELBO.Valid)/(est.ELBO.Valid*float64(est.ELBO.Independent)))
 	return est
+}
+
+// ownAverage sums up log p - log q at the mixture's own draws. It overwrites scratch.
+func (s *Sample) ownAverage(scratch []float64) step.Average {
+	f := scratch[:0]
+	for i, defensive := range s.Defensive {
+		if !defensive {
+			f = append(f, s.LogP[i]-s.LogQ[i])
+		}
+	}
+	return step.AverageOf(f)
 }

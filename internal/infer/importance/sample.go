@@ -39,13 +39,17 @@ type Sample struct {
 	stepper      *step.Stepper
 	source       target.Source
 	q, defensive *mixture.Mixture
+	// own is q, and widened the defensive proposal less any others, as components.
+	own, widened step.Mix
+	// even is the number of first draws that are spread evenly.
+	even int
 }
 
 // New returns an empty sample from m, whose defensive proposal takes in the probes
 // and the others too. A Mix with only its Density gets no defensive proposal. Its only errors are interruptions.
 func New(st *step.Stepper, m step.Mix, probes []TailProbe, others []Proposal) (*Sample, error) {
 	t := st.Target
-	s := &Sample{stepper: st, source: t, q: m.Density, Draws: simd.Matrix{Cols: t.Dim, Stride: t.Dim}}
+	s := &Sample{stepper: st, source: t, q: m.Density, own: m, Draws: simd.Matrix{Cols: t.Dim, Stride: t.Dim}}
 	var weights []float64
 	var widened []family.Component
 	add := func(c family.Component, mass float64) {
@@ -61,8 +65,10 @@ func New(st *step.Stepper, m step.Mix, probes []TailProbe, others []Proposal) (*
 		add(probe.component, probe.mass)
 	}
 	if widened != nil {
-		s.defensive = step.NewMix(t.Backend, weights, widened).Density
-		s.include(others)
+		s.widened = step.NewMix(t.Backend, weights, widened)
+		if s.defensive = s.widened.Density; len(others) > 0 {
+			s.include(others)
+		}
 	}
 	return s, t.Budget.Allow(0)
 }
@@ -81,7 +87,7 @@ func (s *Sample) include(others []Proposal) {
 		weights, densities = append(weights, other.Weight), append(densities, other.Density)
 	}
 	weights[0] = max(floats.Sum(weights)/2, 1)
-	if pooled, err := mixture.New(weights, densities...); err == nil && len(others) > 0 {
+	if pooled, err := mixture.New(weights, densities...); err == nil {
 		s.defensive = pooled.WithBackend(s.stepper.Target.Backend)
 	}
 }
@@ -90,7 +96,8 @@ func (s *Sample) include(others []Proposal) {
 // so that the defensive proposal still overlaps the mixture.
 func Widening(dim int) float64 { return 1 + 1.5/math.Sqrt(float64(dim)) }
 
-// Pilot returns a small sample from m, enough to steer a fit by.
+// Pilot returns a small sample from m, enough to steer a fit by. A quarter of it suffices
+// to show that m is well within the tolerance, so that no round will need steering.
 func Pilot(st *step.Stepper, m step.Mix) (*Sample, error) {
 	s, err := New(st, m, nil, nil)
 	if err != nil {
@@ -99,14 +106,38 @@ func Pilot(st *step.Stepper, m step.Mix) (*Sample, error) {
 	if s.source, err = st.PilotSource(m); err != nil {
 		return nil, err
 	}
-	return s, s.Grow(st.Target.Plan.PilotDraws)
+	const leastGlimpse = 256
+	n := st.Target.Plan.PilotDraws
+	perTask := s.drawsPerTask(n)
+	if n/4 >= leastGlimpse && len(m.Weights) == 1 {
+		if err := s.grow(n/4, perTask); err != nil || s.looksClose() {
+			return s, err
+		}
+	}
+	return s, s.grow(n, perTask)
+}
+
+// looksClose reports whether log p - log q hardly varies at the mixture's own draws, and no draw at all has a large weight.
+func (s *Sample) looksClose() bool {
+	own := s.ownAverage(make([]float64, s.Len()))
+	return s.stepper.Near(own) && slices.Max(s.LogRatio) < own.Mean+1
 }
 
 // Len returns the number of draws.
 func (s *Sample) Len() int { return len(s.LogP) }
 
 // Grow adds draws until there are about n. On an error it keeps those that it finished.
-func (s *Sample) Grow(n int) error {
+func (s *Sample) Grow(n int) error { return s.grow(n, s.drawsPerTask(n-s.Len())) }
+
+// drawsPerTask cuts few draws finer, so that the workers can share them.
+func (s *Sample) drawsPerTask(draws int) int {
+	if draws < 1024 {
+		return min(s.stepper.Target.Plan.DrawsPerTask, 64)
+	}
+	return s.stepper.Target.Plan.DrawsPerTask
+}
+
+func (s *Sample) grow(n, size int) error {
 	t, had := s.stepper.Target, s.Len()
 	if n -= n % defensiveEvery; n <= had {
 		return nil
@@ -118,9 +149,10 @@ func (s *Sample) Grow(n int) error {
 	s.Draws = dense.Of(keep, t.Dim, extended(s.Draws.Data, keep*t.Dim))
 	s.LogP, s.LogQ, s.LogRatio, s.Defensive = extended(s.LogP, n), extended(s.LogQ, n), extended(s.LogRatio, n), extended(s.Defensive, n)
 
-	size := t.Plan.DrawsPerTask
-	if n-had < 1024 {
-		size = min(size, 64)
+	if had == 0 && n == s.even {
+		s.drawEvenly()
+	} else if had == 0 {
+		s.even = 0
 	}
 	var bounds []int
 	for lo := had; lo < n; lo += size {
@@ -145,7 +177,11 @@ func (s *Sample) Grow(n int) error {
 
 func extended[T any](x []T, n int) []T { return slices.Grow(x, n-len(x))[:n] }
 
-type workspace struct{ z, parts dense.Buffer }
+type workspace struct {
+	z, parts dense.Buffer
+	rows     []int
+	source   rand.PCG
+}
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
@@ -160,12 +196,16 @@ func (s *Sample) fill(lo, hi int, seed uint64) error {
 	} else {
 		z = w.z.Matrix(n, t.Dim)
 	}
-	own, src := n, rand.NewPCG(seed, s.Salt)
+	own := n
 	if s.defensive != nil {
 		own -= n / defensiveEvery
-		s.defensive.Sample(dense.Wrap(dense.Rows(z, own, n)), src)
 	}
-	s.q.Sample(dense.Wrap(dense.Rows(z, 0, own)), src)
+	if lo >= s.even {
+		if w.source.Seed(seed, s.Salt); own < n {
+			s.defensive.Sample(dense.Wrap(dense.Rows(z, own, n)), &w.source)
+		}
+		s.q.Sample(dense.Wrap(dense.Rows(z, 0, own)), &w.source)
+	}
 	logp, logq, ratios := s.LogP[lo:hi], s.LogQ[lo:hi], s.LogRatio[lo:hi]
 	if err := s.source.Eval(logp, simd.Matrix{}, z); err != nil {
 		return err

@@ -3,6 +3,7 @@ package start
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
 	"github.com/boostvi/boostvi/internal/infer/step"
@@ -46,7 +47,7 @@ func optimise(p Problem, c family.Component, draws int) (optimum, error) {
 			state.gain = elbos[i].Mean - firstELBO
 			if p.Stepper.Exact(elbos[i]) {
 				state.elbo, state.converged = elbos[i], true
-				return state, nil
+				return centred(p, state)
 			}
 		}
 		before, now := state.elbo, step.Pooled(equal, elbos)
@@ -67,6 +68,23 @@ func optimise(p Problem, c family.Component, draws int) (optimum, error) {
 		}
 	}
 	return state, nil
+}
+
+// centred gives a nearly exact component a full Newton step, where that is cheap. Half steps
+// from a mode leave part of its distance from the mean, which costs the ELBO little and the means much.
+func centred(p Problem, o optimum) (optimum, error) {
+	const negligible = 2e-4
+	st := p.Stepper
+	if !st.Target.Plan.CentreExactly || !o.component.Family().Dense() || o.elbo.Variance < negligible {
+		return o, nil
+	}
+	// This step's noise stays in the mean, so fits of different data under one seed must not share it.
+	stream := st.Rand
+	st.Rand = rand.New(rand.NewPCG(stream.Uint64(), st.Target.Quantities().Fingerprint(o.component.Location())))
+	defer func() { st.Rand = stream }()
+	m, _, err := st.Refine(step.Single(st.Target.Backend, o.component), step.Stride{Rate: 0.8, Draws: 3})
+	o.component = m.Components[0]
+	return o, err
 }
 
 // rising reports whether every step gained, and all of them together by over a nat.

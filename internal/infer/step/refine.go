@@ -42,6 +42,10 @@ func (st *Stepper) Exact(s Average) bool {
 	return s.Variance/2 < max(st.exact, 1e-4) && s.Valid == 1
 }
 
+// Near reports whether an average of log p - log q shows the KL divergence to be under half
+// the tolerance, which is five times that of an exact fit.
+func (st *Stepper) Near(s Average) bool { return s.Variance/2 < 2.5*st.exact && s.Valid == 1 }
+
 // Polish averages away the noise that full-sized steps leave, with up to the given
 // number of ever smaller ones. On an error it returns the mixture so far.
 func (st *Stepper) Polish(m Mix, steps int) (Mix, error) {
