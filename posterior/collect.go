@@ -92,7 +92,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	// all stays unnamed if its values would be too many to hold.
 	var all *Draws
 	if sampleRows(s) > 0 {
-		all = &Draws{Values: s.Draws, Points: s.Draws, LogP: s.LogP, LogQ: s.LogQ, Weights: s.Weights}
+		all = &Draws{Values: s.Draws, Points: s.Draws, LogP: s.LogP, LogQ: s.LogQ, Weights: s.Weights, replicates: s.Replicates}
 	}
 	if all != nil && validWeights(all.Weights) {
 		if p.weighted = all; scale.namer != nil {

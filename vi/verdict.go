@@ -46,7 +46,7 @@ type Verdict struct {
 	Chains int
 }
 
-// Sample is a set of independent, importance-weighted draws on the target's own scale.
+// Sample is a set of importance-weighted draws on the target's own scale.
 // If [Verdict.Chains] is not 0, they are the chains' draws instead: row i is from chain i
 // modulo that number, and Unweighted is 0.
 type Sample struct {
@@ -64,6 +64,10 @@ type Sample struct {
 	// they hang on a far tail. It follows the names of a [Namer], or else the coordinates,
 	// and is nil if there are none.
 	Unstable []bool
+	// Replicates is 0 unless the draws are quasi-random, as they are for a near-normal target. Those
+	// are spread more evenly than independent draws, so that fewer give the same precision. Row i
+	// is then from independent set i modulo this number.
+	Replicates int
 	// All is nil unless the summaries need more draws than Draws may hold. It then yields
 	// all of them, a few at a time, with their weights. Each matrix may overwrite the last.
 	All iter.Seq2[*mat.Dense, []float64]

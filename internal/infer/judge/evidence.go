@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -31,7 +32,9 @@ type Evidence struct {
 	// mayCollapse is set if degenerate weights do not show the fit to be wrong.
 	mayCollapse bool
 	// capped is set if a setting or a budget kept the sample smaller than it needed to be.
-	capped    bool
+	capped bool
+	// even is set if the draws are spread evenly, so that the standard errors here are too high.
+	even      bool
 	kHat, ess float64
 	summary   summaryCheck
 	// coordinateShift is how far the weights move the coordinates' summaries. It is looked
@@ -57,6 +60,7 @@ type Sample struct {
 	LogP, LogQ []float64
 	Weights    []float64
 	Unstable   []bool
+	Replicates int
 	All        iter.Seq2[*mat.Dense, []float64]
 }
 
@@ -90,7 +94,7 @@ func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Ev
 		sample.Salt = q.Fingerprint(m.Heaviest().Location())
 	}
 	if draws == 0 {
-		size = t.Plan.FirstDraws
+		size = cmp.Or(sample.SpreadEvenly(), t.Plan.FirstDraws)
 	}
 	found := NoEvidence()
 	var estimate importance.Estimate
@@ -105,7 +109,13 @@ func Gather(s *step.Stepper, m step.Mix, draws int, scanned shoulders.Found) (Ev
 		}
 		estimate = sample.Estimate()
 		found = examine(q, sample, estimate, scanned)
+		if found.settledEvenly(t.Plan) {
+			break
+		}
 		wanted := found.drawsWanted(t.Plan)
+		if found.even {
+			wanted = t.Plan.FirstDraws
+		}
 		if found.capped = wanted > sample.Len() || sample.Len() < t.Plan.FirstDraws; err != nil || draws != 0 {
 			break
 		}
@@ -123,7 +133,7 @@ func examine(q target.Quantities, s *importance.Sample, est importance.Estimate,
 	v := Evidence{
 		ELBO: est.ELBO.Mean, ELBOStdErr: est.ELBO.StdErr(), LogZ: est.LogZ, LogZStdErr: est.LogZStdErr,
 		dim: t.Dim, draws: s.Len(), kept: s.Draws.Rows, mayCollapse: t.Plan.WeightsMayCollapse, kHat: est.KHat, ess: est.ESS,
-		scanned: scanned,
+		scanned: scanned, even: s.Even(),
 	}
 	perOwn := 1 / float64(est.ELBO.Independent)
 	for i, logp := range s.LogP {
@@ -216,7 +226,11 @@ func (v Evidence) drawsWanted(p plan.Plan) int {
 
 // ownFirst returns the sample's stored draws, the mixture's own first. It reorders the sample.
 func ownFirst(s *importance.Sample, weights []float64) *Sample {
-	n := s.Draws.Rows
+	n, replicates := s.Draws.Rows, 0
+	if s.Even() {
+		s.GroupEvenly(weights)
+		replicates = importance.Replicates
+	}
 	if n < s.Len() {
 		weights = weights[:n]
 		psis.Smooth(weights, s.LogRatio[:n])
@@ -239,5 +253,5 @@ func ownFirst(s *importance.Sample, weights []float64) *Sample {
 		}
 		own++
 	}
-	return &Sample{Draws: dense.Wrap(s.Draws), Unweighted: own, LogP: s.LogP[:n], LogQ: s.LogQ[:n], Weights: weights}
+	return &Sample{Draws: dense.Wrap(s.Draws), Unweighted: own, LogP: s.LogP[:n], LogQ: s.LogQ[:n], Weights: weights, Replicates: replicates}
 }

@@ -93,7 +93,7 @@ func Decide[G ~string](v Evidence, search Search) Verdict[G] {
 	const enoughToCorrect = 8000
 	out := Verdict[G]{
 		KHat: v.kHat, MomentKHat: v.summary.kHat, ESS: v.ess, Draws: v.draws,
-		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || !v.nearExact() || !v.needsNoWeights()),
+		WeightsReliable: v.reliable() && (v.kept >= enoughToCorrect || v.even || !v.nearExact() || !v.needsNoWeights()),
 	}
 	var grade Grade
 	if grade, out.Message = v.gradeByWeights(); v.chains != nil {
