@@ -15,6 +15,8 @@ const (
 	partFits = "fits"
 	// methodADVI is, on each posterior, whichever kind of ADVI has the smaller error.
 	methodADVI = "ADVI"
+	// leastSeeds is how many seeds every method gets, however slow. One run can miss the bar by luck.
+	leastSeeds = 3
 )
 
 type stanMethod struct{ name, arguments, quickArguments string }
@@ -89,7 +91,7 @@ func (c *config) fitStan(p *posteriordb.Problem, method stanMethod) error {
 	for _, m := range done {
 		spent += m.Seconds
 	}
-	for seed := len(done) + 1; seed <= c.seeds && (seed == 1 || spent < c.stanBudget); seed++ {
+	for seed := len(done) + 1; seed <= c.seeds && (seed <= leastSeeds || spent < c.stanBudget); seed++ {
 		run, err := program.run(method.arguments, seed)
 		if err != nil {
 			return err
