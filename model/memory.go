@@ -52,11 +52,11 @@ func (m *Model) Remember(fit *mixture.Mixture) (*Memory, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	expanded := make([]float64, len(logq))
-	expansion.LogDensity(expanded, nil, draws)
-	if misfit := cubic.Misfit(logp, expanded); misfit < memory.misfit {
-		floats.Sub(expanded, logq)
-		memory = &Memory{expansion: expansion, logMass: floats.LogSumExp(expanded) - math.Log(float64(len(logq))), misfit: misfit}
+	smooth := make([]float64, len(logq))
+	expansion.LogDensity(smooth, nil, draws)
+	if misfit := cubic.Misfit(logp, smooth); misfit < memory.misfit {
+		floats.Sub(smooth, logq)
+		memory = &Memory{expansion: expansion, logMass: floats.LogSumExp(smooth) - math.Log(float64(len(logq))), misfit: misfit}
 	}
 	return memory, nil
 }
@@ -77,9 +77,18 @@ func (b *Builder) Recall(earlier *Memory) {
 	case earlier.expansion.Dim() != b.dim:
 		b.fail("Recall", fmt.Errorf("the memory has %d dimensions, and the parameters so far have %d", earlier.expansion.Dim(), b.dim))
 	default:
-		logPrior := Expr{node: graph.Batch(earlier.expansion.LogDensity).Apply(graph.Concat(slices.Clone(b.inputs)...)), shape: scalar, owner: b}
-		b.terms, b.improper, b.addedTerms = []node{logPrior.Sub(earlier.logMass).node}, false, false
+		z := Expr{node: graph.Concat(slices.Clone(b.inputs)...), shape: vector(b.dim), owner: b}
+		b.terms, b.improper, b.addedTerms = []node{expanded(earlier.expansion, z).Sub(earlier.logMass).node}, false, false
 	}
+}
+
+func init() { cubic.Apply = func(e *cubic.Expansion, x any) any { return expanded(e, x) } }
+
+// expanded returns an expansion's value at the vector x.
+func expanded(e *cubic.Expansion, x any) Expr {
+	return derive("Recall", []any{x}, func(args []Expr) (node, shape, error) {
+		return graph.Batch(e.LogDensity).Apply(args[0].node), scalar, nil
+	})
 }
 
 const (

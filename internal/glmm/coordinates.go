@@ -22,6 +22,7 @@ type coordinates struct {
 	// RowSpace takes their place where the coefficients far outnumber the rows.
 	RowSpace *rowSpace          `json:"row_space,omitempty"`
 	Groups   []groupCoordinates `json:"groups,omitempty"`
+	Sparse   *sparseCoordinates `json:"sparse,omitempty"`
 
 	// repeated is what [Model.Repeated] returns. It is not saved.
 	repeated []string
@@ -61,6 +62,9 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 			return nil, nil, err
 		}
 	}
+	if c.Sparse, err = r.measureSparse(unit); err != nil {
+		return nil, nil, err
+	}
 	priors, err := r.choosePriors(c, level)
 	if err != nil {
 		return nil, nil, err
@@ -71,6 +75,9 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 			return nil, nil, err
 		}
 		ls.precision = 1 / (c.Noise * c.Noise)
+	}
+	if r.Sparse != nil {
+		ls.scaleSparse(priors)
 	}
 	if r.isWide() && ls.spanRows(priors) {
 		return c, priors, nil
@@ -85,7 +92,7 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 // suit reports whether coordinates that were read from a file have the sizes that the regression calls for.
 func (c *coordinates) suit(r *Regression) bool {
 	width := len(r.coefficientNames())
-	if !c.Columns.suits(len(r.Names)) || len(c.Shift) != width || len(c.Groups) != len(r.Groups) ||
+	if !c.Columns.suits(len(r.Names)) || len(c.Shift) != width || len(c.Groups) != len(r.Groups) || !c.Sparse.suit(r.Sparse) ||
 		c.DataShares != nil && (len(c.DataShares) != width || len(c.DataSlopes) != width || !r.Family.HasSigma()) ||
 		c.RowSpace != nil && (!c.RowSpace.suits(width) || !r.Family.HasSigma()) ||
 		!slices.Contains([]int{width, width * (width + 1) / 2, width * width}, len(c.Whitening)) {

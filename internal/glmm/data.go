@@ -40,6 +40,11 @@ type Regression struct {
 	Y, Trials, Offset, Weights []float64
 	Censored                   []bool
 
+	// Sparse, if not nil, has further columns.
+	Sparse *Sparse
+	// Earlier, if not nil, stands for further rows.
+	Earlier *Memory
+
 	// Priors holds priors by name. Coefficients and GroupSDs cover those of their kind that it does not name.
 	Priors                 map[string]prior.Prior
 	Coefficients, GroupSDs prior.Prior
@@ -54,6 +59,9 @@ type Group struct {
 	X                         *mat.Dense
 	Names                     []string
 	NoIntercept, Uncorrelated bool
+
+	// earlier has the labels of the remembered rows.
+	earlier []string
 }
 
 // Smooth is a set of columns whose coefficients are normal around zero, with one sd.
@@ -136,7 +144,7 @@ func (r *Regression) checkPredictors() (rows int, err error) {
 			return 0, &DataError{i, Trials, true, fmt.Sprintf("%g is not a count", v)}
 		}
 	}
-	return rows, nil
+	return rows, r.Sparse.check()
 }
 
 func (r *Regression) countRows() (int, error) {
@@ -148,6 +156,9 @@ func (r *Regression) countRows() (int, error) {
 	var parts []part
 	if columnsOf(r.X) > 0 {
 		parts = append(parts, part{"X", r.X.RawMatrix().Rows, true})
+	}
+	if r.Sparse != nil {
+		parts = append(parts, part{"the sparse matrix", r.Sparse.Rows, true})
 	}
 	for _, g := range r.Groups {
 		parts = append(parts, part{"the group " + g.Name, len(g.Labels), true})
@@ -173,7 +184,7 @@ func (r *Regression) checkForFitting() error {
 	switch {
 	case r.Family.Support == family.Successes && r.Trials == nil:
 		return errors.New("the binomial family needs the number of trials in each row")
-	case r.NoIntercept && len(r.Names)+len(r.Groups) == 0:
+	case r.NoIntercept && len(r.Names)+len(r.Groups) == 0 && r.Sparse == nil:
 		return errors.New("the model has no intercept, no columns and no groups")
 	}
 	var total float64

@@ -24,7 +24,7 @@ type statement struct {
 }
 
 // graph writes a statement as a model. A point holds each linear predictor's coefficients, the cut
-// points and the family's own parameters, and then for each group and smooth its scales and its effects.
+// points and the family's own parameters, then for each group and smooth its scales and its effects, and last any sparse columns' coefficients.
 type graph struct {
 	*statement
 	b       *model.Builder
@@ -99,7 +99,13 @@ func (s *statement) build(without omission) (*graph, *model.Model, error) {
 			terms[c] = append(terms[c], g.smoothPart(smooth))
 		}
 	}
+	if s.Sparse != nil {
+		terms[0] = append(terms[0], g.sparsePart())
+	}
 	reported := slices.Concat(g.coefficients, g.own, g.scales, g.smooths, g.effects)
+	if s.Earlier != nil {
+		g.b.AddLogDensity(s.Earlier.logLikelihood(s.Regression, model.Stack(reported...), s.names))
+	}
 	if without == coefficientPriors {
 		reported = append(g.subjects, model.Const(0))
 	}
@@ -291,6 +297,13 @@ func (g *graph) report(byDefault, reported model.Expr, priors []NamedPrior) {
 		subjects = model.Stack(byDefault, reported).Index(pick)
 	}
 	g.coefficients, g.subjects = append(g.coefficients, reported), append(g.subjects, subjects)
+	if g.without != coefficientPriors {
+		g.addPriors(subjects, priors)
+	}
+}
+
+// addPriors adds the priors, on the whole line, of a vector's elements.
+func (g *graph) addPriors(subjects model.Expr, priors []NamedPrior) {
 	for _, kind := range prior.OnLine {
 		var index []int
 		var shape, location, scale []float64
@@ -300,7 +313,7 @@ func (g *graph) report(byDefault, reported model.Expr, priors []NamedPrior) {
 				location, scale = append(location, p.Location), append(scale, p.Scale)
 			}
 		}
-		if index != nil && g.without != coefficientPriors {
+		if index != nil {
 			g.b.AddLogDensity(kind.Dist(shape, location, scale).LogProb(subjects.Index(index)))
 		}
 	}

@@ -197,7 +197,7 @@ func (ls *leastSquares) whiten(priors []NamedPrior) error {
 	if !isFinite(floats.Sum(ls.Shift) + floats.Sum(ls.Whitening) + ls.LogDet) {
 		return errors.New("the data or the priors are too extreme to work with; rescale the response and the columns")
 	}
-	if ls.Family.HasSigma() && len(ls.Regression.Groups)+len(ls.Smooths) == 0 && priors[ls.width].Prior.Kind != prior.Fixed {
+	if ls.Family.HasSigma() && len(ls.Regression.Groups)+len(ls.Smooths) == 0 && ls.Regression.Sparse == nil && priors[ls.width].Prior.Kind != prior.Fixed {
 		ls.followSigma(mat.DenseCopyOf(&inverse), directions, priors[:ls.width])
 	}
 	return nil

@@ -44,17 +44,23 @@ func New(r Regression) (*Model, error) {
 		return nil, err
 	}
 	s := &statement{Regression: &r}
-	for _, g := range r.Groups {
-		s.levels = append(s.levels, g.levels())
+	r.Groups = slices.Clone(r.Groups)
+	for k := range r.Groups {
+		if r.Earlier != nil && k < len(r.Earlier.Levels) {
+			r.Groups[k].earlier = r.Earlier.Levels[k]
+		}
+		s.levels = append(s.levels, r.Groups[k].levels())
 	}
 	var err error
 	if s.names, err = r.allNames(s.levels); err != nil {
 		return nil, err
 	}
-	if s.at, s.priors, err = r.newCoordinates(s.levels); err != nil {
-		return nil, err
+	var fresh *variant
+	if r.Earlier != nil {
+		fresh, err = s.recall()
+	} else if s.at, s.priors, err = r.newCoordinates(s.levels); err == nil {
+		fresh, err = s.variant()
 	}
-	fresh, err := s.variant()
 	if err != nil {
 		return nil, err
 	}

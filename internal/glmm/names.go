@@ -46,7 +46,7 @@ func (r *Regression) cutNames() (names []string) {
 
 // ownName returns the name of a family's parameter, in brackets if a column has taken it.
 func (r *Regression) ownName(p family.Parameter) string {
-	if slices.Contains(r.Names, p.Name) {
+	if slices.Contains(r.Names, p.Name) || slices.Contains(r.Sparse.names(), p.Name) {
 		return "(" + p.Name + ")"
 	}
 	return p.Name
@@ -95,15 +95,15 @@ func SmoothLabels(columns int) []string {
 	return labels
 }
 
-// levels is a grouping's labels in order of first appearance, with each row's position among them.
+// levels is a grouping's labels in order of first appearance, remembered rows first, with each row's position among them.
 type levels struct {
 	labels []string
 	index  []int
 }
 
 func (g *Group) levels() levels {
-	seen := make(map[string]int)
-	l := levels{index: make([]int, len(g.Labels))}
+	seen := placesOf(g.earlier)
+	l := levels{slices.Clone(g.earlier), make([]int, len(g.Labels))}
 	for i, label := range g.Labels {
 		level, ok := seen[label]
 		if !ok {
@@ -116,23 +116,14 @@ func (g *Group) levels() levels {
 }
 
 // sharedNames lists every parameter but the groups' effects: the coefficients, the cut points, the
-// family's own parameters, the sds and correlations, and the smooths' coefficients.
+// family's own parameters, the sds and correlations, and the coefficients of the smooths and the sparse columns.
 func (r *Regression) sharedNames() []string {
-	var coefficients, scales, smooths []string
+	var coefficients, smooths []string
 	for _, prefix := range r.Prefixes() {
 		for _, name := range r.coefficientNames() {
 			coefficients = append(coefficients, prefix+name)
 		}
-		for _, g := range r.Groups {
-			for _, stem := range g.Effects() {
-				scales = append(scales, prefix+sdName(stem))
-			}
-			for _, name := range g.correlationNames() {
-				scales = append(scales, prefix+name)
-			}
-		}
 		for _, s := range r.Smooths {
-			scales = append(scales, prefix+sdName(s.Name))
 			for _, label := range s.labels() {
 				smooths = append(smooths, prefix+LevelName(s.Name, label))
 			}
@@ -142,12 +133,30 @@ func (r *Regression) sharedNames() []string {
 	for _, p := range r.Family.Own {
 		names = append(names, r.ownName(p))
 	}
-	return slices.Concat(names, scales, smooths)
+	return slices.Concat(names, r.scaleNames(), smooths, r.Sparse.names())
+}
+
+// scaleNames lists the sds and correlations of the groups and the smooths.
+func (r *Regression) scaleNames() (names []string) {
+	for _, prefix := range r.Prefixes() {
+		for _, g := range r.Groups {
+			for _, stem := range g.Effects() {
+				names = append(names, prefix+sdName(stem))
+			}
+			for _, name := range g.correlationNames() {
+				names = append(names, prefix+name)
+			}
+		}
+		for _, s := range r.Smooths {
+			names = append(names, prefix+sdName(s.Name))
+		}
+	}
+	return names
 }
 
 // allNames lists the parameters in the order in which they are reported, given each group's levels.
 func (r *Regression) allNames(groups []levels) ([]string, error) {
-	count := len(r.Names)
+	count := len(r.Names) + len(r.Sparse.names())
 	for k, g := range r.Groups {
 		count += len(g.Effects()) * len(groups[k].labels)
 	}

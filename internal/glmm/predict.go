@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
-	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/numeric/order"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -66,30 +65,16 @@ func (p *Predictor) Summaries(level float64, workers int) ([]Prediction, error) 
 // summarise fills in the predictions of row i, and reports whether their medians are finite.
 func (p *Predictor) summarise(dst []Prediction, i int, level float64, noise *family.Noise, values [][]float64, scratch []float64) bool {
 	wild := p.invert(values, i)
-	support := p.Family.Support
-	zeroOrOne := support.HasClasses() || support == family.Binary || support == family.Successes && p.trials(i) <= 1
-	var lower, upper float64
-	if !zeroOrOne {
-		noise.Observe(scratch, values, p.trials(i))
-		for s, v := range scratch {
-			if v != v { // an overflow met a zero
-				scratch[s] = 0
-			}
-		}
-		lower, _, upper = centralInterval(scratch, level)
-	}
+	lower, upper, zeroOrOne := p.observed(noise, values, scratch, p.trials(i), level)
 	p.expect(values, i)
 	for k, draws := range values {
 		if dst[k] = p.Describe(draws, scratch, level); !isFinite(dst[k].Median) {
 			return false
 		}
+		if zeroOrOne {
+			lower, upper = binaryInterval(dst[k].Mean, level)
+		}
 		dst[k].PredictiveLower, dst[k].PredictiveUpper = lower, upper
-		if zeroOrOne && dst[k].Mean > (1+level)/2 {
-			dst[k].PredictiveLower = 1
-		}
-		if zeroOrOne && dst[k].Mean > (1-level)/2 {
-			dst[k].PredictiveUpper = 1
-		}
 		dst[k].Unstable = dst[k].Unstable || wild
 	}
 	return true
@@ -102,16 +87,7 @@ func (r *Regression) Describe(draws, scratch []float64, level float64) Predictio
 	if math.IsNaN(p.Mean) && slices.ContainsFunc(draws, math.IsNaN) {
 		return Prediction{Median: p.Mean}
 	}
-	for s, v := range draws {
-		scratch[s] = (v - p.Mean) * (v - p.Mean)
-	}
-	variance := simd.Automatic.Sum(scratch) / n
-	kurtosis := simd.Automatic.Dot(scratch, scratch) / n / (variance * variance)
-	if p.SD = math.Sqrt(variance); math.IsNaN(p.SD) {
-		p.SD = math.Inf(1)
-	}
-	unbounded := r.Link == family.Log || r.Link == family.Identity // a probability has all its moments, however skewed it is
-	p.Unstable = unbounded && variance != 0 && !(moments.Estimate{Kurtosis: kurtosis}).IsLight() && isUnstable(draws)
+	p.SD, p.Unstable = r.spread(draws, scratch, p.Mean)
 	p.Lower, p.Median, p.Upper = centralInterval(draws, level)
 	return p
 }

@@ -3,7 +3,6 @@ package glmm
 import (
 	"fmt"
 	"hash/fnv"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -198,23 +197,13 @@ func (p *Predictor) addNewLevel(eta []float64, g *Group, prefix, label string, x
 		correlations = append(correlations, p.draws[prefix+name])
 	}
 	rng := p.source(prefix, g.Effects()[0], label)
-	lower, loadings, spread := mat.NewDense(len(x), len(x), nil), make([]float64, len(x)), make([]float64, len(eta))
+	served := servedGroup{factor: covarianceFactor(sds, correlations)}
 	for s := range eta {
-		clear(loadings)
-		for j := range x {
-			row := lower.RawRowView(j)[:j+1]
-			for m := 0; m < j && correlations != nil; m++ {
-				row[m] = (correlations[j*(j-1)/2+m][s] - floats.Dot(row[:m], lower.RawRowView(m)[:m])) / lower.At(m, m)
-			}
-			row[j] = math.Sqrt(max(1-floats.Dot(row[:j], row[:j]), 1e-16))
-			floats.AddScaled(loadings[:j+1], x[j]*sds[j][s], row)
+		for m := range x {
+			eta[s] += served.loading(x, m, s) * rng.NormFloat64()
 		}
-		for _, loading := range loadings {
-			eta[s] += loading * rng.NormFloat64()
-		}
-		spread[s] = math.Exp(floats.Dot(loadings, loadings)) // the root mean square of exp(xᵀu)
 	}
-	return p.Link == family.Log && isUnstable(spread)
+	return p.Link == family.Log && served.isWild(x, make([]float64, len(eta)))
 }
 
 func isUnstable(draws []float64) bool {
@@ -231,29 +220,14 @@ func (p *Predictor) invert(values [][]float64, i int) (wild bool) {
 	case family.OrderedClasses:
 		p.linear(values[last], i, 0, "")
 		for k, name := range p.cutNames() {
-			p.Link.Invert(floats.SubTo(values[k], p.draws[name], values[last]))
+			floats.SubTo(values[k], p.draws[name], values[last])
 		}
-		for s := range values[last] {
-			values[last][s] = 1
-		}
-		for k := last; k > 0; k-- {
-			floats.Sub(values[k], values[k-1])
-		}
+		p.orderedProbabilities(values)
 	case family.Classes:
-		clear(values[0])
 		for c, prefix := range p.Prefixes() {
 			p.linear(values[c+1], i, c, prefix)
 		}
-		logits := make([]float64, len(values))
-		for s := range values[0] {
-			for k := range values {
-				logits[k] = values[k][s]
-			}
-			total := floats.LogSumExp(logits)
-			for k, logit := range logits {
-				values[k][s] = math.Exp(logit - total)
-			}
-		}
+		softmax(values, make([]float64, p.Draws))
 	default:
 		wild = p.linear(values[0], i, 0, "")
 		p.Link.Invert(values[0])

@@ -178,6 +178,9 @@ func (r *Regression) choosePriors(c *coordinates, level float64) ([]NamedPrior, 
 				NamedPrior{Prior: prior.New(prior.StudentT, 3, 0, prior.Rounded(priorWidth*c.Unit, 3)), Note: "above zero"})
 		}
 	}
+	for j, name := range r.Sparse.names() {
+		l.add("", name, prior.Real, r.Coefficients, NamedPrior{Prior: prior.New(prior.Normal, 0, c.Sparse.Widths[j])})
+	}
 	if r.GroupSDs.Kind != prior.Default && len(r.Groups) == 0 {
 		return nil, PriorError{errors.New("there is a prior for the groups' sds, but the model has no groups")}
 	}

@@ -2,6 +2,7 @@ package glmm
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -189,7 +190,12 @@ func variance(x []float64) float64 {
 
 // Predict describes the expected outcome, and a new observation.
 func (s *Server) Predict(p *Point) (Prediction, error) {
+	const fewest = 32
 	at := s.all.whole()
+	if at.count < fewest {
+		return Prediction{}, fmt.Errorf("an interval needs %d draws, and the fit has %d; a wide fit keeps few when it is saved, "+
+			"so make its compact form before that", fewest, at.count)
+	}
 	unstable := s.linear(p, at, nil)
 	s.invert(p, at)
 	spare := p.spare[:at.count]

@@ -15,9 +15,13 @@ func (r *Regression) OnValues(names []string) (*model.Model, error) {
 	if err := r.checkForFitting(); err != nil {
 		return nil, err
 	}
-	places := placesOf(names)
 	b := model.New()
-	values := b.Vector("_values", len(names), model.Flat())
+	return r.observeValues(b, b.Vector("_values", len(names), model.Flat()), names)
+}
+
+// observeValues states the likelihood at the named values, and builds the model.
+func (r *Regression) observeValues(b *model.Builder, values model.Expr, names []string) (*model.Model, error) {
+	places := placesOf(names)
 	var absent error
 	pick := func(prefix string, names ...string) model.Expr {
 		index := make([]int, len(names))
@@ -57,6 +61,9 @@ func (r *Regression) OnValues(names []string) (*model.Model, error) {
 		for _, s := range r.Smooths {
 			terms[c] = append(terms[c], model.MatMul(s.X, effects(prefix, s.Name, s.labels())))
 		}
+	}
+	if r.Sparse != nil {
+		terms[0] = append(terms[0], model.MatMul(r.Sparse.matrix(), pick("", r.Sparse.Names...)))
 	}
 	in := family.Inputs{Link: r.Link, Trials: r.Trials}
 	if cuts := r.cutNames(); cuts != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -31,6 +32,21 @@ type Data struct {
 	Weights []float64
 	// Groups lists the groupings that get an intercept for each label.
 	Groups []Group
+	// Sparse, if not nil, has further columns that are mostly zero.
+	Sparse *Sparse
+}
+
+// Sparse is a matrix with Values[k] at row I[k] and column J[k], counting from 0, and zeros elsewhere. The entries may be in any
+// order, and those at one place add up. Nil Values are ones. A fit's time and memory grow with the entries.
+//
+// Its columns are not centred. Their default priors are normal, and together give a row's linear predictor the sd that one
+// column of X does. So each is narrower the more entries a row has.
+type Sparse struct {
+	Rows, Cols int
+	I, J       []int
+	Values     []float64
+	// Names names the columns. Nil means s1, s2 and so on.
+	Names []string
 }
 
 // Group is a grouping of the rows. The intercept of a label is named
@@ -57,13 +73,14 @@ func (e *DataError) Error() string {
 
 // exported returns an error of package glmm as this package's. Nil stays nil.
 func exported(err error) error {
+	if err == nil {
+		return nil
+	}
 	var bad *glmm.DataError
 	if errors.As(err, &bad) {
 		return &DataError{bad.Row, bad.Column, bad.Reason}
-	} else if err != nil {
-		return fmt.Errorf("glm: %w", err)
 	}
-	return nil
+	return fmt.Errorf("glm: %w", err)
 }
 
 // regression returns the rows as a regression of a known family.
@@ -74,6 +91,12 @@ func (d *Data) regression(f Family) glmm.Regression {
 	r.Link = r.Family.Links[0]
 	for j := 0; d.Names == nil && d.X != nil && j < d.X.RawMatrix().Cols; j++ {
 		r.Names = append(r.Names, fmt.Sprint("x", j+1))
+	}
+	if s := d.Sparse; s != nil {
+		r.Sparse = &glmm.Sparse{Rows: s.Rows, Cols: s.Cols, I: s.I, J: s.J, Values: s.Values, Names: slices.Clone(s.Names)}
+		for j := 0; s.Names == nil && j < min(s.Cols, glmm.MaxParameters+1); j++ {
+			r.Sparse.Names = append(r.Sparse.Names, "s"+strconv.Itoa(j+1))
+		}
 	}
 	for _, g := range d.Groups {
 		r.Groups = append(r.Groups, glmm.Group{Name: g.Name, Labels: g.Labels})

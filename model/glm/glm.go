@@ -3,7 +3,7 @@
 //
 // Columns may be on any scale. The default priors are weak in the data's own
 // units, and the parameters are reported in those units: [Intercept], the columns
-// by name, the family's own parameters, each group's sd, and then each group's
+// by name, the family's own parameters, each group's sd, any sparse columns, and then each group's
 // intercepts in order of first appearance. If a column is called sigma, nu or
 // dispersion, the family's parameter of that name is written in round brackets.
 //
@@ -35,6 +35,9 @@ type Options struct {
 	// Priors holds priors by parameter name. One given for [Intercept] applies
 	// where all columns are zero; the default applies at their means.
 	Priors map[string]Prior
+	// Earlier, if not nil, has the fit take in the rows that it remembers. The family, the columns and
+	// the groups must be the same, and the default priors are those of the first batch.
+	Earlier *Memory
 }
 
 // Model is a regression as a [vi.Target]. Its points are working coordinates, a
@@ -70,6 +73,9 @@ func New(family Family, data Data, options *Options) (*Model, error) {
 	r.NoIntercept, r.Coefficients, r.Priors = options.NoIntercept, options.Coefficients.inner, map[string]prior.Prior{}
 	for name, p := range options.Priors {
 		r.Priors[name] = p.inner
+	}
+	if options.Earlier != nil {
+		r.Earlier = cmp.Or(options.Earlier.inner, new(glmm.Memory))
 	}
 	inner, err := glmm.New(r)
 	if err != nil {

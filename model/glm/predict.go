@@ -56,6 +56,9 @@ func Predict(p *posterior.Posterior, family Family, rows Data, options *PredictO
 	case link != "" && link != string(r.Link):
 		return nil, fmt.Errorf("glm: the fit has the %s link, so only package regress can predict from it", link)
 	}
+	if r.Sparse != nil {
+		return predictSparse(p, r, *cmp.Or(options, new(PredictOptions)))
+	}
 	return predict(p.Draws(), r, *cmp.Or(options, new(PredictOptions)))
 }
 

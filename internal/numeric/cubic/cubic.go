@@ -43,6 +43,9 @@ type Expansion struct {
 	scratch                     sync.Pool
 }
 
+// Apply returns the expansion at x as a model.Expr, given x as one. Package model sets it.
+var Apply func(e *Expansion, x any) any
+
 func pairs(n int) int   { return n * (n + 1) / 2 }
 func triples(n int) int { return n * (n + 1) * (n + 2) / 6 }
 

@@ -60,7 +60,7 @@ func (l *loop) lanes() int {
 	for _, in := range l.body.instructions {
 		if in.node.kind == opRowMatMul {
 			if s := in.node.source().attr.(dataProduct).sparse; s != nil && s.scattered {
-				return 1
+				return scatteredLanes
 			}
 		}
 	}

@@ -17,6 +17,9 @@ type Sparse struct {
 	scattered bool
 }
 
+// scatteredLanes is the width at which a scattered matrix runs best: each miss of the cache then serves four draws.
+const scatteredLanes = 4
+
 // NewSparse returns the matrix with values[k] at (i[k], j[k]). Values at one place add up.
 func NewSparse(rows, cols int, i, j []int, values []float64) *Sparse {
 	order, starts := countingSort(i, rows)
@@ -94,6 +97,8 @@ func (b *binder) multiplySparse(back bool, dst []float64, s *Sparse, src []float
 	})
 }
 
+func fourAt(lanes []float64, i int) *[4]float64 { return (*[4]float64)(lanes[4*i : 4*i+4]) }
+
 // sparseEntries returns a function that multiplies in some entries of s as those of row i,
 // and one that finishes the work. With lanes, the entries queue up for a tile's worth of
 // gathering, scaling and scattering.
@@ -113,6 +118,24 @@ func (b *binder) sparseEntries(back bool, dst []float64, s *Sparse, src []float6
 				sum += values[k] * src[column]
 			}
 			dst[i] = sum
+		}, func() {}
+	case b.width == scatteredLanes && back:
+		return func(i, from, to int) {
+			values, a := s.values[from:to], *fourAt(src, i)
+			for k, column := range s.columns[from:to] {
+				value, sum := values[k], fourAt(dst, int(column))
+				sum[0], sum[1], sum[2], sum[3] = sum[0]+value*a[0], sum[1]+value*a[1], sum[2]+value*a[2], sum[3]+value*a[3]
+			}
+		}, func() {}
+	case b.width == scatteredLanes:
+		return func(i, from, to int) {
+			var a, b, c, d float64
+			values := s.values[from:to]
+			for k, column := range s.columns[from:to] {
+				value, x := values[k], fourAt(src, int(column))
+				a, b, c, d = a+value*x[0], b+value*x[1], c+value*x[2], d+value*x[3]
+			}
+			*fourAt(dst, i) = [4]float64{a, b, c, d}
 		}, func() {}
 	}
 	lanes, width, room := &b.table.Lanes, b.width, tileValues/b.width
