@@ -64,7 +64,9 @@ func (n nights) chain(seed uint64) (last, all *Fit, memory *Memory, worst float6
 	summary := last.Summary()
 	for _, want := range all.Summary().Estimates {
 		got, _ := summary.Lookup(want.Name)
-		worst = max(worst, math.Abs(got.Mean-want.Mean)/want.SD, math.Abs(math.Log(got.SD/want.SD)))
+		if got.Mean != want.Mean { // a fixed parameter has no sd
+			worst = max(worst, math.Abs(got.Mean-want.Mean)/want.SD, math.Abs(math.Log(got.SD/want.SD)))
+		}
 	}
 	return last, all, memory, worst
 }

@@ -23,8 +23,8 @@ import (
 // Memory stands for the rows that have been fitted so far, by an expansion of their log likelihood. The priors stay
 // exact, and with them the groups' funnels, so a new level just joins its group. docs/format.md describes its JSON form.
 //
-// The expansion is in features of the parameters: coefficients and effects as they are, the log of a positive
-// parameter and the logit of a probability. Where there is a sigma, the features are 1/sigma and
+// The expansion is in features of the parameters: coefficients and effects as they are, and the family's own
+// on the scales of [scaleOf]. Where there is a sigma, the features are 1/sigma and
 // (coefficient − origin)/sigma instead. In those a normal likelihood is exactly quadratic, but for Exact·log sigma.
 type Memory struct {
 	Link family.Link `json:"link"`
@@ -53,6 +53,25 @@ func (m *Memory) ownParameters(r *Regression) []family.Parameter {
 	return slices.DeleteFunc(slices.Clone(r.Family.Own), func(p family.Parameter) bool { return !slices.Contains(m.Own, r.ownName(p)) })
 }
 
+func reciprocal(x model.Expr) model.Expr { return model.Const(1).Div(x) }
+
+// scale takes a parameter to its feature, and back.
+type scale struct{ feature, value func(model.Expr) model.Expr }
+
+// scaleOf returns the scale on which a parameter's log likelihood is nearest to a parabola. Where a simpler family is
+// the limit, as the Poisson is of a large dispersion, the likelihood levels off, so that limit must lie at a finite point.
+func scaleOf(p family.Parameter) scale {
+	switch p.Name {
+	case "dispersion", "nu":
+		return scale{func(x model.Expr) model.Expr { return reciprocal(x).Log1p() }, func(f model.Expr) model.Expr { return reciprocal(f.Expm1()) }}
+	case "zi":
+		return scale{func(x model.Expr) model.Expr { return x.Neg().Log1p() }, func(f model.Expr) model.Expr { return f.Expm1().Neg() }}
+	case "hu":
+		return scale{func(x model.Expr) model.Expr { return x.Log().Sub(x.Neg().Log1p()) }, model.Expr.Logistic}
+	}
+	return scale{model.Expr.Log, model.Expr.Exp}
+}
+
 // features returns those of some named values, with the part of the log likelihood that is not expanded.
 func (m *Memory) features(r *Regression, values model.Expr, names []string) (features, unexpanded model.Expr) {
 	places := placesOf(names)
@@ -62,13 +81,10 @@ func (m *Memory) features(r *Regression, values model.Expr, names []string) (fea
 	}
 	parts, unexpanded := []model.Expr{values.Index(index)}, model.Const(0)
 	for k, p := range m.ownParameters(r) {
-		switch x := values.At(places[r.ownName(p)]); {
-		case k == 0 && m.Origin != nil:
-			parts, unexpanded = []model.Expr{parts[0].Sub(m.Origin).Div(x), model.Const(1).Div(x)}, x.Log().Mul(-m.Exact)
-		case p.Domain == prior.Probability:
-			parts = append(parts, x.Log().Sub(x.Neg().Log1p()))
-		default:
-			parts = append(parts, x.Log())
+		if x := values.At(places[r.ownName(p)]); k == 0 && m.Origin != nil {
+			parts, unexpanded = []model.Expr{parts[0].Sub(m.Origin).Div(x), reciprocal(x)}, x.Log().Mul(-m.Exact)
+		} else {
+			parts = append(parts, scaleOf(p).feature(x))
 		}
 	}
 	return model.Stack(parts...), unexpanded
@@ -78,13 +94,10 @@ func (m *Memory) features(r *Regression, values model.Expr, names []string) (fea
 func (m *Memory) values(r *Regression, features model.Expr) model.Expr {
 	parts := []model.Expr{features.Slice(0, len(m.Locations))}
 	for k, p := range m.ownParameters(r) {
-		switch x := features.At(len(m.Locations) + k); {
-		case k == 0 && m.Origin != nil:
-			parts = []model.Expr{parts[0].Div(x).Add(m.Origin), model.Const(1).Div(x)}
-		case p.Domain == prior.Probability:
-			parts = append(parts, x.Logistic())
-		default:
-			parts = append(parts, x.Exp())
+		if x := features.At(len(m.Locations) + k); k == 0 && m.Origin != nil {
+			parts = []model.Expr{parts[0].Div(x).Add(m.Origin), reciprocal(x)}
+		} else {
+			parts = append(parts, scaleOf(p).value(x))
 		}
 	}
 	return model.Stack(parts...)

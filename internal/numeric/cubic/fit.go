@@ -22,7 +22,7 @@ var ErrRough = errors.New("the density is not smooth and finite around the poste
 func Draws(dim int) int { return max(1024, min(16*dim, 4096)) }
 
 // Fit returns the expansion of a function over the region that the draws cover, and the function's values at them.
-// The derivatives are differences over one sd. The slope and the curvature are then corrected, so that
+// The derivatives are differences over one sd, or less if that leaves the function's domain. The slope and the curvature are then corrected, so that
 // what is left of the gradient has no mean and no trend over the draws.
 func Fit(f Function, draws *mat.Dense) (e *Expansion, values []float64, err error) {
 	count, n := draws.Dims()
@@ -37,10 +37,15 @@ func Fit(f Function, draws *mat.Dense) (e *Expansion, values []float64, err erro
 	var inverse mat.TriDense
 	_ = inverse.InverseTri(mat.NewTriDense(n, mat.Lower, s.lower.RawMatrix().Data)) // poor conditioning is expected
 	terms := Terms{Centre: s.centre, Whitening: pack(&inverse)}
-	s.differentiate(&terms)
+	for step := 1.0; step > 1e-3 && (step == 1 || s.outside); step /= 4 {
+		s.outside = false
+		s.differentiate(&terms, step)
+	}
 	values, gradients := s.at(u)
 	if s.err != nil {
 		return nil, nil, s.err
+	} else if s.outside {
+		return nil, nil, ErrRough
 	}
 	const corrections = 3 // since the curvature also sets the damping
 	for pass := 0; ; pass++ {
@@ -75,6 +80,8 @@ type sampler struct {
 	centre []float64
 	lower  *mat.Dense
 	err    error
+	// outside says that a value was not finite.
+	outside bool
 }
 
 // whiten sets the centre and the factor from the draws, and returns their u. Gram and
@@ -110,22 +117,25 @@ func (s *sampler) at(u *mat.Dense) (values []float64, gradients *mat.Dense) {
 	if values = make([]float64, count); s.err == nil {
 		s.err = s.f(values, byX, x)
 	}
+	if sum := floats.Sum(values); sum-sum != 0 {
+		s.outside = true
+	}
 	simd.Automatic.TriMul(false, byX.RawMatrix(), s.lower.RawMatrix(), x.RawMatrix())
 	return values, x
 }
 
 // differentiate sets the slope, the curvature and any third derivative. The gradients at ±v have
 // the difference −2·A·v, and a sum that exceeds twice the slope by T(v, v, ·).
-func (s *sampler) differentiate(t *Terms) {
+func (s *sampler) differentiate(t *Terms, step float64) {
 	n := len(s.centre)
 	_, central := s.at(mat.NewDense(1, n, nil))
 	t.Slope = central.RawRowView(0)
-	// across returns those differences and sums for v = eⱼ + eₖ, with a row for each k below count. A negative j is left out.
+	// across returns those differences and sums for v = step·(eⱼ + eₖ), with a row for each k below count. A negative j is left out.
 	across := func(j, count int) (differences, sums *mat.Dense) {
 		v := mat.NewDense(count, n, nil)
 		for k := range count {
-			if v.Set(k, k, 1); j >= 0 {
-				v.Set(k, j, 1)
+			if v.Set(k, k, step); j >= 0 {
+				v.Set(k, j, step)
 			}
 		}
 		_, differences = s.at(v)
@@ -139,7 +149,7 @@ func (s *sampler) differentiate(t *Terms) {
 		return differences, v
 	}
 	differences, pure := across(-1, n)
-	differences.Scale(-0.5, differences)
+	differences.Scale(-0.5/step, differences)
 	if t.Curvature = concave(differences); n > maxCubicDim {
 		return
 	}
@@ -147,7 +157,7 @@ func (s *sampler) differentiate(t *Terms) {
 	estimates := make([]float64, len(t.Third))
 	add := func(j, k int, row []float64) {
 		for i, value := range row {
-			t.Third[triple(i, j, k)] += value
+			t.Third[triple(i, j, k)] += value / (step * step)
 			estimates[triple(i, j, k)]++
 		}
 	}
