@@ -25,6 +25,7 @@ type Builder struct {
 	handWritten  atomic.Bool // whether a derivative is the user's, from Map or Op
 	addedTerms   bool
 	improper     bool
+	earlier      *Memory // from Recall
 	mistakes     []error
 }
 
@@ -172,5 +173,7 @@ func (b *Builder) Build() (*Model, error) {
 	if err := b.checkElementNames(); err != nil {
 		return nil, err
 	}
-	return &Model{compiled: compile(b)}, nil
+	c := compile(b)
+	c.earlier = b.earlier
+	return &Model{compiled: c}, nil
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +38,20 @@ func (m *Model) Remember(fit *mixture.Mixture) (*Memory, error) {
 	}
 	draws := mat.NewDense(cubic.Draws(m.Dim()), m.Dim(), nil)
 	fit.Sample(draws, rand.NewPCG(0x6d656d, 0x6f7279))
+	memory, err := m.closerOf(fit, draws)
+	if err != nil || m.earlier == nil {
+		return memory, err
+	}
+	inherited := m.earlier.misfit
+	if m.earlier.expansion != nil {
+		inherited = min(inherited*m.earlier.expansion.Strain(draws), cubic.Hopeless)
+	}
+	memory.misfit = math.Hypot(memory.misfit, inherited)
+	return memory, nil
+}
+
+// closerOf returns the fit or an expansion over its draws, whichever is closer to the model's density.
+func (m *Model) closerOf(fit *mixture.Mixture, draws *mat.Dense) (*Memory, error) {
 	logq := fit.LogProbs(nil, draws)
 	logp := make([]float64, len(logq))
 	if err := m.LogDensity(logp, nil, draws); err != nil {
@@ -61,8 +76,8 @@ func (m *Model) Remember(fit *mixture.Mixture) (*Memory, error) {
 	return memory, nil
 }
 
-// Misfit returns how far the memory is from the posterior that it was made of: the sd of the
-// difference of their log densities. docs/service.md relates it to the error of later fits.
+// Misfit estimates how far the memory is from the posterior of all the data so far, as the sd of the difference of their
+// log densities. It jumps if a batch disagrees with the earlier ones. docs/service.md relates it to the error of later fits.
 func (m *Memory) Misfit() float64 { return m.misfit }
 
 // Recall makes an earlier posterior the prior of all the parameters declared so far, as [Builder.ReplacePriors] does. They must be
@@ -80,6 +95,7 @@ func (b *Builder) Recall(earlier *Memory) {
 		z := Expr{node: graph.Concat(slices.Clone(b.inputs)...), shape: vector(b.dim), owner: b}
 		b.terms, b.improper, b.addedTerms = []node{expanded(earlier.expansion, z).Sub(earlier.logMass).node}, false, false
 	}
+	b.earlier = cmp.Or(earlier, b.earlier)
 }
 
 func init() { cubic.Apply = func(e *cubic.Expansion, x any) any { return expanded(e, x) } }

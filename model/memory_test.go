@@ -117,6 +117,20 @@ func TestRecallKeepsTheEvidence(t *testing.T) {
 	}
 }
 
+func TestMisfitShowsDrift(t *testing.T) {
+	day := func(earlier *model.Memory, count float64) *model.Memory {
+		_, memory := fitAndRemember(build(t, func(b builder) {
+			b.Observe("y", count, model.Poisson(b.Scalar("rate", model.Gamma(2, 0.1))))
+			b.Recall(earlier)
+		}), 1)
+		return memory
+	}
+	first := day(nil, 10)
+	if steady, drifted := day(first, 11).Misfit(), day(first, 150).Misfit(); steady > 0.05 || drifted < 0.3 {
+		t.Errorf("the misfit is %v after a like count, and %v after a far one", steady, drifted)
+	}
+}
+
 func TestTwoModesAreRememberedByTheirMixture(t *testing.T) {
 	declare := func(b builder) model.Expr { return b.Scalar("x", model.Normal(0, 3)) }
 	_, memory := fitAndRemember(build(t, func(b builder) { b.Observe("y", 9, model.Normal(declare(b).Square(), 1)) }), 1)

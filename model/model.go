@@ -44,6 +44,7 @@ type compiled struct {
 	*description
 	dim, rows       int
 	improper        bool
+	earlier         *Memory
 	reported        []variable
 	observations    []observation
 	empty           []string

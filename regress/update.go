@@ -58,7 +58,8 @@ func (m *Memory) Update(t *Table) (*Model, error) {
 // Rows returns the number of rows that the memory stands for.
 func (m *Memory) Rows() int { return m.rows.Rows }
 
-// Misfit returns how far the memory is from those rows, in nats. docs/service.md relates it to the error of later fits.
+// Misfit estimates how far the memory is from those rows, in nats. It jumps if a batch disagrees with
+// the earlier ones. docs/service.md relates it to the error of later fits.
 func (m *Memory) Misfit() float64 { return m.rows.Misfit }
 
 // MarshalJSON implements json.Marshaler.

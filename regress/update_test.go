@@ -24,22 +24,22 @@ type nights struct {
 
 // lines returns a header, and the rows as CSV.
 func (n nights) lines(seed uint64) (header string, rows []string) {
-	rng := rand.New(rand.NewPCG(seed, 9))
+	rng, tails := rand.New(rand.NewPCG(seed, 9)), rand.NewPCG(seed, 10)
 	effects := make([]float64, n.sites)
 	for i := range effects {
 		effects[i] = 0.6 * rng.NormFloat64()
 	}
 	for i := range n.batches * n.batch {
-		open := n.sites/2 + (n.sites-n.sites/2)*(i/n.batch+1)/n.batches
+		open := max(1, n.sites/2+(n.sites-n.sites/2)*(i/n.batch+1)/n.batches)
 		x, site := rng.NormFloat64(), rng.IntN(open)
 		eta := 0.6*x - 0.5*float64(i%2) + effects[site]
 		latent := eta + math.Log(1/rng.Float64()-1)
 		rate := math.Exp(eta) * distuv.Gamma{Alpha: 3, Beta: 3, Src: rng}.Rand()
 		time := math.Exp(eta + 0.7*rng.NormFloat64())
-		rows = append(rows, fmt.Sprintf("%.4f,%d,%c,s%d,%.4f,%t,%v,%v,%.4f,%t,%t\n", x, 1_700_000_000+rng.IntN(1000), 'a'+i%2, site, 100+eta+rng.NormFloat64(), latent > 0,
-			distuv.Poisson{Lambda: rate, Src: rng}.Rand(), min(max(math.Floor(latent), -1), 1), min(time, 2), time < 2, latent > 4))
+		rows = append(rows, fmt.Sprintf("%.4f,%d,%c,s%d,%.4f,%t,%v,%v,%.4f,%t,%t,%.4f\n", x, 1_700_000_000+rng.IntN(1000), 'a'+i%2, site, 100+eta+rng.NormFloat64(), latent > 0,
+			distuv.Poisson{Lambda: rate, Src: rng}.Rand(), min(max(math.Floor(latent), -1), 1), min(time, 2), time < 2, latent > 4, eta+distuv.StudentsT{Sigma: 1, Nu: 2, Src: tails}.Rand()))
 	}
-	return "x,stamp,arm,site,y,won,count,grade,time,ended,rare\n", rows
+	return "x,stamp,arm,site,y,won,count,grade,time,ended,rare,wild\n", rows
 }
 
 func fitOf(m *Model, seed int) *Fit {
@@ -78,12 +78,16 @@ func TestUpdatesMatchOneFit(t *testing.T) {
 		{Spec{Formula: "y ~ x + stamp + (1 | site)"}, 3, 100, 12},
 		{Spec{Formula: "y ~ x", Priors: fixed}, 3, 1, 2},
 		{Spec{Formula: "Surv(time, ended) ~ x", Family: "lognormal"}, 3, 100, 2},
-		{Spec{Formula: "count ~ x", Family: "zero-inflated-poisson"}, 2, 400, 2},
+		{Spec{Formula: "count ~ x", Family: "zero-inflated-poisson"}, 2, 400, 1},
+		{Spec{Formula: "wild ~ x", Family: "student-t"}, 6, 100, 1},
 		{Spec{Formula: "grade ~ x", Family: "ordinal"}, 3, 100, 2},
 	} {
 		last, all, memory, worst := n.chain(1)
 		if !(worst < 0.1) || !last.Verdict().Grade.Trustworthy() || memory.Rows() != n.batches*n.batch || len(last.Names()) != len(all.Names()) {
 			t.Errorf("%s: the error is %v after %d rows:\n%v", n.spec.Formula, worst, memory.Rows(), last.Summary())
+		}
+		if conflicts := last.Describe().Conflicts; conflicts != nil {
+			t.Errorf("%s: %v", n.spec.Formula, conflicts)
 		}
 		if n.spec.Priors != nil { // they are then the same in both fits
 			got, _, _ := last.LogEvidence()
@@ -96,6 +100,17 @@ func TestUpdatesMatchOneFit(t *testing.T) {
 				got := must(p.Predict(Row{Numbers: []float64{0, 1700000500}, Labels: []string{[]string{"s0", "s11"}[i]}}))
 				near(t, "a prediction", got.Mean, want.Mean, 0.1*want.SD)
 			}
+		}
+	}
+}
+
+// A second site opens on the second night. The formula ignores it, so the fit moves by many sds.
+func TestDriftIsReported(t *testing.T) {
+	for seed := range uint64(5) {
+		last, _, memory, worst := nights{Spec{Formula: "count ~ x", Family: "zero-inflated-poisson"}, 2, 400, 2}.chain(seed)
+		reported := strings.Contains(fmt.Sprint(last.Describe().Conflicts), "disagree with the remembered")
+		if worst > 0.1 && !reported || memory.Misfit() < worst/2 {
+			t.Errorf("seed %d: the error is %v and the misfit %v, with the conflicts %v", seed, worst, memory.Misfit(), last.Describe().Conflicts)
 		}
 	}
 }
@@ -147,12 +162,13 @@ func TestMemoryVersion1Loads(t *testing.T) {
 // BenchmarkUpdating reports the errors of 4 chains of 20 batches, and their largest misfit.
 func BenchmarkUpdating(b *testing.B) {
 	for _, n := range []nights{
-		{Spec{Formula: "y ~ x*arm"}, 20, 50, 2},
-		{Spec{Formula: "won ~ x*arm", Family: "bernoulli"}, 20, 50, 2},
-		{Spec{Formula: "rare ~ arm", Family: "bernoulli"}, 20, 200, 2},
-		{Spec{Formula: "count ~ x + arm", Family: "negative-binomial"}, 20, 100, 2},
-		{Spec{Formula: "grade ~ x + arm", Family: "ordinal"}, 20, 100, 2},
-		{Spec{Formula: "Surv(time, ended) ~ x + arm"}, 20, 100, 2},
+		{Spec{Formula: "y ~ x*arm"}, 20, 50, 1},
+		{Spec{Formula: "wild ~ x + arm", Family: "student-t"}, 20, 100, 1},
+		{Spec{Formula: "won ~ x*arm", Family: "bernoulli"}, 20, 50, 1},
+		{Spec{Formula: "rare ~ arm", Family: "bernoulli"}, 20, 200, 1},
+		{Spec{Formula: "count ~ x + arm", Family: "negative-binomial"}, 20, 100, 1},
+		{Spec{Formula: "grade ~ x + arm", Family: "ordinal"}, 20, 100, 1},
+		{Spec{Formula: "Surv(time, ended) ~ x + arm"}, 20, 100, 1},
 		{Spec{Formula: "y ~ x + (1 | site)"}, 20, 100, 30},
 		{Spec{Formula: "won ~ x + (1 | site)", Family: "bernoulli"}, 20, 200, 30},
 		{Spec{Formula: "count ~ x + (1 | site)", Family: "poisson"}, 20, 100, 30},

@@ -25,8 +25,8 @@ const (
 	maxConflictCoefficients = 2000
 )
 
-// Conflicts returns a sentence for each prior that overrules the data in a fit of the model. The posterior
-// must have its points. A fit of version 1 is not examined.
+// Conflicts returns a sentence for each prior that overrules the data in a fit of the model, and one if the data
+// overrule a memory. The posterior must have its points. A fit of version 1 is not examined.
 //
 // Both tests are score tests: where the posterior lies, the slope of the likelihood is compared with the
 // square root of its curvature. That is about the distance, in standard errors, to what the data alone say.
@@ -43,6 +43,9 @@ func (m *Model) Conflicts(p *posterior.Posterior) ([]string, error) {
 		return nil, nil
 	}
 	c := &conflicts{whole: v.graph, points: p.Draws().Resample(conflictDraws, rand.NewPCG(1, 1)).Points}
+	if c.found, err = v.drift(c.points); err != nil {
+		return nil, err
+	}
 	c.limit = math.Sqrt(2 * math.Log(5*float64(len(v.priors)))) // a tight prior at the truth passes 19 times in 20
 	if c.graph, c.relaxed, err = v.statement.build(coefficientPriors); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ import (
 // exact, and with them the groups' funnels, so a new level just joins its group. docs/format.md describes its JSON form.
 //
 // The expansion is in features of the parameters: coefficients and effects as they are, and the family's own
-// on the scales of [scaleOf]. Where there is a sigma, the features are 1/sigma and
+// on the scales of [scaleOf]. Where sigma is the sd of a normal, the features are 1/sigma and
 // (coefficient − origin)/sigma instead. In those a normal likelihood is exactly quadratic, but for Exact·log sigma.
 type Memory struct {
 	Link family.Link `json:"link"`
@@ -42,6 +42,7 @@ type Memory struct {
 	Constant float64     `json:"constant"`
 	Terms    cubic.Terms `json:"expansion"`
 	// Misfit is the root sum of squares, over the batches, of the sd of the expansion's error in the posterior.
+	// Each later fit multiplies what it inherits by its strain.
 	Misfit float64 `json:"misfit"`
 	Rows   int     `json:"rows"`
 
@@ -143,6 +144,9 @@ func (m *Model) Remember(p *posterior.Posterior) (*Memory, error) {
 	return memory, nil
 }
 
+// isNu marks the Student-t, whose likelihood less its log sigma is not concave.
+func isNu(p family.Parameter) bool { return p.Name == "nu" }
+
 // emptyMemory returns the memory of the statement's rows, as far as that needs no fit.
 func (s *statement) emptyMemory() (*Memory, error) {
 	form, err := s.form()
@@ -167,7 +171,7 @@ func (s *statement) emptyMemory() (*Memory, error) {
 	if s.Earlier != nil {
 		m.Exact, m.Misfit, m.Rows = s.Earlier.Exact, s.Earlier.Misfit, m.Rows+s.Earlier.Rows
 	}
-	if s.Family.HasSigma() && slices.Contains(m.Own, s.ownName(s.Family.Own[0])) {
+	if s.Family.HasSigma() && !slices.ContainsFunc(s.Family.Own, isNu) && slices.Contains(m.Own, s.ownName(s.Family.Own[0])) {
 		m.Origin = make([]float64, len(m.Locations))
 		for i, y := range s.Y {
 			if (s.Censored == nil || !s.Censored[i]) && (y != 0 || s.Family.Support != family.ZeroOrPositives) {
@@ -189,26 +193,65 @@ func (s *statement) fixedOwn() map[string]float64 {
 	return fixed
 }
 
+// featuresAt returns the memory's features at draws of the statement's named values.
+func (s *statement) featuresAt(m *Memory, draws *mat.Dense) (*mat.Dense, error) {
+	b := model.New()
+	features, _ := m.features(s.Regression, b.Vector("_values", len(s.names), model.Flat()), s.names)
+	b.Derive("features", features)
+	toFeatures, err := b.Build()
+	if err != nil {
+		return nil, err
+	}
+	at := mat.NewDense(draws.RawMatrix().Rows, features.Len(), nil)
+	return at, toFeatures.Values(at, draws)
+}
+
+// strain returns that of the earlier rows' expansion at draws of the statement's named values, or 1 if there are no such rows.
+func (s *statement) strain(draws *mat.Dense) (float64, error) {
+	if s.Earlier == nil {
+		return 1, nil
+	}
+	at, err := s.featuresAt(s.Earlier, draws)
+	if err != nil {
+		return 0, err
+	}
+	return s.Earlier.expansion.Strain(at), nil
+}
+
+// drift returns a sentence if a fit with these points lies too far from the remembered one for the memory to hold there.
+func (v *variant) drift(points *mat.Dense) ([]string, error) {
+	const tolerable = 0.15 // nats of added misfit, which move a mean by up to about as many sds
+	if v.statement.Earlier == nil {
+		return nil, nil
+	}
+	values := mat.NewDense(points.RawMatrix().Rows, len(v.statement.names), nil)
+	if err := v.graph.Values(values, points); err != nil {
+		return nil, err
+	}
+	strain, err := v.statement.strain(values)
+	if err != nil || v.statement.Earlier.Misfit*(strain-1) < tolerable {
+		return nil, err
+	}
+	return []string{"the new rows disagree with the remembered ones, and move the fit beyond where the memory is accurate; fit all the rows together"}, nil
+}
+
 // expand completes a memory, from draws of the statement's named values.
 func (s *statement) expand(m *Memory, draws *mat.Dense) error {
 	places := placesOf(s.names)
 	for j := range m.Origin {
 		m.Origin[j] = stat.Mean(mat.Col(nil, places[m.Locations[j]], draws), nil)
 	}
-	b := model.New()
-	features, _ := m.features(s.Regression, b.Vector("_values", len(s.names), model.Flat()), s.names)
-	b.Derive("features", features)
-	toFeatures, err := b.Build()
+	at, err := s.featuresAt(m, draws)
 	if err != nil {
 		return err
 	}
-	at := mat.NewDense(draws.RawMatrix().Rows, features.Len(), nil)
-	if err := toFeatures.Values(at, draws); err != nil {
+	strain, err := s.strain(draws)
+	if err != nil {
 		return err
 	}
 
-	b = model.New()
-	values, names := m.values(s.Regression, b.Vector("_features", features.Len(), model.Flat())), slices.Concat(m.Locations, m.Own)
+	b := model.New()
+	values, names := m.values(s.Regression, b.Vector("_features", at.RawMatrix().Cols, model.Flat())), slices.Concat(m.Locations, m.Own)
 	_, unexpanded := m.features(s.Regression, values, names)
 	if b.AddLogDensity(unexpanded.Neg()); s.Earlier != nil {
 		b.AddLogDensity(s.Earlier.logLikelihood(s.Regression, values, names))
@@ -228,7 +271,7 @@ func (s *statement) expand(m *Memory, draws *mat.Dense) error {
 	}
 	expanded := make([]float64, len(exact))
 	m.expansion.LogDensity(expanded, nil, at)
-	m.Terms, m.Misfit = m.expansion.Terms, math.Hypot(m.Misfit, cubic.Misfit(exact, expanded))
+	m.Terms, m.Misfit = m.expansion.Terms, math.Hypot(min(strain*m.Misfit, cubic.Hopeless), cubic.Misfit(exact, expanded))
 	if m.Constant = (floats.Sum(exact) - floats.Sum(expanded)) / float64(len(exact)); !isFinite(m.Constant + m.Misfit) {
 		return cubic.ErrRough
 	}

@@ -20,8 +20,8 @@ func (m *Model) Remember(fit *posterior.Posterior) (*Memory, error) {
 	return &Memory{inner}, nil
 }
 
-// Misfit returns how far the memory is from the rows that it stands for, in nats. docs/service.md relates
-// it to the error of later fits, which their verdicts cannot see.
+// Misfit estimates how far the memory is from the rows that it stands for, in nats. It jumps if a batch disagrees
+// with the earlier ones. docs/service.md relates it to the error of later fits, which their verdicts cannot see.
 func (m *Memory) Misfit() float64 { return m.inner.Misfit }
 
 // MarshalJSON implements json.Marshaler.

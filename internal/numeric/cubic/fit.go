@@ -22,8 +22,8 @@ var ErrRough = errors.New("the density is not smooth and finite around the poste
 func Draws(dim int) int { return max(1024, min(16*dim, 4096)) }
 
 // Fit returns the expansion of a function over the region that the draws cover, and the function's values at them.
-// The derivatives are differences over one sd, or less if that leaves the function's domain. The slope and the curvature are then corrected, so that
-// what is left of the gradient has no mean and no trend over the draws.
+// The derivatives are differences over one sd, or less if that leaves the function's domain. The slope and the
+// curvature are then corrected, so that what is left of the gradient has no mean and no trend over the draws.
 func Fit(f Function, draws *mat.Dense) (e *Expansion, values []float64, err error) {
 	count, n := draws.Dims()
 	if n > MaxDim {
@@ -72,6 +72,29 @@ func Misfit(a, b []float64) float64 {
 		return sd
 	}
 	return math.Inf(1)
+}
+
+// Hopeless caps a misfit that is strained again and again.
+const Hopeless = 1000
+
+// Strain returns the factor by which the expansion's misfit changes when it is used over the region of some later
+// draws, in which each uⱼ has the mean dⱼ and the sd sⱼ. Their columns past the expansion's are ignored.
+//
+// The error is taken to be c·Σuⱼ⁴ less its trend, which has the variance 24·n·c² where it was fitted. That shrinks
+// with the region, by sⱼ², and a shift adds Σ(4·c·dⱼ³·sⱼ)².
+func (e *Expansion) Strain(draws *mat.Dense) float64 {
+	count, n := draws.RawMatrix().Rows, e.Dim()
+	x, u := mat.NewDense(count, n, nil), mat.NewDense(count, n, nil)
+	for i := range count {
+		floats.SubTo(x.RawRowView(i), draws.RawRowView(i)[:n], e.Centre)
+	}
+	simd.Automatic.TriMul(true, x.RawMatrix(), e.whitening.RawMatrix(), u.RawMatrix())
+	var sum float64
+	for j := range n {
+		d, s := stat.MeanStdDev(mat.Col(nil, j, u), nil)
+		sum += s * s * (1 + math.Pow(d, 6)*16/24)
+	}
+	return math.Sqrt(sum / float64(n))
 }
 
 // sampler evaluates a function at x = centre + lower·u. It keeps the first error.
