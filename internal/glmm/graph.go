@@ -21,6 +21,8 @@ type statement struct {
 	names  []string
 	priors []NamedPrior
 	at     *coordinates
+	// correction, if not nil, is a further term of the log likelihood, in the named values.
+	correction func(values model.Expr) model.Expr
 }
 
 // graph writes a statement as a model. A point holds each linear predictor's coefficients, the cut
@@ -105,6 +107,9 @@ func (s *statement) build(without omission) (*graph, *model.Model, error) {
 	reported := slices.Concat(g.coefficients, g.own, g.scales, g.smooths, g.effects)
 	if s.Earlier != nil {
 		g.b.AddLogDensity(s.Earlier.logLikelihood(s.Regression, model.Stack(reported...), s.names))
+	}
+	if s.correction != nil {
+		g.b.AddLogDensity(s.correction(model.Stack(reported...)))
 	}
 	if without == coefficientPriors {
 		reported = append(g.subjects, model.Const(0))
