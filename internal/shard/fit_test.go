@@ -43,7 +43,7 @@ func (p problem) checkAgainstMemory(t *testing.T, rows []shard.Row, sampleRows i
 }
 
 func TestFitMatchesTheFitInMemory(t *testing.T) {
-	for _, name := range []string{"rare events", "repeated rows", "weights", "collinear"} {
+	for _, name := range []string{"rare events", "repeated rows", "weights", "vast weights", "collinear"} {
 		t.Run(name, func(t *testing.T) {
 			p := problems[name]
 			p.checkAgainstMemory(t, p.rows(testRows), testSample)

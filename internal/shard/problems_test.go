@@ -82,6 +82,11 @@ var problems = map[string]problem{
 		x := rng.NormFloat64()
 		return numbers(coin(rng, x), x, float64(min(i/5000, 1)*rng.IntN(5)))
 	}},
+	// The posterior is as narrow as that of 10¹⁰ rows, so the sample's fit starts thousands of sds away.
+	"vast weights": {regress.Spec{Formula: "y ~ x", Family: "bernoulli", Weights: "w"}, yxw, func(rng *rand.Rand, _ int) shard.Row {
+		x := rng.NormFloat64()
+		return numbers(coin(rng, x), x, 5e5)
+	}},
 	"survival": {regress.Spec{Formula: "Surv(y, w) ~ x"}, yxw, func(rng *rand.Rand, _ int) shard.Row {
 		x := rng.NormFloat64()
 		if time := rng.ExpFloat64() * math.Exp(x); time < 0.5 {
