@@ -32,11 +32,7 @@ func New(spec Spec, t *Table) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	support := s.family().Support
-	encoding, design, err := parsed.Learn(view, formula.Options{
-		Weights: spec.Weights, Trials: spec.Trials, Levels: spec.Levels, Baselines: spec.Baselines,
-		Classes: support.HasClasses(), Ordered: support == family.OrderedClasses,
-	})
+	encoding, design, err := parsed.Learn(view, spec.options(s))
 	if err != nil {
 		return nil, asError(InvalidData, err, view)
 	}
@@ -51,6 +47,15 @@ func New(spec Spec, t *Table) (*Model, error) {
 		return nil, asError(InvalidData, err, view)
 	}
 	return s.newModel(s.code(view, design))
+}
+
+// options returns what the formula needs of a spec, given the section that parse returned.
+func (s Spec) options(parsed *section) formula.Options {
+	support := parsed.family().Support
+	return formula.Options{
+		Weights: s.Weights, Trials: s.Trials, Levels: s.Levels, Baselines: s.Baselines,
+		Classes: support.HasClasses(), Ordered: support == family.OrderedClasses,
+	}
 }
 
 // settleFamily matches the family to the form of the response. As in R, binomial without trials means 0 or 1.

@@ -41,23 +41,36 @@ func tableOfRows(c shard.Columns, rows []shard.Row) (*table.Table, error) {
 	return t, asError(InvalidData, err, nil)
 }
 
-func (shardFormulas) Outline(encoded []byte, c shard.Columns) (o shard.Outline, err error) {
+// parseFor returns what [New] would learn from.
+func parseFor(encoded []byte, c shard.Columns, rows []shard.Row) (_ *formula.Formula, _ *table.Table, o formula.Options, _ error) {
 	var spec Spec
 	if err := json.Unmarshal(encoded, &spec); err != nil {
-		return o, err
+		return nil, nil, o, err
 	}
 	parsed, s, err := spec.parse()
 	if err != nil {
-		return o, err
+		return nil, nil, o, err
 	}
-	t, err := tableOfRows(c, []shard.Row{{Numbers: make([]float64, len(c.Numbers)), Labels: make([]string, len(c.Labels))}})
+	t, err := tableOfRows(c, rows)
+	return parsed, t, spec.options(s), err
+}
+
+func (shardFormulas) Outline(spec []byte, c shard.Columns) (shard.Outline, error) {
+	parsed, t, options, err := parseFor(spec, c, []shard.Row{{Numbers: make([]float64, len(c.Numbers)), Labels: make([]string, len(c.Labels))}})
 	if err != nil {
-		return o, err
+		return shard.Outline{}, err
 	}
-	usage, err := parsed.Usage(t, formula.Options{
-		Weights: spec.Weights, Trials: spec.Trials, Levels: spec.Levels, Baselines: spec.Baselines, Classes: s.family().Support.HasClasses(),
-	})
+	usage, err := parsed.Usage(t, options)
 	return shard.Outline(usage), asError(InvalidSpec, err, t)
+}
+
+func (shardFormulas) Width(spec []byte, c shard.Columns, rows []shard.Row) int {
+	parsed, t, options, err := parseFor(spec, c, rows)
+	if err != nil {
+		return 0
+	}
+	width, _ := parsed.Width(t, options)
+	return width
 }
 
 func (shardFormulas) Learn(encoded []byte, c shard.Columns, sample []shard.Row) (shard.Coding, error) {

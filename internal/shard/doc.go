@@ -18,5 +18,5 @@
 // stop getting nearer, two passes add the rows of most influence to the sample.
 //
 // The module cluster may be built with a later release of the library than its own. So what it uses here
-// must stay as it is: Row, Columns, Worker and Total with their methods, and Check, Fit, Settings and Pass.
+// must stay as it is: Row, Columns, Worker and Total with their methods, and Check, Fit, Settings, Pass and Formulas.Width.
 package shard

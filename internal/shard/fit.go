@@ -128,7 +128,11 @@ func (d *driver) learn(spec []byte) error {
 	if err := d.takeSample(nil, 0); err != nil {
 		return err
 	}
-	if d.coding, err = Formulas.Learn(spec, l.Used, d.sample.rows); err != nil {
+	rows := d.sample.miniature(d.SampleRows)
+	if width := Formulas.Width(spec, l.Used, rows); width > MaxParameters { // before its design takes gigabytes
+		return errTooWide(width, "columns")
+	}
+	if d.coding, err = Formulas.Learn(spec, l.Used, rows); err != nil {
 		return err
 	}
 	if err := d.adopt(); err != nil { // so that a model which will not do costs no further pass

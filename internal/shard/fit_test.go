@@ -30,7 +30,7 @@ func (p problem) checkAgainstMemory(t *testing.T, rows []shard.Row, sampleRows i
 	t.Helper()
 	r := &runner{rows: rows, bundle: len(rows)/3 + 1}
 	got, want = must(p.fit(r.pass, sampleRows)), p.inMemory(rows)
-	off, name := distance(t, got, want)
+	off, name := p.distance(t, got, want)
 	t.Logf("%s in %d passes, %.3f sd from the fit in memory", got.Verdict().Grade, len(r.stages), off)
 	if !got.Verdict().Grade.Trustworthy() || off > tolerance || len(r.stages) > shard.MaxPasses {
 		t.Errorf("%s is %.3f sd off after the passes %v: %s", name, off, r.stages, got.Verdict().Message)
@@ -62,7 +62,7 @@ func BenchmarkProblems(b *testing.B) {
 				r = &runner{rows: rows, bundle: len(rows) / 4}
 				got = must(p.fit(r.pass, 4096))
 			}
-			off, name := distance(b, got, p.inMemory(rows))
+			off, name := p.distance(b, got, p.inMemory(rows))
 			b.ReportMetric(off, "sd")
 			b.ReportMetric(float64(len(r.stages)), "passes")
 			if !got.Verdict().Grade.Trustworthy() || off > tolerance {
@@ -114,6 +114,21 @@ func TestALevelOfOneRowIsFitted(t *testing.T) {
 		return row
 	}}
 	p.checkAgainstMemory(t, p.rows(testRows), testSample)
+}
+
+// The sample has each different row once. On that alone the knot would be at x = 2.5, and g would pass for an identifier.
+func TestRepeatedRowsCountInWhatIsLearned(t *testing.T) {
+	for _, p := range []problem{
+		{logistic("y ~ ns(x, 2)"), yx, func(rng *rand.Rand, _ int) shard.Row {
+			x := min(math.Floor(2*rng.ExpFloat64()), 5)
+			return numbers(coin(rng, math.Sin(x)), x)
+		}},
+		{regress.Spec{Formula: "y ~ g", Family: "poisson"}, yxg, func(_ *rand.Rand, i int) shard.Row {
+			return labelled(fmt.Sprint("g", i%25), float64(1+i%25), 0)
+		}},
+	} {
+		p.checkAgainstMemory(t, p.rows(5000), testSample)
+	}
 }
 
 func TestOrderAndBundlesChangeNoByte(t *testing.T) {
@@ -170,6 +185,7 @@ func TestBadInput(t *testing.T) {
 		`every row has a missing value; column "x"`:   {problem{good.spec, yx, func(*rand.Rand, int) shard.Row { return numbers(1, math.NaN()) }}, 9, 1},
 		`"g" has too many different values`:           {levels(testRows), testRows, 1},
 		"the regression has 1502 parameters":          {levels(1500), 3000, 2},
+		"the regression has 1499 columns":             {problem{logistic("y ~ factor(g)"), yxg, levels(1500).row}, 3000, 2},
 		`the row (y = 0.5, x = 1, w = 2), column "y"`: {spoiled(numbers(0.5, 1, 2)), 5000, 2},
 		`column "w": +Inf is not a finite number`:     {spoiled(numbers(0, 1, math.Inf(1))), 5000, 2},
 	} {

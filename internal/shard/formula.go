@@ -11,6 +11,9 @@ import (
 var Formulas interface {
 	// Outline says how a regression uses the columns.
 	Outline(spec []byte, c Columns) (Outline, error)
+	// Width returns how many numbers each of these rows has in the regression's design, without making that.
+	// It is 0 if they have no design.
+	Width(spec []byte, c Columns, rows []Row) int
 	// Learn takes a regression's levels and bases from a sample.
 	Learn(spec []byte, c Columns, sample []Row) (Coding, error)
 	// Open reads what [Coding.Save] wrote.

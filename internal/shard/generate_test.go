@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/boostvi/boostvi/internal/shard"
@@ -94,10 +95,23 @@ func (p problem) inMemory(rows []shard.Row) *regress.Fit {
 }
 
 // distance returns the largest difference between two fits' stable means and sds, in sds, and whose it is.
-func distance(t testing.TB, got, want *regress.Fit) (worst float64, name string) {
+// A smooth's basis is learned from the sample, so for one it compares the curves.
+func (p problem) distance(t testing.TB, got, want *regress.Fit) (worst float64, name string) {
 	t.Helper()
 	if !slices.Equal(slices.Sorted(slices.Values(got.Names())), slices.Sorted(slices.Values(want.Names()))) {
 		t.Fatalf("the parameters are %v, want %v", got.Names(), want.Names())
+	}
+	if strings.Contains(p.spec.Formula, " s(") {
+		at := p.table(p.rows(100))
+		curve := func(f *regress.Fit) []regress.Prediction {
+			predictions, _, err := f.Predict(at, nil)
+			return must(predictions, err)
+		}
+		gotCurve := curve(got)
+		for i, w := range curve(want) {
+			worst = max(worst, math.Abs(gotCurve[i].Mean-w.Mean)/w.SD, math.Abs(gotCurve[i].SD-w.SD)/w.SD)
+		}
+		return worst, "the curve"
 	}
 	estimates := got.Summary().Estimates
 	for _, w := range want.Summary().Estimates {

@@ -114,8 +114,9 @@ var problems = map[string]problem{
 		x, g := rng.NormFloat64(), float64(rng.IntN(300))
 		return labelled(fmt.Sprint("g", g), coin(rng, x+0.5*math.Sin(g*g)), x)
 	}},
-	"a smooth": {logistic("y ~ s(x)"), yx, func(rng *rand.Rand, _ int) shard.Row {
-		x := rng.NormFloat64()
-		return numbers(coin(rng, math.Sin(2*x)), x)
+	// With so few values of x the sample has the table's knots. Other knots would be another model.
+	"a smooth": {logistic("y ~ s(x) + w"), yxw, func(rng *rand.Rand, _ int) shard.Row {
+		x, w := float64(rng.IntN(100))/25, rng.NormFloat64()
+		return numbers(coin(rng, math.Sin(2*x)+w), x, w)
 	}},
 }

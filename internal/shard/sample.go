@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // design gives each row its chance of being in the sample: the greatest of the whole table's and its strata's.
@@ -86,6 +88,21 @@ func (s sample) shares(share float64) []float64 {
 		}
 	}
 	return shares
+}
+
+// miniature returns every row at least once, and otherwise in proportion to its weight, with about size rows for all the
+// weight. So a formula learns its knots, and judges what is an identifier, much as it would on the whole table.
+func (s sample) miniature(size int) (rows []Row) {
+	scale, due := min(float64(size)/floats.Sum(s.weights), 1), 0.0
+	for i, row := range s.rows {
+		due += scale * s.weights[i]
+		copies := math.Round(due)
+		due -= copies
+		for range max(int(copies), 1) {
+			rows = append(rows, row)
+		}
+	}
+	return rows
 }
 
 // sample weighs each row by the inverse of its chance. It then rakes (Deming and Stephan, 1940) the weights of

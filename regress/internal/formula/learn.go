@@ -25,27 +25,33 @@ type Options struct {
 
 // Learn ties the formula to a table. It returns the encoding and the table's own design.
 func (f *Formula) Learn(t *table.Table, options Options) (*Encoding, *Design, error) {
-	e, terms, err := f.outline(t, options)
+	fr, err := f.learn(t, options)
 	if err != nil {
 		return nil, nil, err
+	}
+	design, err := fr.design()
+	return fr.encoding, design, err
+}
+
+// learn returns the table's frame, with the encoding complete.
+func (f *Formula) learn(t *table.Table, options Options) (*frame, error) {
+	e, terms, err := f.outline(t, options)
+	if err != nil {
+		return nil, err
 	}
 	fr := newFrame(t, e, Use{observed: true})
 	fr.learning, fr.options = true, options
 	if err := fr.chooseKinds(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if err := fr.load(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	e.Terms = e.chooseContrasts(terms[0], e.Intercept)
 	for k := range e.Groups {
 		e.Groups[k].Terms = e.chooseContrasts(terms[k+1], !e.Groups[k].NoIntercept)
 	}
-	if err := cmp.Or(e.Check(), e.refuseRepeatedEffects()); err != nil {
-		return nil, nil, err
-	}
-	design, err := fr.design()
-	return e, design, err
+	return fr, cmp.Or(e.Check(), e.refuseRepeatedEffects())
 }
 
 // outline returns an encoding that still lacks what is learned from the values, and its terms: the

@@ -61,6 +61,23 @@ func (f *Formula) Usage(t *table.Table, options Options) (u Usage, err error) {
 	return u, nil
 }
 
+// Width returns how many numbers a row has in the design that Learn would give, without the memory for it.
+func (f *Formula) Width(t *table.Table, options Options) (int, error) {
+	fr, err := f.learn(t, options)
+	if err != nil {
+		return 0, err
+	}
+	e := fr.encoding
+	width := e.width(e.Terms...)
+	for _, g := range e.Groups {
+		width += e.width(g.Terms...)
+	}
+	for _, v := range e.Smooths {
+		width += v.Smooth.Columns
+	}
+	return width, nil
+}
+
 // moment is something that an encoding learned from a sample, and that sums over all the rows would settle.
 type moment struct {
 	// sums is how many it needs.
