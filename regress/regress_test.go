@@ -238,6 +238,9 @@ func TestSpellingsOfBrms(t *testing.T) {
 	}
 	for _, pair := range [][2]Spec{
 		{{Formula: "k | trials(n) + weights(w) ~ ."}, {Formula: "k ~ x", Trials: "n", Weights: "w"}},
+		{{Formula: "k > 2 ~ x", Family: `binomial(link = "probit")`}, {Formula: "I(k > 2) ~ x", Family: "bernoulli", Link: "probit"}},
+		{{Formula: "k/n | weights(w) ~ .", Family: "Beta()"}, {Formula: "I(k/n) ~ x", Family: "beta", Weights: "w"}},
+		{{Formula: "1/k ~ x", Family: "Gamma(log)"}, {Formula: "I(1/k) ~ x", Family: "gamma"}},
 		{{Formula: "k ~ splines::ns(x, 2)", Family: "Zero_Inflated_NegBinomial", Link: "Log"}, {Formula: "k ~ ns(x, 2)", Family: "zero-inflated-negative-binomial"}},
 	} {
 		if got, want := describe(pair[0]), describe(pair[1]); got != want {
@@ -324,6 +327,8 @@ func TestErrorsAreTypedAndNameNoFlags(t *testing.T) {
 	}{
 		{Spec{Formula: "y ~ x +"}, Error{Kind: InvalidSpec}},
 		{Spec{Formula: "y ~ x", Family: "weibul"}, Error{Kind: InvalidSpec, Note: Note{Text: `did you mean "weibull"`, Option: "Family"}}},
+		{Spec{Formula: "y ~ x", Family: "binomial(probit)", Link: "logit"}, Error{Kind: InvalidSpec, Note: Note{Text: "twice", Option: "Link"}}},
+		{Spec{Formula: "x/n ~ 1", Family: "binomial"}, Error{Kind: InvalidData, Note: Note{Text: "cbind(successes, failures)", Option: "Trials"}}},
 		{Spec{Formula: "y ~ x", Link: "probit"}, Error{Kind: InvalidSpec, Note: Note{Text: "it takes identity", Option: "Link"}}},
 		{Spec{Formula: "Surv(x, y) ~ 1", Family: "poisson"}, Error{Kind: InvalidSpec, Note: Note{Text: "weibull", Option: "Family"}}},
 		{Spec{Formula: "y ~ x", CoefficientPrior: "normal(1)"}, Error{Kind: InvalidSpec}},

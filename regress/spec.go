@@ -3,6 +3,7 @@ package regress
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,9 @@ func (s Spec) Columns() ([]string, error) {
 	return parsed.Columns(), nil
 }
 
+// familyCall matches a family and its link as R writes them: poisson(), binomial(link = "probit") or cumulative(probit).
+var familyCall = regexp.MustCompile(`^\s*([\w-]+)\s*\(\s*(?:link\s*=\s*)?["']?(\w*)["']?\s*\)\s*$`)
+
 // parse checks all that needs no table. It returns the formula, and the section of a saved fit as far as that is known.
 func (s Spec) parse() (*formula.Formula, *section, error) {
 	parsed, err := formula.Parse(s.Formula)
@@ -90,11 +94,18 @@ func (s Spec) parse() (*formula.Formula, *section, error) {
 	} else if parsed.HasCensoring() {
 		byDefault = "weibull"
 	}
-	f := family.Spelled(cmp.Or(s.Family, byDefault))
 	s.Link = strings.ToLower(s.Link)
+	var linkInCall string
+	if call := familyCall.FindStringSubmatch(s.Family); call != nil {
+		s.Family, linkInCall = call[1], strings.ToLower(call[2])
+		s.Link = cmp.Or(s.Link, linkInCall)
+	}
+	f := family.Spelled(cmp.Or(s.Family, byDefault))
 	var fault *table.Remark
 	option := "Family"
 	switch {
+	case strings.EqualFold(s.Family, "exponential"):
+		fault = table.Remarkf("the exponential is the weibull family, with the prior fixed(1) on its shape")
 	case f == nil:
 		fault = table.Remarkf("there is no family %q; %s", s.Family, text.Suggest(s.Family, familyNames(func(*family.Family) bool { return true })))
 	case hasTrials && f.Support != family.Successes:
@@ -102,6 +113,8 @@ func (s Spec) parse() (*formula.Formula, *section, error) {
 	case parsed.HasCensoring() && !f.Censorable:
 		fault = table.Remarkf("Surv() is not for the %s family, but for these: %s", f.Name,
 			strings.Join(familyNames(func(f *family.Family) bool { return f.Censorable }), ", "))
+	case linkInCall != "" && linkInCall != s.Link:
+		fault, option = table.Remarkf("the link is given twice, as %s and as %s", linkInCall, s.Link), "Link"
 	case s.Link != "" && !slices.Contains(linkNames(f), s.Link):
 		fault, option = table.Remarkf("the %s family has no link %q; it takes %s", f.Name, s.Link, strings.Join(linkNames(f), ", ")), "Link"
 	}

@@ -73,7 +73,7 @@ func Suggest(name string, choices []string) string {
 		return fmt.Sprintf("did you mean %q?", Shorten(nearest))
 	}
 	const most = 12
-	if len(shown) > most {
+	if len(shown) > most+3 { // a few more take no longer than their count
 		return fmt.Sprintf("the choices are %s and %d more", strings.Join(shown[:most], ", "), len(shown)-most)
 	}
 	return "the choices are " + strings.Join(shown, ", ")

@@ -88,8 +88,12 @@ func TestParsePrior(t *testing.T) {
 			t.Errorf("%s read as %v, with error %v", text, p, err)
 		}
 	}
-	if p, err := ParsePrior(" Student_t(3,0 ,1) "); err != nil || p != StudentTPrior(3, 0, 1) {
-		t.Errorf("read %v, with error %v", p, err)
+	for text, want := range map[string]string{
+		" Student_t(3,0 ,1) ": "student-t(3, 0, 1)", "double_exponential(0, 2)": "laplace(0, 2)", "std_normal()": "normal(0, 1)", "constant(2)": "fixed(2)",
+	} {
+		if p, err := ParsePrior(text); err != nil || p.String() != want {
+			t.Errorf("%s read as %v, with error %v", text, p, err)
+		}
 	}
 	for _, text := range []string{"", "beta(1, 1)", "normal", "normal(0)", "normal(0, 1", "normal(0, 0)", "normal(nan, 1)", "normal(0, 0x1p2)", "exponential(0)", "flat(1)"} {
 		if p, err := ParsePrior(text); err == nil {

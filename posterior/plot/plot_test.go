@@ -155,11 +155,9 @@ func TestTicks(t *testing.T) {
 }
 
 func TestViewEndsAtADrawOnlyAtABound(t *testing.T) {
-	target := fixture.Named{Target: fixture.Target(twoModes), Labels: []string{"open", "bounded"}, Value: func(j int, z []float64) float64 {
-		if j == 0 {
-			return z[0] - math.Copysign(6, z[0])
-		}
-		return math.Abs(math.Abs(z[0]) - 6)
+	target := fixture.Named{Target: fixture.Target(twoModes), Labels: []string{"open", "bounded", "correlation"}, Value: func(j int, z []float64) float64 {
+		x := z[0] - math.Copysign(6, z[0])
+		return []float64{x, math.Abs(x), math.Tanh(x - 1)}[j]
 	}}
 	s := newSample(must(posterior.New(fixture.Result(twoModes, target, 1000, 1), target)), false)
 	if q := s.quantity(0); slices.Contains(q.values, q.view.low) || slices.Contains(q.values, q.view.high) {
@@ -167,6 +165,9 @@ func TestViewEndsAtADrawOnlyAtABound(t *testing.T) {
 	}
 	if view := s.quantity(1).view; view.low < 0 {
 		t.Errorf("a half-normal is shown over %v", view)
+	}
+	if view := s.quantity(2).view; view.low < -1 || view.high > 1 {
+		t.Errorf("a correlation is shown over %v", view)
 	}
 }
 

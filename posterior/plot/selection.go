@@ -88,10 +88,10 @@ func (s *sample) quantity(column int) quantity {
 	reach := 0.35 * (at[2] - at[1])
 	low, high := at[1]-reach, at[2]+reach
 	// It ends at the last draw only where draws crowd against it, since smoothing takes its edge for a bound.
-	if reach == 0 || !(at[1]-at[0] > reach/4) {
+	if reach == 0 || !(at[1]-at[0] > reach/2) {
 		low = at[0]
 	}
-	if reach == 0 || !(at[3]-at[2] > reach/4) {
+	if reach == 0 || !(at[3]-at[2] > reach/2) {
 		high = at[3]
 	}
 	q.view = spanOf(0, low, high)

@@ -2,6 +2,7 @@
 package prior
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -129,18 +130,25 @@ func (p Prior) arguments() []float64 {
 	return []float64{p.Location, p.Scale}
 }
 
-// Parse reads a prior as [Prior.String] writes it, in any case and with _ or nothing for -.
+// stanNames are those of Stan and brms that differ from the kinds' own, without their underscores.
+var stanNames = map[string]string{"doubleexponential": "laplace", "constant": "fixed", "lkjcorr": "lkj", "lkjcorrcholesky": "lkj"}
+
+// Parse reads a prior as [Prior.String] or Stan writes it, in any case and with _ or nothing for -.
 // It takes only the kinds that suit some parameter of the domain.
 func Parse(text string, domain Domain) (Prior, error) {
 	plain := strings.NewReplacer("-", "", "_", "", " ", "")
 	name, rest, open := strings.Cut(strings.TrimSpace(text), "(")
 	rest, closed := strings.CutSuffix(rest, ")")
+	name = strings.ToLower(plain.Replace(name))
+	if name = cmp.Or(stanNames[name], name); name == "stdnormal" && rest == "" {
+		name, rest = "normal", "0, 1"
+	}
 	var known []string
 	for _, form := range forms {
 		if form.suits&domain == 0 {
 			continue
 		}
-		if known = append(known, form.kind.name()); !strings.EqualFold(plain.Replace(name), plain.Replace(form.kind.name())) {
+		if known = append(known, form.kind.name()); name != plain.Replace(form.kind.name()) {
 			continue
 		}
 		var a []float64

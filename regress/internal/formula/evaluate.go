@@ -103,6 +103,11 @@ func (f *frame) compute(c *column, x *Expr) ([]float64, error) {
 			}
 		}
 		apply = func(i int) float64 { return (values[i] - x.Centre) / x.Scale }
+	case statistics[x.Op] != nil:
+		if f.learning {
+			x.Centre = statistics[x.Op](slices.Sorted(slices.Values(f.counted(values))))
+		}
+		apply = func(int) float64 { return x.Centre }
 	}
 	for i, value := range values {
 		if values[i] = apply(i); isFinite(values[i]) {
@@ -113,7 +118,7 @@ func (f *frame) compute(c *column, x *Expr) ([]float64, error) {
 		if inputs := x.inputs(); len(inputs) == 1 {
 			position, _ = f.table.Find(inputs[0].column().Text)
 		}
-		if function.needs != "" {
+		if function.needs != "" && value <= 0 {
 			return nil, f.table.Errorf(row, position, "%s needs values %s, and this is %v", name, function.needs, value)
 		}
 		return nil, f.table.Errorf(row, position, "%s is not a finite number", name)

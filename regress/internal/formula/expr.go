@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/boostvi/boostvi/internal/text"
 )
 
@@ -20,12 +22,12 @@ type Expr struct {
 	Text  string  `json:"text,omitempty"`
 	Value float64 `json:"value,omitempty"`
 	Args  []*Expr `json:"args,omitempty"`
-	// Centre and Scale are what scale() learned.
+	// Centre and Scale are what scale() learned. Centre is also the value of a statistic, such as mean().
 	Centre float64 `json:"centre,omitempty"`
 	Scale  float64 `json:"scale,omitempty"`
 
 	keyword string  // its name as an argument, while parsing
-	options []*Expr // of scale(), until it is learned
+	options []*Expr // of scale() or a statistic, until it is learned
 }
 
 // No function can have these names, since backquotes drop the space.
@@ -47,11 +49,19 @@ var unary = map[string]struct {
 	apply func(float64) float64
 	needs string
 }{
-	bracketOp: {apply: identity}, "I": {apply: identity}, "+": {apply: identity},
+	bracketOp: {apply: identity}, "I": {apply: identity}, "as.numeric": {apply: identity}, "+": {apply: identity},
 	"-":   {apply: func(x float64) float64 { return -x }},
 	"abs": {apply: math.Abs}, "exp": {apply: math.Exp}, "sin": {apply: math.Sin}, "cos": {apply: math.Cos},
 	"log": {math.Log, "above 0"}, "log2": {math.Log2, "above 0"}, "log10": {math.Log10, "above 0"},
 	"log1p": {math.Log1p, "above -1"}, "sqrt": {math.Sqrt, "of at least 0"},
+}
+
+// statistics holds the functions of all the fitted rows, which are in increasing order. New rows keep the fitted value.
+var statistics = map[string]func(sorted []float64) float64{
+	"mean":   func(x []float64) float64 { return stat.Mean(x, nil) },
+	"sd":     func(x []float64) float64 { return stat.StdDev(x, nil) },
+	"median": func(x []float64) float64 { return quantile(x, 0.5) },
+	"min":    slices.Min[[]float64], "max": slices.Max[[]float64],
 }
 
 var operators = map[string]func(a, b float64) float64{
@@ -60,6 +70,7 @@ var operators = map[string]func(a, b float64) float64{
 	"*":    func(a, b float64) float64 { return a * b },
 	"/":    func(a, b float64) float64 { return a / b },
 	"^":    math.Pow,
+	"log":  func(x, base float64) float64 { return math.Log(x) / math.Log(base) },
 	"pmin": math.Min, "pmax": math.Max,
 	"==": func(a, b float64) float64 { return indicator(a == b) },
 	"!=": func(a, b float64) float64 { return indicator(a != b) },
@@ -78,11 +89,11 @@ func indicator(truth bool) float64 {
 	return 0
 }
 
-// takeScaleOptions moves center and scale, where they are TRUE or FALSE, from the arguments to the options.
-func (x *Expr) takeScaleOptions() {
+// takeOptions moves those of the keywords that are TRUE or FALSE from the arguments to the options.
+func (x *Expr) takeOptions(keywords ...string) {
 	isOption := func(argument *Expr) bool {
 		value, isConstant := constants[argument.Text]
-		return argument.Op == columnOp && isConstant && value <= 1 && (argument.keyword == "center" || argument.keyword == "scale")
+		return argument.Op == columnOp && isConstant && value <= 1 && slices.Contains(keywords, argument.keyword)
 	}
 	for len(x.Args) > 1 && isOption(x.Args[1]) {
 		x.options, x.Args = append(x.options, x.Args[1]), slices.Delete(x.Args, 1, 2)
@@ -126,7 +137,11 @@ func (x *Expr) check() error {
 		return nil
 	case x.Op == labelOp:
 		return fmt.Errorf("the label %q can only be compared with a column, as in I(arm == %[1]q); a name goes in backquotes", text.Shorten(x.Text))
-	case (isUnary || x.Op == scaleOp) && count == 1 && x.Args[0].keyword == "", operators[x.Op] != nil && count == 2:
+	case x.Op == "log" && (count > 2 || count == 2 && (x.Args[0].keyword != "" || x.Args[1].Op != numberOp)):
+		return errors.New("log() takes a value, and then a number as its base")
+	case (isUnary || x.Op == scaleOp || statistics[x.Op] != nil) && count == 1 && x.Args[0].keyword == "", operators[x.Op] != nil && count == 2:
+	case statistics[x.Op] != nil:
+		return fmt.Errorf("%s() takes one value, over all rows; pmin() and pmax() compare two in each row", x.Op)
 	case x.Op == scaleOp:
 		return errors.New("scale() takes one value, and center and scale as TRUE or FALSE")
 	case operators[x.Op] != nil && !isUnary:
@@ -147,9 +162,10 @@ func (x *Expr) check() error {
 }
 
 func functionNames() []string {
-	names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(operators)), termFunctions, []string{scaleOp})
+	names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(operators)), slices.Collect(maps.Keys(statistics)),
+		termFunctions, []string{scaleOp})
 	slices.Sort(names)
-	return slices.DeleteFunc(names, func(name string) bool { return !isNameRune(rune(name[0])) })
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !isNameRune(rune(name[0])) })
 }
 
 // inputs returns the parts of x that read the table: columns and label tests.

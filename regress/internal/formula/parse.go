@@ -173,6 +173,8 @@ func (p *parser) unexpected(want string) error {
 		return p.errorf("text in quotes is not supported here; put a name in backquotes, as in `%s`", text.Shorten(next.text))
 	case next.kind == symbolToken && refusals[next.text] != "":
 		return p.errorf("%s", refusals[next.text])
+	case next.is(arithmeticOperators[2]...):
+		return p.errorf("a comparison goes in I(), as in I(x %s 1); a name that holds %[1]q needs backquotes", next.text)
 	case next.kind == symbolToken && !strings.Contains("+-*/^:().,", next.text):
 		return p.errorf("%q is not supported here; a name that holds it needs backquotes", text.Shorten(next.text))
 	}
@@ -181,9 +183,11 @@ func (p *parser) unexpected(want string) error {
 
 func (p *parser) response() error {
 	at := p.peek(0).at
-	x, err := p.variable()
+	x, err := p.arithmetic(1) // as in R, the response needs no I(); a bar ends it
 	if err != nil {
 		return err
+	} else if x.Op == "+" {
+		return errorAt(p.source, at, "there can only be a single response; a sum is written I(a + b)")
 	}
 	if err := p.formula.setResponse(x); err != nil {
 		return errorAt(p.source, at, "%v", err)
@@ -197,9 +201,7 @@ func (p *parser) response() error {
 			return errorAt(p.source, at, "%v", err)
 		}
 	}
-	if p.peek(0).is("/") {
-		return p.errorf("a ratio as the response is written I(a/b), and successes out of trials cbind(a, b - a)")
-	} else if !p.accept("~") {
+	if !p.accept("~") {
 		return p.unexpected("the ~ after a single response")
 	}
 	return nil

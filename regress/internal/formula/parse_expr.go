@@ -105,7 +105,9 @@ func (p *parser) call(function string) (*Expr, error) {
 		argument.keyword, x.Args = keyword, append(x.Args, argument)
 	}
 	if function == scaleOp {
-		x.takeScaleOptions()
+		x.takeOptions("center", "scale")
+	} else if statistics[function] != nil {
+		x.takeOptions("na.rm") // rows with missing values are dropped anyway
 	}
 	return x, p.close("a closing bracket")
 }

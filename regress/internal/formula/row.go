@@ -330,6 +330,8 @@ func (x *rowExpr) evaluate(r row) (float64, error) {
 		value = x.operator(first, value)
 	case x.Op == scaleOp:
 		value = (first - x.Centre) / x.Scale
+	case x.function == nil: // a statistic
+		value = x.Centre
 	default:
 		value = x.function(first)
 	}

@@ -41,7 +41,10 @@ func (s *Smooth) valid() bool {
 
 func (s *Smooth) learn(x []float64) error {
 	if err := needDistinct(x, s.Columns+2); err != nil {
-		return fmt.Errorf("%w; a smaller basis is written as s(x, k = 5)", err)
+		if n := len(distinct(x)); n >= 3 {
+			err = fmt.Errorf("%w; a smaller basis is written as s(x, k = %d)", err, n)
+		}
+		return err
 	}
 	s.Lower, s.Range, s.Knots = x[0], x[len(x)-1]-x[0], nil
 	values := distinct(x)

@@ -37,7 +37,9 @@ formulas <- c(formulas,
   "I(x > 4)", "0 + I(x > 4 & z <= 0)", "x:I(a == 'mid')", "I(a != \"low\" | k == 2)",
   "relevel(factor(a), ref = 'mid')", "factor(a, levels = c('low', 'mid', 'high'))", "factor(k, c(10, 1, 2))", "as.factor(k)",
   paste0(replicate(60, more_terms(2)), sample(c("", "", " - 1"), 60, TRUE)),
-  "scale(x, scale = FALSE) + scale(z, center = F) + scale(k, center = TRUE, scale = FALSE)", "x + pmax(x - 4, 0) + pmin(x, z):b")
+  "scale(x, scale = FALSE) + scale(z, center = F) + scale(k, center = TRUE, scale = FALSE)", "x + pmax(x - 4, 0) + pmin(x, z):b",
+  "log(x, 2) + log(k, base = 10) + as.numeric(a == 'mid')", "I(x - mean(x)) * b + I((z - median(z))/sd(z, na.rm = TRUE))",
+  "I((x - min(x))/(max(x) - min(x))) + I((z - mean(z))^2)")
 lines <- character()
 for (text in unique(paste("y ~", formulas))) {
   m <- model.matrix(as.formula(text), d)
@@ -54,4 +56,5 @@ show <- function(text, values) paste(text, paste(sprintf("%.10g", values), colla
 lines <- sapply(c("y ~ scale(x)", "y ~ poly(x, 4)", "y ~ ns(x, 4)"), function(text) {
   show(text, t(model.matrix(delete.response(terms(lm(as.formula(text), d))), beyond)[, -1]))
 })
+lines <- c(lines, show("y ~ I((x - mean(x))/sd(x))", (beyond$x - mean(d$x))/sd(d$x)))
 writeLines(c(lines, show("y ~ s(x, k = 6)", predict(mgcv::gam(y ~ s(x, k = 6, fx = TRUE), data = d), beyond))), "beyond.tsv")
