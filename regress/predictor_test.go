@@ -76,7 +76,7 @@ func throughFile(fit *Fit) *posterior.Compact {
 func TestPredictorAgreesWithTables(t *testing.T) {
 	table := visits(60)
 	for _, spec := range []Spec{
-		{Formula: "y ~ x*arm + paid + log(z) + I(arm == 'b' & x > 0) + (1 + x | site) + (1 | site:desk)"},
+		{Formula: "y ~ I(x - mean(x))*arm + paid + log(z, 2) + I(arm == 'b' & x > 0) + (1 + x | site) + (1 | site:desk)"},
 		{Formula: "y ~ year + scale(z):paid + (year | site)", Family: "student-t"},
 		{Formula: "won ~ poly(x, 2):arm + ns(z, 3) + (0 + arm || site)", Family: "bernoulli"},
 		{Formula: "won ~ s(x) + (1 | site)", Family: "binomial", Link: "probit", Trials: "n"},
