@@ -1,6 +1,7 @@
 package boost
 
 import (
+	"math"
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/infer/family"
@@ -34,6 +35,10 @@ func newBooster(p start.Problem, s *Settings, rule stoppingRule, b budget) *boos
 	// A user who has set the size or the tolerance wants the mixture itself.
 	t := p.Stepper.Target
 	rule.impatient = rule.enough < rule.limit && t.Plan.WeightsMayCollapse && t.HasGradient && s.Chains != ChainsNever
+	// The check of memory did not count these further components, but the automatic families are small.
+	if s.MaxComponents == 0 && s.MaxMemory == 0 && s.Family == (vi.Family{}) && s.Published == nil {
+		rule.perMode, rule.ceiling = t.Plan.MostComponents, t.Plan.MostWithModes
+	}
 	return &booster{problem: p, settings: s, rule: rule, budget: b, judged: p.Stepper}
 }
 
@@ -62,7 +67,7 @@ func (b *booster) begin() error {
 
 // takeUp makes first, whose fit ended with err, the current fit. If it is new, it gets a round's record.
 func (b *booster) takeUp(first start.Start, isNew bool, err error) error {
-	b.current.mix, b.family, b.search = first.Mix, first.Family, newModeSearch(b.problem, first, b.rule.limit)
+	b.current.mix, b.family, b.search = first.Mix, first.Family, newModeSearch(b.problem, first, max(b.rule.limit, b.rule.ceiling))
 	if err != nil {
 		return err
 	}
@@ -83,10 +88,11 @@ func (b *booster) boost() (stop StopReason, err error) {
 	if b.current.estimate.KL > 5*b.rule.tolerance {
 		b.problem.Stepper.UseAllRows()
 	}
-	if !b.search.finished {
+	if b.doubtHeights(); !b.search.finished {
 		err = b.searchModes()
 	}
 	for err == nil && stop == "" {
+		b.doubtHeights()
 		switch b.rule.next(b.history, b.position()) {
 		case growMixture:
 			err = b.grow()
@@ -97,6 +103,16 @@ func (b *booster) boost() (stop StopReason, err error) {
 		}
 	}
 	return stop, err
+}
+
+// doubtHeights has the target's values tested where they are well above the mixture's peaks.
+func (b *booster) doubtHeights() {
+	const margin = 5
+	m, highest := b.current.mix, math.Inf(-1)
+	for _, c := range m.Components {
+		highest = max(highest, b.current.estimate.LogZ+m.Density.LogProb(c.Location()))
+	}
+	b.problem.Stepper.Target.DoubtAbove(highest + margin)
 }
 
 func (b *booster) position() position {
@@ -148,7 +164,10 @@ func (b *booster) grow() error {
 		return err
 	}
 	if atMode {
-		b.search.pending = b.search.pending[1:]
+		const matters = 0.01
+		if b.search.pending = b.search.pending[1:]; seeds[0].share > matters {
+			b.rule = b.rule.withAnotherMode()
+		}
 	}
 	b.current, b.gathered = next, nil
 	b.record(record)
@@ -161,6 +180,10 @@ func (b *booster) judge() (StopReason, error) {
 	st := b.problem.Stepper
 	err := st.Target.Budget.Allow(0)
 	if err != nil {
+		return "", err
+	}
+	before := len(b.search.pending)
+	if err := b.search.regain(b.current); err != nil || len(b.search.pending) > before && b.rule.canGoOn(b.history, b.position()) {
 		return "", err
 	}
 	b.gathered = nil

@@ -11,6 +11,7 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/plan"
+	"github.com/boostvi/boostvi/internal/infer/shoulders"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/infer/target"
@@ -61,7 +62,7 @@ func fitScales(whole start.Problem, s *Settings, budget budget, c *coords.Coordi
 		return outcome{}, err
 	}
 
-	stop, err := b.boostScales(s.Resume == nil)
+	stop, err := b.boostScales(s.Resume == nil, c.HasShoulders)
 	out, err := b.outcome(stop, err)
 	if v := out.evidence; err == nil && own.Draws == 0 && v.Sample != nil && v.Sample.Unstable != nil && !v.ChainsCanHelp() && len(v.Sample.LogP) < scalesPlan.Hierarchy.QuantileDraws*3/4 {
 		// Quantities with heavy tails are read by their quantiles, which take more draws than means do.
@@ -78,7 +79,7 @@ func fitScales(whole start.Problem, s *Settings, budget budget, c *coords.Coordi
 	out.mixture, out.evidence = joinScales(c.Map, scales).WithBackend(t.Backend), out.evidence.OnWhole(t, random.Natural)
 	out.space = chains.InCoordinates(t, working, scales)
 	budget.release()
-	if out.evidence, err = checkEffects(t, working, b.current.mix.Heaviest().Location(), smooth.Stepper.Rand, out.evidence); target.Interrupted(err) {
+	if out.evidence, out.shoulders, err = checkEffects(t, working, b.current.mix.Heaviest().Location(), smooth.Stepper.Rand, out.evidence); target.Interrupted(err) {
 		out.search.State, err = judge.CutShort, nil
 	}
 	return out, err
@@ -86,7 +87,7 @@ func fitScales(whole start.Problem, s *Settings, budget budget, c *coords.Coordi
 
 // boostScales is the default algorithm, less the rounds that would follow a verdict: if the
 // weights fail here, the cause is in the effects. A fresh fit starts from a rough guess.
-func (b *booster) boostScales(fresh bool) (StopReason, error) {
+func (b *booster) boostScales(fresh, hasShoulders bool) (StopReason, error) {
 	st, earlier := b.problem.Stepper, b.settings.Resume
 	first, err := start.Resume(b.problem, earlier.Mixture, nil)
 	if err == nil && fresh && earlier.Mixture.Len() > b.rule.limit {
@@ -105,8 +106,14 @@ func (b *booster) boostScales(fresh bool) (StopReason, error) {
 	// The map holds only near the mode, so the search for others was made on the target itself. A
 	// Student-t proposal bounds the weights in tails that fall exponentially.
 	b.search.finished = true
+	if hasShoulders {
+		core := b.current.mix.Heaviest()
+		if b.search.scanned, err = shoulders.Scan(st, core, b.current.estimate.ELBO.Mean+math.Log(slices.Max(b.current.mix.Weights)), false); err != nil {
+			return "", err
+		}
+	}
 	if c, refusal := heavyTailed(b.current.mix.Density); refusal == nil {
-		b.search.scanned.Proposals = []importance.Proposal{{Density: c, Weight: 1}}
+		b.search.scanned.Proposals = append(b.search.scanned.Proposals, importance.Proposal{Density: c, Weight: 1})
 	}
 	for b.history.searchedWith = math.MaxInt32; err == nil && b.rule.next(b.history, b.position()) == growMixture; {
 		err = b.grow()

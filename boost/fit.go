@@ -95,6 +95,8 @@ type outcome struct {
 	stop     StopReason
 	evidence judge.Evidence
 	search   judge.Search
+	// shoulders lists the coordinates along which a hierarchy's effects have one.
+	shoulders []int
 	// space is where chains would run.
 	space chains.Space
 }
@@ -109,13 +111,13 @@ func fitMixture(p start.Problem, s *Settings, rule stoppingRule, budget budget) 
 	h := newHierarchy(p, s)
 	c, err := h.before()
 	if c != nil {
-		return fitScales(p, s, budget, c, nil)
+		return h.fit(s, budget, c, nil)
 	} else if err != nil && !target.Interrupted(err) {
 		return outcome{}, err
 	}
 	b := newBooster(h.problem, s, rule, budget)
 	if c, err = h.instead(b, b.begin()); c != nil {
-		return fitScales(p, s, budget, c, b.history.rounds)
+		return h.fit(s, budget, c, b.history.rounds)
 	}
 	if err == nil {
 		err = h.handOverModes(b)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/boostvi/boostvi/internal/infer/coords"
 	"github.com/boostvi/boostvi/internal/infer/family"
+	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/infer/modes"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/step"
 	"github.com/boostvi/boostvi/internal/infer/target"
@@ -22,6 +24,8 @@ type hierarchy struct {
 	// structure is nil if the target has none, or has not been searched yet.
 	structure *coords.Structure
 	searched  bool
+	// built is the structure of the last coordinates.
+	built *coords.Structure
 	// modes holds a normal approximation at each of two modes, if that is what ruled the coordinates out.
 	modes []family.Guess
 }
@@ -49,7 +53,7 @@ func (h *hierarchy) find() (*coords.Structure, error) {
 // If that is because the target has a second mode, it keeps both.
 func (h *hierarchy) coordinates() (*coords.Coordinates, error) {
 	t, rng, s := h.problem.Stepper.Target, rand.New(rand.NewPCG(h.problem.Seed, 2)), h.structure
-	h.structure = nil
+	h.structure, h.built = nil, s
 	if atMode, refusal := (family.Diagonal{}).Start(t.Ops, s.Mode()); refusal != nil {
 		return nil, nil
 	} else if err := vet.Gradient(t, t, rng, atMode); err != nil {
@@ -83,7 +87,11 @@ func (h *hierarchy) before() (*coords.Coordinates, error) {
 		return nil, err
 	}
 	c, err := h.coordinates()
-	if c != nil && !(plan.SparseFirst && s.Coupled()) && isSlight(h.problem.Stepper.Target.Ops, c) {
+	switch ops := h.problem.Stepper.Target.Ops; {
+	case c == nil || plan.SparseFirst && s.Coupled():
+	case governsFew(ops, c):
+		return nil, err
+	case isSlight(ops, c):
 		s.Hierarchical, h.structure = false, s
 		return nil, err
 	}
@@ -107,7 +115,7 @@ func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, er
 		return nil, cmp.Or(startErr, err)
 	}
 	c, err := h.coordinates()
-	if c == nil || startErr == nil && c.Misfit > misfit {
+	if c == nil || startErr == nil && (c.Misfit > misfit || governsFew(b.problem.Stepper.Target.Ops, c)) {
 		return nil, cmp.Or(startErr, err)
 	}
 	if startErr != nil {
@@ -130,6 +138,35 @@ func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, er
 	return c, nil
 }
 
+// fit boosts the scales of c. A map cannot follow a shoulder among its effects, but the rounds can
+// follow one among the scales. So if a few effects' shoulders spoil the fit, those join the scales.
+func (h *hierarchy) fit(s *Settings, budget budget, c *coords.Coordinates, earlier []Round) (outcome, error) {
+	const mostShoulders = 4
+	isTrusted := func(out outcome) bool { return judge.Decide[vi.Grade](out.evidence, out.search).Grade.Trustworthy() }
+	out, err := fitScales(h.problem, s, budget, c, earlier)
+	along := slices.DeleteFunc(out.shoulders, h.built.IsScale)
+	if err != nil || len(along) == 0 || len(along) > mostShoulders || isTrusted(out) {
+		return out, err
+	}
+	budget.holdBack()
+	rng := rand.New(rand.NewPCG(h.problem.Seed, 3))
+	wider, err := h.built.WithScales(rng, along)
+	if c = nil; wider != nil {
+		c, err = wider.Build(rng)
+	}
+	if c != nil && err == nil {
+		c.HasShoulders = true
+		var second outcome
+		if second, err = fitScales(h.problem, s, budget, c, out.rounds); err == nil && second.evidence.Sample != nil {
+			return second, nil
+		}
+	}
+	if target.Interrupted(err) {
+		out.stop, err = interruptions[err], nil
+	}
+	return out, err
+}
+
 // handOverModes adds the modes that ruled the coordinates out to those that b must give
 // components. Its own climbs could lose them, since the joint density may have no peak there.
 func (h *hierarchy) handOverModes(b *booster) error {
@@ -147,10 +184,14 @@ func (h *hierarchy) handOverModes(b *booster) error {
 		if err != nil {
 			return err
 		}
-		// At a mode that the mixture has, the residual is no more than log Z.
-		if residual.Mean > max(b.current.estimate.LogZ, own.Mean)+float64(5+st.Target.Dim/10) {
+		// At a mode that the mixture has, the residual is no more than log Z. One that it only
+		// spans fits better alone.
+		if residual.Mean > max(b.current.estimate.LogZ, own.Mean)+float64(5+st.Target.Dim/10) || own.Mean > b.current.estimate.ELBO.Mean+2 {
 			b.search.pending = append(b.search.pending, candidate{c, own.Mean})
+			continue
 		}
+		peak := own.Mean + step.Single(st.Target.Backend, c).Density.LogProb(c.Location())
+		b.search.covered = append(b.search.covered, &modes.Mode{LogP: peak, Guess: family.Guess{Location: c.Location(), Scale: c.Scale()}})
 	}
 	return nil
 }

@@ -43,6 +43,8 @@ type modeSearch struct {
 	unmirrored []family.Component
 	// pending holds the modes that have mass but no component yet, heaviest first.
 	pending []candidate
+	// covered holds the modes that the mixture already had when they were found.
+	covered []*modes.Mode
 	// scanned is what lies around the modes. A seed leaves it when its turn comes.
 	scanned shoulders.Found
 	// runaways counts the climbs that were followed, and never reached a top.
@@ -242,6 +244,11 @@ func (s *modeSearch) climbFrom(now assessed, frame family.Component, starts simd
 		if p.Rising && s.runaways > t.Plan.MostRunaways || s.finder.Knows(p) || !s.onSubsample && !s.isLacking(now, p.Point, p.LogP) {
 			continue
 		}
+		if spurious, err := t.IsRounding(s.finder.Source, p.Point, p.LogP); err != nil {
+			return err
+		} else if spurious {
+			continue
+		}
 		mode, err := s.finder.Locate(p, frame.Scale())
 		if err != nil {
 			return err
@@ -290,6 +297,7 @@ func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 		s.runaways++
 	}
 	if !s.isLacking(now, mode.Guess.Location, mode.LogP) {
+		s.covered = append(s.covered, mode)
 		return nil
 	}
 	c, err := target.Await(t, func() (family.Component, error) { return s.family.Start(t.Ops, mode.Guess) })
@@ -312,6 +320,21 @@ func (s *modeSearch) consider(now assessed, mode *modes.Mode) error {
 		}
 	}
 	return s.admit(now, c, own)
+}
+
+// regain considers again each covered mode that the mixture has since left. A component
+// that spans two modes can slide onto one of them.
+func (s *modeSearch) regain(now assessed) error {
+	const slack = 5 // nats
+	for range len(s.covered) {
+		mode := s.covered[0]
+		if s.covered = s.covered[1:]; !s.isLacking(now, mode.Guess.Location, mode.LogP-slack) {
+			s.covered = append(s.covered, mode)
+		} else if err := s.consider(now, mode); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // admit adds c, whose own ELBO is given, to the pending modes if it has mass that they and the mixture lack.

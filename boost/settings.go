@@ -21,7 +21,8 @@ type Settings struct {
 	// Seed fixes the result, on one machine and backend, for any number of workers.
 	Seed uint64
 	// MaxComponents bounds the size of the mixture. Zero means 64 up to 32 dimensions,
-	// falling to 4 from 512, and lets a trustworthy fit settle for about half that.
+	// falling to 4 from 512, with as many again for each further mode, up to 64 or four times
+	// as many. It also lets a trustworthy fit settle for about half that.
 	// For the published algorithm it means 10.
 	MaxComponents int
 	// Workers is how many goroutines may call the target. Zero means GOMAXPROCS.

@@ -12,6 +12,8 @@ import (
 type stoppingRule struct {
 	// limit bounds the components, and from enough of them a trustworthy fit stops.
 	limit, enough int
+	// Each further mode raises the limit by perMode, up to ceiling.
+	perMode, ceiling int
 	// tolerance is the KL divergence at which a fit may stop.
 	tolerance float64
 	// impatient gives up on a KL divergence that the components allowed cannot bring within
@@ -72,6 +74,12 @@ func (r stoppingRule) next(h history, p position) action {
 // canGoOn bounds the rounds as well as the size, since those undone or pruned add no component.
 func (r stoppingRule) canGoOn(h history, p position) bool {
 	return p.size < r.limit && len(h.rounds) < h.begun+2*r.limit
+}
+
+// withAnotherMode returns the rule for a mixture that has one more mode to cover.
+func (r stoppingRule) withAnotherMode() stoppingRule {
+	r.limit = max(r.limit, min(r.limit+r.perMode, r.ceiling))
+	return r
 }
 
 // large is the size from which a mixture grows by several components a round.

@@ -62,6 +62,14 @@ func TestImpatientFitGivesUpOnAHopelessDivergence(t *testing.T) {
 	}
 }
 
+func TestEachModeRaisesTheLimitUpToTheCeiling(t *testing.T) {
+	rule := stoppingRule{limit: 5, perMode: 5, ceiling: 12}
+	once, fixed := rule.withAnotherMode(), stoppingRule{limit: 5}.withAnotherMode()
+	if twice := once.withAnotherMode(); once.limit != 10 || twice.limit != 12 || fixed.limit != 5 {
+		t.Errorf("the limits are %d, %d and %d, want 10, 12 and 5", once.limit, twice.limit, fixed.limit)
+	}
+}
+
 func TestStopReason(t *testing.T) {
 	rule := stoppingRule{limit: 30, enough: 20, tolerance: 0.01}
 	for name, c := range map[string]struct {

@@ -23,7 +23,7 @@ const (
 	// tolerated is the error, in sds, up to which a row counts as right.
 	tolerated = 0.1
 	// reportedSeeds is the first seed of the reported calibration. Thresholds are set on those below.
-	reportedSeeds = 1001
+	reportedSeeds = 2001
 )
 
 // budget is a named setting of a fit.

@@ -33,7 +33,7 @@ func hardSubjects() ([]subject, error) {
 	for _, c := range truth.Hard() {
 		subjects = append(subjects, subjectOf(c.Name, c.Case))
 	}
-	for _, build := range []func() (subject, error){twoMeans, twoClusters, fewCounts, twoGroups} {
+	for _, build := range []func() (subject, error){twoMeans, twoClusters, fewCounts, twoGroups, prevalence, betaBinomial} {
 		s, err := build()
 		if err != nil {
 			return nil, err
@@ -104,6 +104,52 @@ func twoGroups() (subject, error) {
 	m, err := b.Build()
 	return subject{name: "a flat sd of two groups", target: m, rows: []truth.Quantity{{SD: math.Inf(1), Kurtosis: math.Inf(1)}}}, err
 }
+
+// prevalence has a test that may be mostly right or mostly wrong. The second mode holds 2% of the
+// mass, and either parameter can pass for a hierarchy's scale.
+func prevalence() (subject, error) {
+	b := model.New()
+	p, accuracy := b.Scalar("p", model.Beta(1, 1)), b.Scalar("accuracy", model.Beta(3, 1))
+	b.Vector("others", 8, model.Normal(1, 2))
+	b.Observe("positives", 60, model.Binomial(300, p.Mul(accuracy).Mul(2).Add(1).Sub(p).Sub(accuracy)))
+	m, err := b.Build()
+	rows := truth.OnPlane(func(x, y float64) float64 {
+		p, accuracy := logistic(x), logistic(y)
+		positive := p*accuracy + (1-p)*(1-accuracy)
+		return 60*math.Log(positive) + 240*math.Log1p(-positive) + math.Log(p*(1-p)*math.Pow(accuracy, 3)*(1-accuracy))
+	}, 0, 16, func(x, _ float64) float64 { return logistic(x) })
+	return subject{name: "a prevalence under a doubtful test", target: m, rows: rows}, err
+}
+
+// betaBinomial is written with log gammas. Beyond a concentration of 10¹⁵ they leave only rounding error,
+// in which there are peaks far higher than the true one.
+func betaBinomial() (subject, error) {
+	const trials = 20
+	y := []float64{1, 9, 4, 0, 7, 3, 12, 2}
+	b := model.New()
+	mean, concentration := b.Scalar("mean", model.Beta(1, 1)), b.Scalar("concentration", model.LogNormal(3, 2))
+	rising := func(x model.Expr, by any) model.Expr { return x.Add(by).Lgamma().Sub(x.Lgamma()) }
+	alpha := mean.Mul(concentration)
+	b.AddLogDensity(rising(alpha, y).Add(rising(concentration.Sub(alpha), model.Const(trials).Sub(y))).Sub(rising(concentration, trials)).Sum())
+	m, err := b.Build()
+	rows := truth.OnPlane(func(x, logConcentration float64) float64 {
+		mean, concentration := logistic(x), math.Exp(logConcentration)
+		logp := math.Log(mean*(1-mean)) - math.Pow((logConcentration-3)/2, 2)/2
+		for _, successes := range y {
+			for k := 0.0; k < trials; k++ {
+				next := mean*concentration + k
+				if k >= successes {
+					next = (1-mean)*concentration + k - successes
+				}
+				logp += math.Log(next / (concentration + k))
+			}
+		}
+		return logp
+	}, 0, 16, func(x, _ float64) float64 { return logistic(x) })
+	return subject{name: "a beta-binomial", target: m, rows: rows}, err
+}
+
+func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 // runHardCases fits each hard subject. Every fit must be trusted, and right in its unmarked rows.
 func runHardCases(w io.Writer, o options) (bool, error) {

@@ -69,13 +69,13 @@ func TestMassIsFoundAlongAFalseScale(t *testing.T) {
 func TestChainsOnOneOfTwoModesAreNotTrusted(t *testing.T) {
 	b := model.New()
 	product := b.Scalar("a", model.Normal(0, 3)).Mul(b.Scalar("b", model.Normal(0, 3)))
-	b.Vector("others", 260, model.Normal(1, 1))
+	b.Vector("others", 400, model.Normal(1, 1))
 	b.Observe("y", []float64{20}, model.Normal(product, 0.5))
 	m, err := b.Build()
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := scoreFit(subject{target: m, rows: []truth.Quantity{{SD: 4.91}}}, boost.Settings{Seed: 1, MaxComponents: 3})
+	s, err := scoreFit(subject{target: m, rows: []truth.Quantity{{SD: 4.91}}}, boost.Settings{Seed: 1})
 	if err != nil || s.trusted() && s.worst > tolerated {
 		t.Errorf("error %.3f, %+v, %v", s.worst, s.result, err)
 	}

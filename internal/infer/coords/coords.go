@@ -27,6 +27,8 @@ type Coordinates struct {
 	Misfit float64
 	// Patchy is set if the map fails in places that have mass. Importance weights would not see that mass.
 	Patchy bool
+	// HasShoulders is set if some of the scales are effects that have a shoulder.
+	HasShoulders bool
 }
 
 // mostLost is the share of the test draws at which a map may fail. They favour the tails.

@@ -11,11 +11,14 @@ import (
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
+// negligible is how many nats lower a mode must be to have no mass that matters.
+const negligible = 10
+
 // OtherMode returns a point at another mode with mass, or nil if it finds none. One map
 // cannot serve two modes. It climbs from the user's points, from the mode's image under
-// any symmetry that shows at the origin, and from far-flung effects.
+// any symmetry that shows at the origin, from far-flung effects, and within the slice.
 func (s *Structure) OtherMode(rng *rand.Rand, region modes.Region) ([]float64, error) {
-	const negligible, far = 10, 10
+	const far = 10
 	m := *s.marginal
 	starts := slices.Clone(region.Points[min(len(region.Points), 1):])
 	if image, err := s.symmetricImage(); err != nil {
@@ -58,7 +61,55 @@ func (s *Structure) OtherMode(rng *rand.Rand, region modes.Region) ([]float64, e
 			}
 		}
 	}
+	return s.otherModeInSlice(rng, region)
+}
+
+// otherModeInSlice examines the few highest peaks that climbs within the slice reach.
+func (s *Structure) otherModeInSlice(rng *rand.Rand, region modes.Region) ([]float64, error) {
+	const patience = 3
+	peaks, err := s.peaksInSlice(rng, region)
+	if err != nil {
+		return nil, err
+	}
+	m, examined := *s.marginal, [][]float64{s.mode.point}
+	for _, peak := range peaks {
+		if len(examined) > patience {
+			break
+		}
+		if slices.ContainsFunc(examined, func(known []float64) bool { return s.distance(peak, known) < 1.5 }) {
+			continue
+		}
+		examined = append(examined, peak)
+		sd := slices.Clone(m.sd)
+		other, err := m.conditionalMode(peak)
+		if copy(m.sd, sd); err != nil {
+			return nil, err
+		}
+		// A mode matters if it holds a thousandth of the mass, or a fiftieth of some variance.
+		logShare := m.height(other) - m.height(s.mode)
+		if !(logShare > -negligible) || math.Exp(logShare)*max(math.Pow(s.distance(other.point, s.mode.point), 2), 20) < 0.02 {
+			continue
+		}
+		if spurious, err := m.t.IsRounding(m.t, other.point, other.logMass+other.logDet()/2); err != nil {
+			return nil, err
+		} else if spurious {
+			continue
+		}
+		if apart, err := s.apart(other); apart || err != nil {
+			return other.point, err
+		}
+	}
 	return nil, nil
+}
+
+// distance returns the most conditional sds by which two points differ in any coordinate.
+func (s *Structure) distance(a, b []float64) (most float64) {
+	sd := slices.Clone(s.marginal.sd)
+	scatter(sd, s.marginal.scales, s.marginal.width)
+	for j := range a {
+		most = max(most, math.Abs(a[j]-b[j])/sd[j])
+	}
+	return most
 }
 
 // apart reports whether a valley lies between the mode and another.
@@ -75,10 +126,13 @@ func (s *Structure) apart(other *laplace) (bool, error) {
 	middle := floats.AddTo(make([]float64, len(other.point)), other.point, s.mode.point)
 	floats.Scale(0.5, middle)
 	if slices.Equal(gather(other.point, m.scales), gather(s.mode.point, m.scales)) {
-		var logp [3]float64
-		err := m.around(middle, 3, func(i int, point []float64) { copy(point, [][]float64{middle, other.point, s.mode.point}[i]) },
+		// Beside a narrow peak the valley is not halfway.
+		along := [...]float64{0, 1, 0.1, 0.5, 0.9}
+		var logp [len(along)]float64
+		step := floats.SubTo(middle, other.point, s.mode.point)
+		err := m.around(s.mode.point, len(along), func(i int, point []float64) { floats.AddScaled(point, along[i], step) },
 			func(i int, v float64, _ []float64) { logp[i] = v })
-		return !(logp[0] > min(logp[1], logp[2])-valley), err
+		return !(slices.Min(logp[2:]) > min(logp[0], logp[1])-valley), err
 	}
 	between, err := m.conditionalMode(middle)
 	return m.height(between) < min(m.height(other), m.height(s.mode))-valley, err

@@ -14,6 +14,7 @@ import (
 type Structure struct {
 	marginal *marginal
 	mode     *laplace
+	form     *sparsity
 	// Hierarchical is false if the target has no true scale, and only a sparse Hessian.
 	Hierarchical bool
 }
@@ -25,6 +26,21 @@ func (s *Structure) Mode() family.Guess {
 
 // Coupled reports whether any two effects depend on each other.
 func (s *Structure) Coupled() bool { return len(s.marginal.structure.Index) > 0 }
+
+// WithScales returns the structure with those effects among the scales too, or nil if that has no mode.
+func (s *Structure) WithScales(rng *rand.Rand, effects []int) (*Structure, error) {
+	m := s.marginal
+	width := slices.Clone(m.sd)
+	scatter(width, m.scales, m.width)
+	wider, err := splitAtMode(m.prober, rng, s.form, slices.Concat(m.scales, effects), s.mode.point, slices.Clone(m.sd), width)
+	if _, missed := err.(missedEntries); missed || err == errManyScales {
+		err = nil
+	}
+	return wider, err
+}
+
+// IsScale reports whether a coordinate of the target is a scale.
+func (s *Structure) IsScale(j int) bool { return slices.Contains(s.marginal.scales, j) }
 
 // Find returns the target's structure, or nil if it has none that can be used: if its
 // Hessian is large and dense, or dense and concave, or no mode was found.
@@ -136,7 +152,7 @@ func splitAtMode(p *prober, rng *rand.Rand, form *sparsity, scales []int, point,
 		if more = more[:min(len(more), mostWeak-weak, most-len(scales))]; len(more) == 0 && early {
 			continue
 		} else if len(more) == 0 && len(scales) > 0 {
-			return &Structure{marginal: m, mode: mode, Hierarchical: strong || weak > 0}, nil
+			return &Structure{marginal: m, mode: mode, form: form, Hierarchical: strong || weak > 0}, nil
 		}
 		if weak += len(more); len(more) == 0 {
 			// The map needs a scale, and any coordinate serves. The last has the most neighbours.

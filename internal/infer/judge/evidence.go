@@ -135,6 +135,10 @@ func examine(q target.Quantities, s *importance.Sample, est importance.Estimate,
 		dim: t.Dim, draws: s.Len(), kept: s.Draws.Rows, mayCollapse: t.Plan.WeightsMayCollapse, kHat: est.KHat, ess: est.ESS,
 		scanned: scanned, even: s.Even(),
 	}
+	// Smoothing hides a lone draw that has a large part of the weight, as one on a narrow peak does.
+	if raw := 1 / (est.LogZStdErr * est.LogZStdErr); raw < leastESS {
+		v.ess = min(v.ess, raw)
+	}
 	perOwn := 1 / float64(est.ELBO.Independent)
 	for i, logp := range s.LogP {
 		if w, own := est.TargetWeights[i], est.OwnWeights[i]; w > 0 {
@@ -204,7 +208,9 @@ func (v Evidence) drawsWanted(p plan.Plan) int {
 	const hopelessStdErr = 0.04
 	most := min(p.MostDraws, p.KeptDraws)
 	growth := float64(most) / float64(v.kept)
-	if v.nearExact() && v.needsNoWeights() && (p.RationDraws || v.kept < v.draws) ||
+	// A shoulder's sd takes more than the ration, however exact the mixture.
+	rationed := p.RationDraws && (len(v.scanned.Proposals) == 0 || v.summary.unstableCount == 0)
+	if v.nearExact() && v.needsNoWeights() && (rationed || v.kept < v.draws) ||
 		v.ess*growth < leastESS || v.summary.lightStdErr/math.Sqrt(growth) > hopelessStdErr {
 		return 0
 	}

@@ -86,6 +86,8 @@ func checkReach(q target.Quantities, draws simd.Matrix, findings []finding, scan
 	if len(scanned.Witnesses) == 0 {
 		return nil, nil
 	}
+	// A normal draw is this many times as far out as the furthest of 1,000 about once in 100,000.
+	const byChance = 1.5
 	n, logZ := q.Len(), floats.LogSumExp(scanned.CoreLogMasses)
 	least, greatest := dense.Filled(n, math.Inf(1)), dense.Filled(n, math.Inf(-1))
 	err := q.EachTile(draws, func(_ int, values simd.Matrix) {
@@ -111,9 +113,13 @@ func checkReach(q target.Quantities, draws simd.Matrix, findings []finding, scan
 		}
 		err := q.EachTile(points, func(first int, values simd.Matrix) {
 			for i := range values.Rows {
-				mass := math.Exp(group[first+i].LogMass - logZ)
+				mass, drawn := math.Exp(group[first+i].LogMass-logZ), group[first+i].Drawn
 				for j, v := range dense.Row(values, i) {
-					if f := &findings[j]; (v < least[j] || v > greatest[j]) && f.SD > 1e-14*math.Abs(f.Mean) {
+					f, near := &findings[j], v
+					if drawn {
+						near = f.Mean + (v-f.Mean)/byChance
+					}
+					if (near < least[j] || near > greatest[j]) && f.SD > 1e-14*math.Abs(f.Mean) {
 						u := (v - f.Mean) / f.SD
 						missed[j].mass += mass
 						missed[j].variance += mass * u * u

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/infer/importance"
 	"github.com/boostvi/boostvi/internal/infer/shoulders"
@@ -40,6 +41,8 @@ func checkSummary(q target.Quantities, s *importance.Sample, w weighting, scanne
 	if err != nil {
 		return c, err
 	}
+	// The sample draws from every seed, so it reaches those.
+	scanned.Witnesses = slices.DeleteFunc(slices.Clone(scanned.Witnesses), func(w shoulders.Witness) bool { return w.Drawn })
 	missed, err := checkReach(q, s.Draws, findings, scanned)
 	if err != nil {
 		return c, err

@@ -12,8 +12,8 @@ import (
 )
 
 // FarStarts returns n points: around the known components at 3 to 100 times their scale,
-// in the user's region, as far from the origin as the components are and, if they stand
-// on several modes, over the spread of those.
+// in the user's region, as far from the origin as the components are, and either over the
+// spread of several modes or, if they stand on one, up to 1,000 times as far.
 func FarStarts(known []family.Component, severalModes bool, region Region, n int, rng *rand.Rand) simd.Matrix {
 	dim := len(region.Scale)
 	centre, spread := make([]float64, dim), make([]float64, dim)
@@ -39,6 +39,16 @@ func FarStarts(known []family.Component, severalModes bool, region Region, n int
 			// A thin mode says nothing of the prior's scale, but its distance from the origin does.
 			for j, sd := range from.Scale() {
 				point[j] = math.Hypot(from.Location()[j], sd) * rng.NormFloat64()
+			}
+		case i%8 == 7 && !severalModes:
+			// Nor need the mass be centred on the origin. These come in opposite pairs.
+			if i%16 == 15 {
+				floats.ScaleTo(point, -1, dense.Row(starts, i-8))
+				break
+			}
+			far := math.Pow(10, 0.5+2.5*rng.Float64())
+			for j, sd := range from.Scale() {
+				point[j] = far * math.Hypot(from.Location()[j], 3*sd) * rng.NormFloat64()
 			}
 		case i%2 == 1 && severalModes:
 			widening := 0.7 + rng.Float64()

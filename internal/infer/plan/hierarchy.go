@@ -18,6 +18,9 @@ type Hierarchy struct {
 	KeepUpTo int
 	// QuantileDraws is the least importance sample of the scales from which quantities with heavy tails are summarised.
 	QuantileDraws int
+	// FarClimbs is the number of far-flung starts in the search for another mode, and
+	// ClimbSteps bounds the evaluations of each climb.
+	FarClimbs, ClimbSteps int
 	// MostScales bounds the scales, and MostFeatures the functions of them in a table.
 	MostScales, MostFeatures int
 	// A Hessian of up to CheapEntries entries is measured without more ado. DenseEntries
@@ -43,6 +46,7 @@ func hierarchyFor(s Size, minibatched bool) Hierarchy {
 		First:       s.Dim > tiny && !minibatched,
 		PolishBends: s.Dim > large,
 		KeepUpTo:    large,
+		FarClimbs:   choose(s.Dim > large || s.Rows >= longData, 4, choose(s.Dim > small, 16, 32)), ClimbSteps: 40,
 		SparseFirst: s.Dim > moderate,
 		MostScales:  min(14, s.Dim/2), MostFeatures: 200,
 		CheapEntries: moderate * moderate / 2, DenseEntries: large * large / 2, MostEntries: max(4<<20, 64*s.Dim), MostNumbers: 48 << 20,

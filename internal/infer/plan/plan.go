@@ -96,6 +96,8 @@ type Plan struct {
 	// MostComponents bounds the mixture, and from EnoughComponents a trustworthy fit
 	// stops: a round's cost grows with the square of the size, and with the dimension.
 	MostComponents, EnoughComponents int
+	// Each further mode may have MostComponents of its own, up to MostWithModes in all.
+	MostWithModes int
 	// Tolerance is the KL divergence at which a fit may stop. It grows with the
 	// dimension because the divergence does, for the same error in each coordinate.
 	Tolerance float64
@@ -180,6 +182,7 @@ func For(s Size) Plan {
 	if dim <= tiny && !long {
 		p.EvenDraws = choose(dim <= 4, 2048, choose(dim <= 12, 3072, 4096))
 	}
+	p.MostWithModes = choose(dim >= huge, p.MostComponents, min(4*p.MostComponents, 64))
 	if rows := max(256*dim, 4096); s.HasGradient && 16*rows <= s.Rows {
 		p.MinibatchRows = rows
 	}
@@ -193,7 +196,7 @@ func For(s Size) Plan {
 // forOneMode drops what cannot change the fit of a log-concave target: the climbs to other modes, and
 // the early search for a hierarchy's scales. Such a target can still have a shoulder, so the scan stays.
 func (p *Plan) forOneMode() {
-	p.Wave, p.SubsampleWave, p.Images, p.ScreenedImages = 0, 0, 0, 0
+	p.Wave, p.SubsampleWave, p.Images, p.ScreenedImages, p.Hierarchy.FarClimbs = 0, 0, 0, 0, 0
 	p.FollowRandomStarts, p.ClimbFreely, p.ClimbFromHeaviest = false, false, false
 	p.Hierarchy.First = p.Hierarchy.First && p.Hierarchy.SparseFirst
 }

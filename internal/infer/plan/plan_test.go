@@ -9,7 +9,7 @@ import (
 
 // changes lists the fields in which two plans differ, leaving out those that vary smoothly with the dimension.
 func changes(a, b any) []string {
-	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws",
+	smooth := []string{"MinibatchRows", "MostRank", "MostFullSteps", "ClimbSteps", "MostComponents", "MostWithModes", "EnoughComponents", "Tolerance", "DrawsPerTask", "KeptDraws",
 		"MostScales", "MostEntries", "MostGradients"}
 	var names []string
 	for _, f := range reflect.VisibleFields(reflect.TypeOf(a)) {
@@ -31,9 +31,9 @@ func TestSteps(t *testing.T) {
 		13:   "EvenDraws",
 		33:   "TryWider CentreExactly EvenDraws First BeyondReach",
 		50:   "WeightsMayCollapse BeyondReach",
-		65:   "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws",
+		65:   "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws FarClimbs",
 		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
-		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws PolishBends",
+		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws PolishBends FarClimbs",
 		8193: "MostChunkRows",
 	}
 	for dim := 2; dim < 10000; dim++ {

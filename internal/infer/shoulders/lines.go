@@ -190,7 +190,7 @@ func (s *scanner) describe(l *line) (found Found) {
 			beyond[k] = l.mass[k] - ofCore
 		}
 		if math.Abs(t) > 4 && l.mass[k]*l.squares[k] > 1e-7 {
-			found.Witnesses = append(found.Witnesses, Witness{s.along(l.direction, t), s.logMass + math.Log(l.mass[k])})
+			found.Witnesses = append(found.Witnesses, Witness{Point: s.along(l.direction, t), LogMass: s.logMass + math.Log(l.mass[k])})
 		}
 	}
 	mass := floats.Sum(beyond)

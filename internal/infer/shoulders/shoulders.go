@@ -46,6 +46,9 @@ type Seed struct {
 type Witness struct {
 	Point   []float64
 	LogMass float64
+	// Drawn is set if it is a draw from a seed. Among many quantities, such a point lies
+	// a little beyond any sample in some, by chance.
+	Drawn bool
 }
 
 // Add takes in the findings of another scan.
@@ -139,7 +142,7 @@ func (s *scanner) describeSeed(seed Seed) (Found, error) {
 	total := floats.LogSumExp(logMass)
 	for i, own := range logMass {
 		if dense.Finite(own) {
-			found.Witnesses = append(found.Witnesses, Witness{dense.Row(z, i), seed.LogMass + own - total})
+			found.Witnesses = append(found.Witnesses, Witness{dense.Row(z, i), seed.LogMass + own - total, true})
 		}
 	}
 	return found, nil

@@ -41,6 +41,10 @@ type Evaluator struct {
 	Pool    *parallel.Pool
 	Budget  *Budget
 
+	// Values over ceiling are tested for rounding error, if doubts is set.
+	ceiling float64
+	doubts  bool
+
 	// shared is the Target in the form that is evaluated.
 	shared    Target
 	derived   bool
@@ -89,7 +93,10 @@ func (e *Evaluator) Eval(logp []float64, grad, z simd.Matrix) error {
 	if e.derived {
 		return e.evalDerived(logp, grad, z)
 	}
-	return e.evalOn(e.shared, logp, grad, z)
+	if err := e.evalOn(e.shared, logp, grad, z); err != nil {
+		return err
+	}
+	return e.failRounding(logp, z)
 }
 
 // chunkRows depends on the shape alone, so the bits do not depend on the workers.

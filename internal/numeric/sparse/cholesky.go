@@ -128,6 +128,13 @@ func (s *Structure) Factorise(m Matrix, ridge float64) *Factor {
 
 // Solve replaces x by the inverse of the factorised matrix times x.
 func (f *Factor) Solve(x []float64) {
+	f.SolveLower(x)
+	floats.Div(x[:len(f.Pivots)], f.Pivots)
+	f.SolveUpper(x)
+}
+
+// SolveLower replaces x by L⁻¹·x.
+func (f *Factor) SolveLower(x []float64) {
 	for j := range f.Pivots {
 		values := f.Lower[f.Start[j]:f.Start[j+1]]
 		if j >= f.Dense {
@@ -138,9 +145,13 @@ func (f *Factor) Solve(x []float64) {
 			x[i] -= values[e] * x[j]
 		}
 	}
-	for j, pivot := range slices.Backward(f.Pivots) {
+}
+
+// SolveUpper replaces x by L⁻ᵀ·x.
+func (f *Factor) SolveUpper(x []float64) {
+	for j := range slices.Backward(f.Pivots) {
 		values := f.Lower[f.Start[j]:f.Start[j+1]]
-		if x[j] /= pivot; j >= f.Dense {
+		if j >= f.Dense {
 			x[j] -= smallmat.Dot(values, x[j+1:])
 			continue
 		}

@@ -203,6 +203,7 @@ type Named struct {
 
 // Hard returns ordinary posteriors that a verdict from the mixture's own draws gets wrong.
 func Hard() []Named {
+	roots := blobs(blob{0.6, []float64{-13}, []float64{0.05}}, blob{0.4, []float64{47}, []float64{0.05}})
 	return []Named{
 		{"a wide shoulder", shoulder(0.05, 0, 100)},
 		{"a faint shoulder in 10 dimensions", join(shoulder(0.01, 0, 10), standard(9))},
@@ -213,6 +214,9 @@ func Hard() []Named {
 		{"a product of two parameters", mirror(3, 20, 0.5)},
 		{"a pair of signs in 2,000 dimensions", join(standard(700), blobs(
 			blob{1, []float64{4, 5}, []float64{0.1, 0.1}}, blob{1, []float64{-4, -5}, []float64{0.1, 0.1}}), standard(1298))},
+		{"two narrow modes that mirror nothing", roots},
+		{"those beside a funnel", join(roots, funnel(8, 0.4))},
+		{"a wide shoulder beside a funnel", join(shoulder(0.05, 0, 100), funnel(60, 0.4))},
 		{"Student-t(3) in 10 dimensions", join(student(1, 3), standard(9))},
 		{"200 log-normals", repeat(200, func() Case { return logNormal(0, 1) })},
 		{"Beta(0.2, 0.00002)", beta(0.2, 0.00002)},
