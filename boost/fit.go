@@ -20,6 +20,7 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
@@ -84,6 +85,7 @@ func fit(ctx context.Context, t vi.Target, s *Settings) (*Result, error) {
 		result.Verdict = vi.Verdict(judge.Skipped[vi.Grade]())
 	}
 	identity.Set(result, id)
+	parallel.Allow(result, evaluator.Pool)
 	return result, nil
 }
 

@@ -3,6 +3,7 @@ package boost
 import (
 	"time"
 
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
@@ -37,9 +38,14 @@ type Result struct {
 	// fitted identifies the target of a fit that was loaded or resumed.
 	//lint:ignore U1000 package identity calls its promoted methods
 	fitted
+	//lint:ignore U1000 package parallel calls its promoted methods
+	workers
 }
 
-type fitted = identity.Holder
+type (
+	fitted  = identity.Holder
+	workers = parallel.Allowance
+)
 
 // Round records one round of boosting.
 type Round struct {

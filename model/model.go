@@ -175,10 +175,11 @@ func (m *Model) Values(dst, z *mat.Dense) error {
 	for _, v := range m.reported {
 		cols += v.Len()
 	}
-	if cols > 0 {
-		m.checkBatch(dst, z, cols)
-		m.values().Run(m.table(), z.RawMatrix(), nil, dst.RawMatrix())
+	if cols == 0 {
+		return nil
 	}
+	m.checkBatch(dst, z, cols)
+	m.values().RunSplit(cmp.Or(m.pool, parallel.Serial), m.table(), z.RawMatrix(), dst.RawMatrix())
 	return nil
 }
 

@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
@@ -38,19 +40,24 @@ func sourceFor(m *mixture.Mixture) rand.Source {
 type scale struct {
 	names []string
 	namer vi.Namer
+	// pool has the workers that share the values and the summaries.
+	pool *parallel.Pool
 }
 
-func scaleOf(target vi.Target) scale {
-	if namer, ok := target.(vi.Namer); ok {
+func scaleOf(t vi.Target, pool *parallel.Pool) scale {
+	if namer, ok := t.(vi.Namer); ok {
 		if names := namer.Names(); len(names) > 0 {
-			return scale{slices.Clone(names), namer}
+			if shared, ok := target.SharedAmong(t, pool).(vi.Namer); ok {
+				namer = shared
+			}
+			return scale{slices.Clone(names), namer, pool}
 		}
 	}
-	names := make([]string, target.Dim())
+	names := make([]string, t.Dim())
 	for i := range names {
 		names[i] = "z[" + strconv.Itoa(i+1) + "]"
 	}
-	return scale{names: names}
+	return scale{names: names, pool: pool}
 }
 
 // values returns the values at points, in the first rows of buffer unless that is nil.
@@ -127,15 +134,15 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	case useWeights && s.All != nil:
 		p.summary, err = streamSummary(scale, p.weighted, s.All)
 	case useWeights && p.weighted == all:
-		p.summary = all.Summary(storedProbabilities...)
+		p.summary = all.summarise(scale.pool, storedProbabilities)
 	case useWeights:
 		p.summary, err = streamSummary(scale, p.weighted, heldTiles(all, min(limit, streamRows)))
 	case p.raw.Len() >= enoughDraws || marginals != nil:
-		p.summary = p.raw.Summary(storedProbabilities...)
+		p.summary = p.raw.summarise(scale.pool, storedProbabilities)
 		// A skewed quantity's sd takes more draws than a normal one's.
 		if n := min(p.summary.drawsNeeded(), limit); p.named && p.Verdict().Grade.Trustworthy() && 2*n > 3*p.raw.Len() {
 			if p.raw, err = p.freshDraws(n, scale); err == nil {
-				p.summary = p.raw.Summary(storedProbabilities...)
+				p.summary = p.raw.summarise(scale.pool, storedProbabilities)
 			}
 		}
 	default:

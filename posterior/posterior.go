@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/vi"
@@ -37,7 +38,8 @@ type Posterior struct {
 
 // New returns the posterior of a fit of target. Names and values come from the target
 // if it is a [vi.Namer], and otherwise the coordinates are named z[1], z[2] and so on.
-// The posterior shares the memory of result.Sample, which must not change afterwards.
+// The posterior shares the memory of result.Sample, which must not change afterwards. It is
+// worked out by as many workers as the fit had.
 func New(result *boost.Result, target vi.Target) (*Posterior, error) {
 	if err := checkFit(result, target); err != nil {
 		return nil, err
@@ -46,8 +48,10 @@ func New(result *boost.Result, target vi.Target) (*Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	scale := scaleOf(target)
-	p := &Posterior{result: *result, isEvidence: true, names: scale.names, named: scale.namer != nil}
+	p := &Posterior{result: *result, isEvidence: true}
+	scale := scaleOf(target, parallel.Spend(&p.result))
+	defer scale.pool.Drain()
+	p.names, p.named = scale.names, scale.namer != nil
 	p.result.Sample, p.result.Rounds = nil, slices.Clone(result.Rounds)
 	if p.result.Verdict.Grade == "" { // a result put together by hand
 		p.result.Verdict.Grade = vi.Unverified

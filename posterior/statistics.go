@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/numeric/moments"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -16,6 +17,10 @@ import (
 // is the least draw whose cumulative weight reaches the probability. A quantity with
 // a NaN draw of positive weight is summarised as NaN, and marked as unstable.
 func (d *Draws) Summary(probabilities ...float64) *Summary {
+	return d.summarise(parallel.Serial, probabilities)
+}
+
+func (d *Draws) summarise(pool *parallel.Pool, probabilities []float64) *Summary {
 	d.checkShape()
 	s := newSummary(d.Names, checkProbabilities(probabilities))
 	s.Weighted, s.Verdict = d.Weights != nil, d.verdict
@@ -31,42 +36,45 @@ func (d *Draws) Summary(probabilities ...float64) *Summary {
 	}
 	s.ESS = total.ess()
 
-	// One pass over a block of columns takes their moments and histograms. Another
-	// gathers the few draws in the buckets that hold a quantile, and selects among them.
-	values := d.Values.RawMatrix()
-	scratch := summaryScratches.Get().(*summaryScratch)
-	defer scratch.release()
-	columns, finder, t := scratch.columns[:min(tileColumns, values.Cols)], &scratch.finder, &scratch.tile
-	for k := range columns {
-		c := &columns[k]
-		c.buckets, c.bucket = min(maxBuckets, max(16, values.Rows/8)), slices.Grow(c.bucket[:0], values.Rows)[:values.Rows]
-	}
-	for left := 0; left < values.Cols; left += tileColumns {
-		block := columns[:min(tileColumns, values.Cols-left)]
-		for k := range block {
-			block[k].start(values, left+k, weights)
-		}
-		for first := 0; first < values.Rows; first += tileRows {
-			x := t.load(values, first, left, weights)
-			for k := range block {
-				block[k].add(x.Data[k*x.Stride:][:x.Cols], t, first)
-			}
-		}
-		for k := range block {
-			e := &s.Estimates[left+k]
-			if !block[k].finish(e, total).IsLight() {
-				_, tail := moments.Classify(mat.Col(nil, left+k, d.Values), weights)
-				e.Unstable = tail.Unstable()
-			}
-			if d.replicates > 1 && e.SD > 0 {
-				scratch.replicates.setErrors(e, d.replicates, values.Data[left+k:], values.Stride, weights)
-			}
-			finder.find(e.Quantiles, s.Probabilities, &block[k], values.Data[left+k:], values.Stride, weights)
-		}
-	}
+	var pace parallel.Pace
+	_ = pool.Run(&pace, (len(d.Names)+tileColumns-1)/tileColumns, func(block int) error {
+		d.summariseBlock(s, block*tileColumns, weights, total)
+		return nil
+	})
 	// Fewer draws, or the mixture's alone, can hide a tail that the fit saw.
 	s.markUnstable(d.unstable)
 	return s
+}
+
+// summariseBlock sets the estimates of the columns from left on. One pass takes their moments and histograms.
+// Another gathers the few draws in the buckets that hold a quantile, and selects among them.
+func (d *Draws) summariseBlock(s *Summary, left int, weights []float64, total weightSums) {
+	values := d.Values.RawMatrix()
+	scratch := summaryScratches.Get().(*summaryScratch)
+	defer scratch.release()
+	block, t := scratch.columns[:min(tileColumns, values.Cols-left)], &scratch.tile
+	for k := range block {
+		c := &block[k]
+		c.buckets, c.bucket = min(maxBuckets, max(16, values.Rows/8)), slices.Grow(c.bucket[:0], values.Rows)[:values.Rows]
+		c.start(values, left+k, weights)
+	}
+	for first := 0; first < values.Rows; first += tileRows {
+		x := t.load(values, first, left, weights)
+		for k := range block {
+			block[k].add(x.Data[k*x.Stride:][:x.Cols], t, first)
+		}
+	}
+	for k := range block {
+		e := &s.Estimates[left+k]
+		if !block[k].finish(e, total).IsLight() {
+			_, tail := moments.Classify(mat.Col(nil, left+k, d.Values), weights)
+			e.Unstable = tail.Unstable()
+		}
+		if d.replicates > 1 && e.SD > 0 {
+			scratch.replicates.setErrors(e, d.replicates, values.Data[left+k:], values.Stride, weights)
+		}
+		scratch.finder.find(e.Quantiles, s.Probabilities, &block[k], values.Data[left+k:], values.Stride, weights)
+	}
 }
 
 // summaryScratch is the memory of one summary, which the next reuses.

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/mixture"
 )
 
@@ -51,6 +52,7 @@ func streamSummary(scale scale, pilot *Draws, source tiles) (*Summary, error) {
 	s := newSummary(scale.names, storedProbabilities)
 	s.Weighted = pilot.Weights != nil
 	var total weightSums
+	var pace parallel.Pace
 	var buffer *mat.Dense
 	for points, weights := range source {
 		values, err := scale.values(buffer, points)
@@ -63,9 +65,13 @@ func streamSummary(scale scale, pilot *Draws, source tiles) (*Summary, error) {
 		weights = (&Draws{Values: values, Weights: weights}).explicitWeights()
 		total.add(weights)
 		raw := values.RawMatrix()
-		for j := range sketches {
-			sketches[j].add(raw.Data[j:], raw.Stride, weights)
-		}
+		const block = 64
+		_ = scale.pool.Run(&pace, (len(sketches)+block-1)/block, func(b int) error {
+			for j := b * block; j < min((b+1)*block, len(sketches)); j++ {
+				sketches[j].add(raw.Data[j:], raw.Stride, weights)
+			}
+			return nil
+		})
 	}
 	s.ESS = total.ess()
 	for j := range sketches {

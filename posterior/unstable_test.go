@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/model"
 )
 
@@ -59,7 +60,7 @@ func TestStreamedSummaryMarksHeavyTails(t *testing.T) {
 		}
 		d := columnOf(x, nil)
 		d.Points, d.Weights = d.Values, d.explicitWeights()
-		got, want := must(streamSummary(scale{names: d.Names}, d, heldTiles(d, streamRows))).Estimates[0], d.Summary().Estimates[0]
+		got, want := must(streamSummary(scale{names: d.Names, pool: parallel.Serial}, d, heldTiles(d, streamRows))).Estimates[0], d.Summary().Estimates[0]
 		if got.Unstable != c.unstable || want.Unstable != c.unstable || math.Abs(got.SDMCSE/want.SDMCSE-1) > 1e-6 {
 			t.Errorf("%s: streamed %+v, held %+v", name, got, want)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm/prior"
 	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/release/glmv1"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/model"
@@ -106,7 +107,13 @@ func newModel(fresh, inUse *variant) *Model {
 	m := &Model{fresh: fresh, inUse: new(atomic.Pointer[variant])}
 	m.Hook = identity.NewHook(restorer{m})
 	m.inUse.Store(inUse)
-	m.Description = &target.Description{ExactGradient: true, ProperPrior: !m.HasFlatPrior(), Of: reflect.TypeFor[*Model]()}
+	m.Description = &target.Description{
+		ExactGradient: true, ProperPrior: !m.HasFlatPrior(), Of: reflect.TypeFor[*Model](),
+		LogConcave: func() bool { return target.IsLogConcave(m.peek().graph) },
+		SharedAmong: func(_ target.Target, pool *parallel.Pool) target.Target {
+			return target.SharedAmong(m.use().graph, pool)
+		},
+	}
 	return m
 }
 

@@ -24,7 +24,7 @@ type Scales struct {
 	w *Working
 	// fixed holds the η's, one to a row. If it has no data, each θ has a random η of its own.
 	fixed simd.Matrix
-	seen  func(point, z []float64, logJacobian float64)
+	seen  func(points, z simd.Matrix, logJacobians []float64)
 }
 
 // Smooth returns the marginal with the same few η at every θ, for fitting a mixture to. They
@@ -66,9 +66,12 @@ type NamedScales struct {
 	kept  keptPoints
 }
 
-func (s *NamedScales) keep(point, z []float64, logJacobian float64) {
+func (s *NamedScales) keep(points, z simd.Matrix, logJacobians []float64) {
 	d := s.Dim()
-	s.kept.add(hash(point[:d]), z, transport.LogNormal(s.w.t.Ops, point[d:])-logJacobian)
+	s.kept.add(z, func(i int) (uint64, float64) {
+		point := dense.Row(points, i)
+		return hash(point[:d]), transport.LogNormal(s.w.t.Ops, point[d:]) - logJacobians[i]
+	})
 }
 
 // Names implements target.Namer.
@@ -92,11 +95,21 @@ func (s *Scales) Dim() int { return s.w.Map.Scales() }
 
 // expand sets points, which has each rows for every row of theta, to the working points that they stand for.
 func (s *Scales) expand(points, theta simd.Matrix, each int) {
+	// Seeding the vector generator costs as much as so many single draws.
+	const few = 24
+	var source rand.PCG
+	rng := rand.New(&source)
 	for i := range points.Rows {
 		point, scales := dense.Row(points, i), dense.Row(theta, i/each)
-		if s.fixed.Data != nil {
+		switch {
+		case s.fixed.Data != nil:
 			copy(point, dense.Row(s.fixed, i%each))
-		} else {
+		case len(point)-len(scales) <= few:
+			source.Seed(hash(scales), 0)
+			for j := len(scales); j < len(point); j++ {
+				point[j] = rng.NormFloat64()
+			}
+		default:
 			s.w.t.Ops.Normals(point, hash(scales))
 		}
 		copy(point, scales)

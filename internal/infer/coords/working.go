@@ -39,16 +39,16 @@ func (w *Working) Eval(logp []float64, grad, points simd.Matrix) error {
 	})
 }
 
-// eval shows seen, unless it is nil, each working point with its own point z and log Jacobian.
-func (w *Working) eval(space *workspace, logp []float64, grad, points simd.Matrix, seen func(point, z []float64, logJacobian float64)) error {
+// eval shows seen, unless it is nil, the working points with their own points z and log Jacobians.
+func (w *Working) eval(space *workspace, logp []float64, grad, points simd.Matrix, seen func(points, z simd.Matrix, logJacobians []float64)) error {
 	return w.Map.Batches(w.t.Ops, points.Rows, func(b *transport.Batch, lo, hi int) error {
 		z, gradZ := space.z.Matrix(hi-lo, points.Cols), simd.Matrix{}
 		if grad.Data != nil {
 			gradZ = space.grad.Matrix(hi-lo, points.Cols)
 		}
 		logJacobian := b.Forward(z, dense.Rows(points, lo, hi), grad.Data != nil)
-		for i := 0; i < z.Rows && seen != nil; i++ {
-			seen(dense.Row(points, lo+i), dense.Row(z, i), logJacobian[i])
+		if seen != nil {
+			seen(dense.Rows(points, lo, hi), z, logJacobian)
 		}
 		if err := w.t.Eval(logp[lo:hi], gradZ, z); err != nil {
 			return err

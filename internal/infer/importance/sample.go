@@ -175,7 +175,15 @@ func (s *Sample) grow(n, size int) error {
 	return err
 }
 
-func extended[T any](x []T, n int) []T { return slices.Grow(x, n-len(x))[:n] }
+// extended returns x with the length n. Unlike append, make leaves new pages untouched, so the workers share their faults.
+func extended[T any](x []T, n int) []T {
+	if n <= cap(x) {
+		return x[:n]
+	}
+	longer := make([]T, n)
+	copy(longer, x)
+	return longer
+}
 
 type workspace struct {
 	z, parts dense.Buffer

@@ -156,7 +156,9 @@ func examine(q target.Quantities, s *importance.Sample, est importance.Estimate,
 		v.summary = hopeless
 		return v
 	}
-	w, cut := newWeighting(t.Ops, est, v.kept)
+	buffer := buffers.Get().(*dense.Buffer)
+	defer buffers.Put(buffer)
+	w, cut := newWeighting(t.Ops, est, buffer.Vector(v.kept))
 	var err error
 	if v.summary, err = checkSummary(q, s, w, scanned); err != nil {
 		// The error is reported to whoever asks for the named values.
@@ -175,10 +177,11 @@ func examine(q target.Quantities, s *importance.Sample, est importance.Estimate,
 	return v
 }
 
-// newWeighting returns the weights of the first n draws, and the share of the target's
-// that truncation cut.
-func newWeighting(ops *simd.Table, est importance.Estimate, n int) (w weighting, cut float64) {
-	w = weighting{target: est.TargetWeights, own: est.OwnWeights, truncated: make([]float64, n)}
+// newWeighting returns the weights of as many first draws as truncated has room for, and the share
+// of the target's that truncation cut.
+func newWeighting(ops *simd.Table, est importance.Estimate, truncated []float64) (w weighting, cut float64) {
+	n := len(truncated)
+	w = weighting{target: est.TargetWeights, own: est.OwnWeights, truncated: truncated}
 	normalise := func(weights []float64) (total float64) {
 		total = ops.Sum(weights)
 		floats.Scale(1/total, weights)

@@ -89,8 +89,9 @@ func inspect(q target.Quantities, draws simd.Matrix, w weighting) ([]finding, er
 	for _, j := range heavy[min(len(heavy), mostPasses*group):] {
 		findings[j].doubts, findings[j].tail = doubts{}, moments.Open
 	}
+	var buffer dense.Buffer
 	for chosen := range slices.Chunk(heavy[:min(len(heavy), mostPasses*group)], group) {
-		columns, err := q.Columns(draws, chosen)
+		columns, err := q.Columns(&buffer, draws, chosen)
 		if err != nil {
 			return nil, err
 		}
@@ -142,7 +143,8 @@ func sumPowers(q target.Quantities, draws simd.Matrix, w weighting) ([]powerSums
 		return nil, err
 	}
 	var totals [weightSets]float64
-	var squares dense.Buffer
+	squares := buffers.Get().(*dense.Buffer)
+	defer buffers.Put(squares)
 	var pace parallel.Pace
 	var weightless []int
 	err = q.EachTile(draws, func(first int, values simd.Matrix) {

@@ -74,7 +74,9 @@ func checkSummary(q target.Quantities, s *importance.Sample, w weighting, scanne
 		return c, nil
 	}
 	// One column costs as much as all of them, so with very many a part of the draws must do.
-	column, err := q.Columns(dense.Rows(s.Draws, 0, min(s.Draws.Rows, max(2048, 1<<24/q.Len()))), []int{leastCertain})
+	buffer := buffers.Get().(*dense.Buffer)
+	defer buffers.Put(buffer)
+	column, err := q.Columns(buffer, dense.Rows(s.Draws, 0, min(s.Draws.Rows, max(2048, 1<<24/q.Len()))), []int{leastCertain})
 	f, terms := findings[leastCertain], column.Data
 	for i, v := range terms {
 		u := (v - f.Mean) / f.SD

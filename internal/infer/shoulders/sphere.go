@@ -3,6 +3,7 @@ package shoulders
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -21,24 +22,29 @@ type sphere struct {
 	radius float64
 }
 
-// offsets returns L·radius·y/|y| for each row of y.
-func (s sphere) offsets(y simd.Matrix) simd.Matrix {
-	onSphere, offsets := dense.New(y.Rows, y.Cols), dense.New(y.Rows, y.Cols)
+var sphereBuffers = sync.Pool{New: func() any { return new(dense.Buffer) }}
+
+// offsets returns L·radius·y/|y| for each row of y, and a spare matrix of that shape. Both are in buffer.
+func (s sphere) offsets(buffer *dense.Buffer, y simd.Matrix) (offsets, spare simd.Matrix) {
+	both := buffer.Matrix(2*y.Rows, y.Cols)
+	offsets, onSphere := dense.Rows(both, 0, y.Rows), dense.Rows(both, y.Rows, both.Rows)
 	for i := range y.Rows {
 		floats.ScaleTo(dense.Row(onSphere, i), s.radius/length(dense.Row(y, i)), dense.Row(y, i))
 	}
 	s.frame.Forward(offsets, onSphere)
-	return offsets
+	return offsets, onSphere
 }
 
 // Eval implements target.Source.
 func (s sphere) Eval(logp []float64, grad, y simd.Matrix) error {
-	z, slopes := s.offsets(y), simd.Matrix{}
+	buffer := sphereBuffers.Get().(*dense.Buffer)
+	defer sphereBuffers.Put(buffer)
+	z, slopes := s.offsets(buffer, y)
 	for i := range z.Rows {
 		floats.Add(dense.Row(z, i), s.frame.Location())
 	}
-	if grad.Data != nil {
-		slopes = dense.New(y.Rows, y.Cols)
+	if grad.Data == nil {
+		slopes = simd.Matrix{}
 	}
 	if err := s.source.Eval(logp, slopes, z); err != nil || grad.Data == nil {
 		return err
@@ -99,7 +105,8 @@ func (s *scanner) climbSpheres() ([]summit, error) {
 			return nil, err
 		}
 		for _, p := range peaks {
-			summits = append(summits, summit{on.offsets(dense.Of(1, dim, p.Point)).Data, on.radius, p.LogP})
+			offset, _ := on.offsets(new(dense.Buffer), dense.Of(1, dim, p.Point))
+			summits = append(summits, summit{offset.Data[:dim], on.radius, p.LogP})
 		}
 		// Where even the highest point has fallen a quarter as far as a normal density would,
 		// there is no ridge to follow.

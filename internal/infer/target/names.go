@@ -21,8 +21,8 @@ type Description struct {
 	ExactGradient, ProperPrior bool
 	// LogConcave, unless it is nil, reports whether the log density is proved to be concave.
 	LogConcave func() bool
-	// SharedAmong, unless it is nil, returns a target with t's log density, bit for bit, in
-	// whose evaluation the pool's idle workers take part.
+	// SharedAmong, unless it is nil, returns a target with t's log density and named values, bit for
+	// bit, in whose evaluation the pool's idle workers take part.
 	SharedAmong func(t Target, pool *parallel.Pool) Target
 	// Of is the type of the target that those four hold for. A user's type that embeds
 	// the target may have a density of its own.

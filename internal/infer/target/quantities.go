@@ -23,6 +23,9 @@ func (e *Evaluator) Coordinates() Quantities { return Quantities{Target: e} }
 func (e *Evaluator) Quantities() Quantities {
 	if namer, ok := e.Target.(Namer); ok {
 		if names := namer.Names(); len(names) > 0 {
+			if shared, ok := e.shared.(Namer); ok {
+				namer = shared
+			}
 			return Quantities{e, namer, names}
 		}
 	}
@@ -71,9 +74,9 @@ func (q Quantities) EachTile(z simd.Matrix, f func(first int, values simd.Matrix
 	return nil
 }
 
-// Columns returns the chosen quantities at every row of z, one quantity to a row.
-func (q Quantities) Columns(z simd.Matrix, chosen []int) (simd.Matrix, error) {
-	columns := dense.New(len(chosen), z.Rows)
+// Columns returns the chosen quantities at every row of z, in buffer, one quantity to a row.
+func (q Quantities) Columns(buffer *dense.Buffer, z simd.Matrix, chosen []int) (simd.Matrix, error) {
+	columns := buffer.Matrix(len(chosen), z.Rows)
 	return columns, q.EachTile(z, func(first int, values simd.Matrix) {
 		for k, j := range chosen {
 			column := dense.Row(columns, k)[first:]

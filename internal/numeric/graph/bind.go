@@ -141,14 +141,15 @@ func (b *binder) number(c float64) []float64 {
 	if b.numbers == nil {
 		b.numbers = map[uint64][]float64{}
 	}
-	if b.numbers[bits] == nil {
-		data := b.allocate(b.period())
+	data := b.numbers[bits]
+	if data == nil {
+		data = b.allocate(b.period())
 		for i := range data {
 			data[i] = c
 		}
 		b.numbers[bits] = data
 	}
-	return b.numbers[bits]
+	return data
 }
 
 // scalar returns the lanes of one element that is c.

@@ -3,17 +3,27 @@ package graph
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/boostvi/boostvi/internal/numeric/special"
 )
 
 // operate returns an elementwise operation on one or two arguments, in one allocation.
 func operate(k kind, args ...*Node) *Node {
+	if allNumbers(args) {
+		// Most of a small model's operations fold, and need no node of their own.
+		x := Node{kind: k}
+		return number(x.evaluate(args[0].values[0], args[min(1, len(args)-1)].values[0], args[len(args)-1].values[0]))
+	}
 	both := &struct {
 		Node
 		storage [2]*Node
 	}{Node: Node{kind: k}}
 	return elementwise(&both.Node, append(both.storage[:0], args...)...)
+}
+
+func allNumbers(args []*Node) bool {
+	return !slices.ContainsFunc(args, func(x *Node) bool { return x.kind != opConst || len(x.values) != 1 })
 }
 
 // elementwise completes the new node x with its arguments, or folds it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -28,6 +29,9 @@ type Program struct {
 	narrowest, widest int
 	// slight is set if the program's time goes to calls, however few the lanes.
 	slight bool
+	// copies is set if the one output is the draw itself.
+	copies bool
+	pace   parallel.Pace
 
 	mutex sync.Mutex
 	idle  []*workspace
@@ -66,7 +70,26 @@ func newProgram(dim int, p *plan) *Program {
 			lanes = 1
 		}
 	}
-	return &Program{plan: p, dim: dim, narrowest: narrowest, widest: lanes, slight: lanes == mostLanes && p.isSlight()}
+	return &Program{plan: p, dim: dim, narrowest: narrowest, widest: lanes, slight: lanes == mostLanes && p.isSlight(), copies: p.isCopy(dim)}
+}
+
+// isCopy reports whether the plan's one result is the whole of a draw, in its order.
+func (p *plan) isCopy(dim int) bool {
+	if len(p.results) != 1 {
+		return false
+	}
+	result := p.instructions[p.results[0]].node
+	parts, next := []*Node{result}, 0
+	if result.kind == opConcat {
+		parts = result.args
+	}
+	for _, part := range parts {
+		if part.kind != opInput || part.offset != next {
+			return false
+		}
+		next += part.n
+	}
+	return next == dim
 }
 
 // isSlight reports whether the plan is vector arithmetic on a few elements at a time.
@@ -135,6 +158,31 @@ func (p *Program) RunShared(pool *parallel.Pool, table *simd.Table, z simd.Matri
 		p.idle = append(p.idle, w)
 		p.mutex.Unlock()
 	}
+}
+
+// RunSplit is Run with the pool's workers sharing the draws. It gives the same bits.
+func (p *Program) RunSplit(pool *parallel.Pool, table *simd.Table, z, dst simd.Matrix) {
+	// Run takes the widest lanes while it can, so a cut at a multiple of them changes no draw's width.
+	const perTask = 1 << 13
+	rows := max(perTask/max(z.Cols, dst.Cols)/p.widest, 1) * p.widest
+	run := func(z, dst simd.Matrix) {
+		if !p.copies {
+			p.Run(table, z, nil, dst)
+			return
+		}
+		for i := range z.Rows {
+			copy(dense.Row(dst, i), dense.Row(z, i))
+		}
+	}
+	if z.Rows <= rows || pool.IsSerial() {
+		run(z, dst)
+		return
+	}
+	_ = pool.Run(&p.pace, (z.Rows+rows-1)/rows, func(k int) error {
+		count := min(rows, z.Rows-k*rows)
+		run(rowRange(z, k*rows, count), rowRange(dst, k*rows, count))
+		return nil
+	})
 }
 
 // widthFor returns the lanes for the next of the remaining draws. At most a quarter
