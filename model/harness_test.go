@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/kernels"
 	"github.com/boostvi/boostvi/model"
 	"github.com/boostvi/boostvi/vi"
@@ -92,10 +93,28 @@ func difference(f func(z []float64) float64, z []float64) []float64 {
 	})
 }
 
+// checkConcavity holds a model that is proved to be log-concave to that, on chords through its bulk and its tails.
+func checkConcavity(t *testing.T, m vi.Target) {
+	t.Helper()
+	if !target.IsLogConcave(m) {
+		return
+	}
+	rng := newRand(8)
+	for _, sd := range []float64{0.3, 1, 1, 3, 3, 10} {
+		from, to := normals(rng, m.Dim(), sd), normals(rng, m.Dim(), sd)
+		chord := (valueAt(t, m, from...) + valueAt(t, m, to...)) / 2
+		middle := valueAt(t, m, generate(m.Dim(), func(j int) float64 { return (from[j] + to[j]) / 2 })...)
+		if middle < chord && !near(middle, chord, 1e-9) {
+			t.Errorf("the log density passes for concave, but is %v under a chord at %v", middle, chord)
+		}
+	}
+}
+
 // checkDensity holds a model to a reference density and its finite differences, on
 // every backend and at every number of lanes. The batches cycle through a few points.
 func checkDensity(t *testing.T, target vi.Target, reference func(z []float64) float64) {
 	t.Helper()
+	checkConcavity(t, target)
 	const points = 3
 	rng, dim := newRand(7), target.Dim()
 	at := generate(points, func(int) []float64 { return normals(rng, dim, 0.6) })

@@ -44,20 +44,27 @@ type scale struct {
 	pool *parallel.Pool
 }
 
-func scaleOf(t vi.Target, pool *parallel.Pool) scale {
+// sharedScale is scaleOf for the pool's workers. It counts as a use of the target.
+func sharedScale(t vi.Target, pool *parallel.Pool) scale {
+	s := scaleOf(t)
+	if shared, ok := target.SharedAmong(t, pool).(vi.Namer); ok && s.namer != nil {
+		s.namer = shared
+	}
+	s.pool = pool
+	return s
+}
+
+func scaleOf(t vi.Target) scale {
 	if namer, ok := t.(vi.Namer); ok {
 		if names := namer.Names(); len(names) > 0 {
-			if shared, ok := target.SharedAmong(t, pool).(vi.Namer); ok {
-				namer = shared
-			}
-			return scale{slices.Clone(names), namer, pool}
+			return scale{slices.Clone(names), namer, parallel.Serial}
 		}
 	}
 	names := make([]string, t.Dim())
 	for i := range names {
 		names[i] = "z[" + strconv.Itoa(i+1) + "]"
 	}
-	return scale{names: names, pool: pool}
+	return scale{names: names, pool: parallel.Serial}
 }
 
 // values returns the values at points, in the first rows of buffer unless that is nil.

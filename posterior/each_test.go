@@ -1,6 +1,7 @@
 package posterior_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -57,5 +58,34 @@ func TestFitEachGivesTheBytesOfSingleFits(t *testing.T) {
 	}
 	if seen != len(counts) {
 		t.Errorf("%d fits of %d inputs", seen, len(counts))
+	}
+}
+
+func TestWorkersDoNotChangeTheValuesOrTheSummary(t *testing.T) {
+	for _, derived := range []bool{false, true} {
+		b := model.New()
+		x := b.Vector("x", 40, model.Normal(b.Scalar("mu", model.Normal(0, 1)), 1))
+		if derived {
+			b.Derive("rate", x.Exp())
+		}
+		target, _ := b.Build()
+		var alone *posterior.Posterior
+		for _, workers := range []int{1, 3} {
+			result, err := boost.Fit(t.Context(), target, &boost.Settings{Seed: 1, Workers: workers, Draws: 3001})
+			if err != nil {
+				t.Fatal(err)
+			}
+			p, err := posterior.New(result, target)
+			if err != nil {
+				t.Fatal(err)
+			}
+			d := p.Draws()
+			if last := d.Len() - 1; !slices.Equal(d.Values.RawRowView(last)[:41], d.Points.RawRowView(last)) {
+				t.Errorf("%d workers: the parameters' values are not the point", workers)
+			}
+			if alone = cmp.Or(alone, p); !reflect.DeepEqual(alone.Summary(), p.Summary()) || !reflect.DeepEqual(alone.Draws(), d) {
+				t.Errorf("%d workers changed the posterior", workers)
+			}
+		}
 	}
 }

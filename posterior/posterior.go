@@ -49,7 +49,7 @@ func New(result *boost.Result, target vi.Target) (*Posterior, error) {
 		return nil, err
 	}
 	p := &Posterior{result: *result, isEvidence: true}
-	scale := scaleOf(target, parallel.Spend(&p.result))
+	scale := sharedScale(target, parallel.Spend(&p.result))
 	defer scale.pool.Drain()
 	p.names, p.named = scale.names, scale.namer != nil
 	p.result.Sample, p.result.Rounds = nil, slices.Clone(result.Rounds)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/boostvi/boostvi/boost"
-	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -75,7 +74,7 @@ func (p *Posterior) match(target vi.Target) (vi.Target, error) {
 	if target.Dim() != p.Mixture().Dim() {
 		return nil, fmt.Errorf("%w: it has %d dimensions, not %d", ErrDifferentTarget, target.Dim(), p.Mixture().Dim())
 	}
-	names := scaleOf(target, parallel.Serial).names
+	names := scaleOf(target).names
 	if len(names) != len(p.names) {
 		return nil, fmt.Errorf("%w: it names %d quantities, not %d", ErrDifferentTarget, len(names), len(p.names))
 	}

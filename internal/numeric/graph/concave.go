@@ -78,13 +78,21 @@ func (known curvatures) derive(x *Node) curvature {
 	case opMatMul:
 		return known.shared(x).ifLinear(linear)
 	case opDifferentiated:
-		c := linear
-		for _, p := range x.attr.(*differentiated).terms {
-			c &= known.of(p.node())
-		}
-		return c
+		return known.ofTerms(x.attr.(*differentiated).terms)
 	}
 	return unknown
+}
+
+// ofTerms is the curvature of a sum over rows. A function from outside the package shows no terms.
+func (known curvatures) ofTerms(terms []product) curvature {
+	if len(terms) == 0 {
+		return unknown
+	}
+	c := linear
+	for _, p := range terms {
+		c &= known.of(p.node())
+	}
+	return c
 }
 
 func (known curvatures) ofProduct(a, b *Node) curvature {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -14,6 +16,13 @@ import (
 
 func normals(rng *rand.Rand, n int) []float64 {
 	return each(make([]float64, n), func(float64) float64 { return rng.NormFloat64() })
+}
+
+// wave is a [Batch] that is neither convex nor concave, without its gradient.
+func wave(values []float64, _, x *mat.Dense) {
+	for i := range values {
+		values[i] = math.Sin(x.At(i, 0))
+	}
 }
 
 func evaluate(x *Node, z []float64) []float64 {
@@ -84,6 +93,10 @@ func TestCurvatureIsNeverClaimedWrongly(t *testing.T) {
 			func() *Node { return Softplus(a) }, func() *Node { return Logistic(a) }, func() *Node { return LogNormalCDF(a) },
 			func() *Node { return logCloglog.apply(a) }, func() *Node { return Bernoulli(a, Less(c, zero)) }, func() *Node { return CumSum(a) },
 			func() *Node { return MatMul(Const(normals(rng, n*n)...), a, n, n, 1) }, func() *Node { return Add(b(), LogSumExp(a)) },
+			func() *Node { return Add(b(), Batch(wave).Apply(a)) },
+			func() *Node {
+				return Add(b(), (&Custom{Forward: func(out []float64, in [][]float64) { out[0] = math.Sin(in[0][0]) }}).Apply(1, a))
+			},
 			func() *Node {
 				long := Mul(Const(normals(rng, rows)...), Gather(a, Indices(rows, func(i int) int { return i % n })))
 				return Sub(b(), Sum(Softplus(long)))
