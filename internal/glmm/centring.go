@@ -42,6 +42,19 @@ func (ls *leastSquares) centre(groups []levels) {
 	}
 }
 
+// measureSmooths sets the information on the smooths' coefficients.
+func (ls *leastSquares) measureSmooths() {
+	for _, s := range ls.Smooths {
+		information := make([]float64, columnsOf(s.X))
+		for i, w := range ls.weights {
+			for j, x := range s.X.RawRowView(i) {
+				information[j] += ls.precision * w * x * x
+			}
+		}
+		ls.SmoothInformation = append(ls.SmoothInformation, information)
+	}
+}
+
 // shiftResiduals returns those of the linearised response at Shift. Classes have none, and their numbers stand in.
 func (ls *leastSquares) shiftResiduals() []float64 {
 	if ls.Family.Support.HasClasses() {

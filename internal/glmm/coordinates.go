@@ -23,6 +23,9 @@ type coordinates struct {
 	RowSpace *rowSpace          `json:"row_space,omitempty"`
 	Groups   []groupCoordinates `json:"groups,omitempty"`
 	Sparse   *sparseCoordinates `json:"sparse,omitempty"`
+	// SmoothInformation has the data's information I on each coefficient of each smooth. A coefficient is z·sd/√(1 + I·sd²),
+	// so z has about unit spread whether the data or the sd confines it. Where it is absent, I is 0.
+	SmoothInformation [][]float64 `json:"smooth_information,omitempty"`
 
 	// repeated is what [Model.Repeated] returns. It is not saved.
 	repeated []string
@@ -86,6 +89,7 @@ func (r *Regression) newCoordinates(groups []levels) (*coordinates, []NamedPrior
 		return nil, nil, err
 	}
 	ls.centre(groups)
+	ls.measureSmooths()
 	return c, priors, nil
 }
 
@@ -103,5 +107,5 @@ func (c *coordinates) suit(r *Regression) bool {
 			return false
 		}
 	}
-	return true
+	return c.SmoothInformation == nil || slices.EqualFunc(c.SmoothInformation, r.Smooths, func(information []float64, s Smooth) bool { return len(information) == columnsOf(s.X) })
 }

@@ -408,6 +408,23 @@ func TestOnlyEffectsThatPlainlyVaryAreCentred(t *testing.T) {
 	}
 }
 
+// Standard normals would have a curvature that grows as sd², and the coefficients themselves one that grows as 1/sd².
+func TestASmoothHasNoFunnelAtEitherEnd(t *testing.T) {
+	r := named("gaussian", 500, 1)
+	r.Smooths = []Smooth{{Name: "s(x)", X: named("gaussian", 500, 3).X}}
+	m := must(New(r))
+	z := make([]float64, m.Dim()) // the last are sigma, the sd and the three coefficients
+	for _, logSD := range []float64{-20, -5, 0, 5} {
+		z[len(z)-4], z[len(z)-1] = logSD, 0
+		_, before := evaluate(m, z)
+		z[len(z)-1] = 1
+		_, after := evaluate(m, z)
+		if curvature := before[len(z)-1] - after[len(z)-1]; !(math.Abs(curvature-1) < 1e-6) {
+			t.Errorf("at a log sd of %v the curvature is %v", logSD, curvature)
+		}
+	}
+}
+
 // With sigma known the density is the evidence times a standard normal, and the evidence is that of y ~ N(m, X·P·Xᵀ + σ²/w).
 func TestAWideRegressionIsExactlyStandard(t *testing.T) {
 	r := named("gaussian", 6, maxRotated+1)

@@ -107,10 +107,19 @@ func (g *graph) reportGroup(group *Group, at *groupCoordinates, factor [][]model
 	}
 }
 
-// smoothPart declares a smooth's sd and coefficients, and returns its term of the linear predictor.
-func (g *graph) smoothPart(s Smooth) model.Expr {
-	sd := g.scale(prior.Positive, g.at.Unit)
-	coefficients := g.normalEffects([][]model.Expr{{sd}}, columnsOf(s.X), []bool{false})[0]
+// smoothPart declares the k-th smooth's sd and coefficients, and returns its term of the linear predictor.
+func (g *graph) smoothPart(k int) model.Expr {
+	s, sd := g.Smooths[k], g.scale(prior.Positive, g.at.Unit)
+	width := columnsOf(s.X)
+	information := make([]float64, width)
+	if g.at.SmoothInformation != nil {
+		information = g.at.SmoothInformation[k]
+	}
+	for j := range width {
+		g.effectsAt = append(g.effectsAt, g.dim+j)
+	}
+	spread := sd.Square().Mul(information).Add(1).Sqrt() // of z under the prior
+	coefficients := g.b.Vector(g.name(width), width, model.Normal(0, spread)).Mul(sd).Div(spread)
 	g.scales, g.smooths = append(g.scales, sd), append(g.smooths, coefficients)
 	return model.MatMul(s.X, coefficients)
 }

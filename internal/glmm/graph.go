@@ -97,8 +97,8 @@ func (s *statement) build(without omission) (*graph, *model.Model, error) {
 		for k := range s.Groups {
 			terms[c] = append(terms[c], g.groupPart(k)...)
 		}
-		for _, smooth := range s.Smooths {
-			terms[c] = append(terms[c], g.smoothPart(smooth))
+		for k := range s.Smooths {
+			terms[c] = append(terms[c], g.smoothPart(k))
 		}
 	}
 	if s.Sparse != nil {
