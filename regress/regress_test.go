@@ -208,7 +208,7 @@ func TestDefaultPriorsDoNotDependOnAnOrigin(t *testing.T) {
 			t.Errorf("%s: %q", formula, conflicts)
 		}
 	}
-	for _, terms := range []string{"0 + arm/T", "arm*(T + I(T^2))"} {
+	for _, terms := range []string{"0 + arm/T", "arm*(T + I(T^2))", "arm/T + I(T^2)"} {
 		var at2020 []Prediction
 		for _, column := range []string{"year", "since"} {
 			fit := fitted(t, Spec{Formula: "y ~ " + strings.ReplaceAll(terms, "T", column)}, table)

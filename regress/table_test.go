@@ -89,3 +89,15 @@ func typesHash(t *testing.T) string {
 	plain := csv("y,price,day,ok,town,id\n1.5,-12.25,a,1,c,3\n-0.25,3.5,b,0,a,2\n4,0.1,b,1,b,1\n")
 	return must(New(Spec{Formula: "y ~ price + day + ok + town + (1 | id)"}, plain)).section.Data.SHA256
 }
+
+func TestLabelsThatCouldNotBeSavedAreRefused(t *testing.T) {
+	table := must(NewTable(Numbers("y", []float64{1, 2, 4}), Labels("city", []string{"Bonn", "M\xfcnchen", "Bonn"})))
+	if _, err := New(Spec{Formula: "y ~ 1"}, table); err != nil {
+		t.Errorf("a column that is not used gives %v", err)
+	}
+	for _, formula := range []string{"y ~ city", "y ~ (1 | city)"} {
+		if _, err := New(Spec{Formula: formula}, table); err == nil || !strings.Contains(err.Error(), "row 2 is not UTF-8") {
+			t.Errorf("%s: got %v", formula, err)
+		}
+	}
+}

@@ -59,7 +59,7 @@ var problems = map[string]problem{
 		}
 		return labelled([]string{"a", "b"}[i%2], coin(rng, x), x)
 	}},
-	"learned terms": {regress.Spec{Formula: "y ~ poly(x, 3) + scale(w)"}, yxw, func(rng *rand.Rand, i int) shard.Row {
+	"learned terms": {regress.Spec{Formula: "y ~ poly(x, 3) + scale(w) + I((w - mean(w))^2)"}, yxw, func(rng *rand.Rand, i int) shard.Row {
 		x, w := 5+rng.ExpFloat64(), 1.7e9+1e5*rng.Float64()
 		if i%100 == 0 {
 			w = math.NaN()

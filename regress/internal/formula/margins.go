@@ -9,14 +9,20 @@ import (
 // product is a run of columns of the design matrix: the indicators of some factors, times one monomial.
 type product struct {
 	columns []int
+	// factors says of each whether all its levels have a column.
 	factors map[string]bool
 	powers  map[string]int
+	// margins is nil until it is found.
+	margins []int
 }
+
+// sumsOut reports whether a factor can be summed out of p. So the columns of arm:year add up to year, which has no term then.
+func (p *product) sumsOut(factor string) bool { return p.factors[factor] && len(p.powers) > 0 }
 
 // isMarginOf reports whether moving the origin of a variable can add multiples of p's columns to other's.
 func (p *product) isMarginOf(other *product) bool {
 	for name := range p.factors {
-		if !other.factors[name] {
+		if _, shared := other.factors[name]; !shared && !p.sumsOut(name) {
 			return false
 		}
 	}
@@ -48,27 +54,37 @@ func (e *Encoding) Margins() [][]int {
 	}
 	bySymbol := map[string][]*product{}
 	for _, p := range products {
-		if symbols := p.symbols(); len(symbols) > 0 && p != constant {
+		if symbols := slices.DeleteFunc(p.symbols(), p.sumsOut); len(symbols) > 0 && p != constant {
 			bySymbol[symbols[0]] = append(bySymbol[symbols[0]], p)
 		}
 	}
-	margins := make([][]int, width)
-	for _, p := range products {
-		var columns []int
+	var find func(p *product) []int
+	find = func(p *product) []int {
+		if p.margins != nil {
+			return p.margins
+		}
+		columns := []int{}
 		if constant != nil && len(p.powers) > 0 {
-			columns = slices.Clone(constant.columns)
+			columns = append(columns, constant.columns...)
 		}
 		for _, symbol := range p.symbols() {
 			for _, candidate := range bySymbol[symbol] {
-				if candidate.isMarginOf(p) {
-					columns = append(columns, candidate.columns...)
+				if !candidate.isMarginOf(p) {
+					continue
+				}
+				if columns = append(columns, candidate.columns...); slices.ContainsFunc(candidate.symbols(), candidate.sumsOut) {
+					columns = append(columns, find(candidate)...)
 				}
 			}
 		}
 		slices.Sort(columns)
-		columns = slices.Compact(columns)
+		p.margins = slices.Compact(columns)
+		return p.margins
+	}
+	margins := make([][]int, width)
+	for _, p := range products {
 		for _, j := range p.columns {
-			margins[j] = columns
+			margins[j] = find(p)
 		}
 	}
 	return margins
@@ -101,7 +117,7 @@ func (e *Encoding) newProduct(term Term, places []int) *product {
 	for i, part := range term {
 		switch v := &e.Variables[part.Variable]; {
 		case len(v.Levels) > 0:
-			p.factors[v.Name()] = true
+			p.factors[v.Name()] = part.AllLevels
 		case v.Poly != nil && v.Poly.Raw:
 			v.Expr.addFactors(p.powers, places[i]+1)
 		case v.basis() != nil:

@@ -93,6 +93,8 @@ func (f *frame) moments() (moments []moment) {
 	visit = func(c *column, x *Expr) {
 		if x.Op == scaleOp {
 			moments = append(moments, f.scaleMoment(c, x))
+		} else if x.Op == "mean" {
+			moments = append(moments, f.centreMoment(c, x))
 		}
 		for _, argument := range x.Args {
 			visit(c, argument)
@@ -115,7 +117,7 @@ func (f *frame) moments() (moments []moment) {
 }
 
 // Measure codes a table as Observed does, and passes each row's terms of some sums to add. Given their totals over
-// many tables, Settle revises what scale() and poly() learned, and the columns' typical values, to hold for them all.
+// many tables, Settle revises what scale(), mean() and poly() learned, and the columns' typical values, to hold for them all.
 func (e *Encoding) Measure(t *table.Table, add func(sum int, term float64)) (*Design, error) {
 	f := newFrame(t, e, Use{observed: true})
 	if err := f.load(); err != nil {
@@ -164,6 +166,18 @@ func (f *frame) scaleMoment(c *column, x *Expr) moment {
 		n, mean := totals[0], totals[1]/totals[0]
 		x.Centre, x.Scale = x.Centre+x.Scale*mean, x.Scale*math.Sqrt((totals[2]-n*mean*mean)/(n-1))
 	}}
+}
+
+// centreMoment sums the distances of mean()'s argument from the sample's mean.
+func (f *frame) centreMoment(c *column, x *Expr) moment {
+	return moment{2, func(add func(int, float64)) error {
+		values, err := f.compute(c, x.Args[0])
+		for i, share := range f.shares()[:len(values)] {
+			add(0, share)
+			add(1, share*(values[i]-x.Centre))
+		}
+		return err
+	}, func(totals []float64) { x.Centre += totals[1] / totals[0] }}
 }
 
 // polyMoment sums the products of the sample's polynomials q₀, q₁, …. If that matrix is RᵀR, those that are orthonormal

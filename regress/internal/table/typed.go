@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/boostvi/boostvi/internal/text"
 )
@@ -46,6 +48,10 @@ func FromColumns(columns []Column, marks Marks) (*Table, error) {
 		c := &columns[i]
 		if t.addName(text.Clean(c.Name)); c.Unusable != nil {
 			continue
+		}
+		// A saved fit could not hold such a label.
+		if row := slices.IndexFunc(c.Cells, func(cell string) bool { return !utf8.ValidString(cell) }); row >= 0 {
+			c.Unusable = fmt.Errorf("%q in row %d is not UTF-8 text; convert it from its encoding", text.Shorten(c.Cells[row]), row+1)
 		}
 		if first == nil {
 			first, t.rows = c, c.rows()
