@@ -103,6 +103,10 @@ type outcome struct {
 	space chains.Space
 }
 
+func (o outcome) isTrusted() bool {
+	return judge.Decide[vi.Grade](o.evidence, o.search).Grade.Trustworthy()
+}
+
 // fitMixture boosts in conditional coordinates if the target is hierarchical, and otherwise in its own.
 func fitMixture(p start.Problem, s *Settings, rule stoppingRule, budget budget) (outcome, error) {
 	if c, err := resumedCoordinates(p.Stepper.Target, s); err != nil {
@@ -135,7 +139,11 @@ func fitMixture(p start.Problem, s *Settings, rule stoppingRule, budget budget) 
 	default:
 		stop, err = b.run()
 	}
-	return b.outcome(stop, err)
+	out, err := b.outcome(stop, err)
+	if err != nil {
+		return out, err
+	}
+	return h.after(b, out)
 }
 
 // outcome gathers the evidence on the current fit, whose rounds ended with stop or err.

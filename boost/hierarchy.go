@@ -9,7 +9,6 @@ import (
 
 	"github.com/boostvi/boostvi/internal/infer/coords"
 	"github.com/boostvi/boostvi/internal/infer/family"
-	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/modes"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/step"
@@ -26,6 +25,8 @@ type hierarchy struct {
 	searched  bool
 	// built is the structure of the last coordinates.
 	built *coords.Structure
+	// spare holds coordinates that were passed over because the rounds seemed enough.
+	spare *coords.Coordinates
 	// modes holds a normal approximation at each of two modes, if that is what ruled the coordinates out.
 	modes []family.Guess
 }
@@ -90,6 +91,7 @@ func (h *hierarchy) before() (*coords.Coordinates, error) {
 	switch ops := h.problem.Stepper.Target.Ops; {
 	case c == nil || plan.SparseFirst && s.Coupled():
 	case governsFew(ops, c):
+		h.structure, h.spare = s, c
 		return nil, err
 	case isSlight(ops, c):
 		s.Hierarchical, h.structure = false, s
@@ -101,7 +103,8 @@ func (h *hierarchy) before() (*coords.Coordinates, error) {
 // instead returns the coordinates to fit in if b's first component, which ended with
 // startErr, is far from the target and they do better. Otherwise it returns nil and that error.
 func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, error) {
-	const farOff = 0.15 // nats
+	// The rounds close a few nats in a few coordinates.
+	const farOff, withinReach = 0.15, 2 // nats
 	// A start that has collapsed into a funnel can make a sound target look faulty.
 	misfit := math.Inf(1)
 	if startErr == nil {
@@ -115,11 +118,15 @@ func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, er
 		return nil, cmp.Or(startErr, err)
 	}
 	c, err := h.coordinates()
-	if c == nil || startErr == nil && (c.Misfit > misfit || governsFew(b.problem.Stepper.Target.Ops, c)) {
+	if c == nil || startErr == nil && c.Misfit > misfit {
 		return nil, cmp.Or(startErr, err)
 	}
 	if startErr != nil {
 		return c, nil
+	}
+	if misfit < withinReach && governsFew(b.problem.Stepper.Target.Ops, c) {
+		h.spare = c
+		return nil, nil
 	}
 	// The coordinates follow one mode of the effects, so they must cover any other that a search finds.
 	if err := b.searchModes(); err != nil {
@@ -142,10 +149,9 @@ func (h *hierarchy) instead(b *booster, startErr error) (*coords.Coordinates, er
 // follow one among the scales. So if a few effects' shoulders spoil the fit, those join the scales.
 func (h *hierarchy) fit(s *Settings, budget budget, c *coords.Coordinates, earlier []Round) (outcome, error) {
 	const mostShoulders = 4
-	isTrusted := func(out outcome) bool { return judge.Decide[vi.Grade](out.evidence, out.search).Grade.Trustworthy() }
 	out, err := fitScales(h.problem, s, budget, c, earlier)
 	along := slices.DeleteFunc(out.shoulders, h.built.IsScale)
-	if err != nil || len(along) == 0 || len(along) > mostShoulders || isTrusted(out) {
+	if err != nil || len(along) == 0 || len(along) > mostShoulders || out.isTrusted() {
 		return out, err
 	}
 	budget.holdBack()
@@ -165,6 +171,29 @@ func (h *hierarchy) fit(s *Settings, budget budget, c *coords.Coordinates, earli
 		out.stop, err = interruptions[err], nil
 	}
 	return out, err
+}
+
+// after tries the spare coordinates where the rounds of b, which gave out, have failed without them. A first
+// component can look close and yet lie on a long, curved ridge, as with two groups that have much data.
+// It returns out, unless the new fit is trusted and has all the mass that b found.
+func (h *hierarchy) after(b *booster, out outcome) (outcome, error) {
+	const slack = 0.03 // nats
+	if h.spare == nil || b.settings.MaxComponents > 0 || !out.evidence.ChainsCanHelp() || !out.search.Complete() || b.budget.meter.Allow(0) != nil {
+		return out, nil
+	}
+	b.budget.holdBack()
+	second, err := h.fit(b.settings, b.budget, h.spare, out.rounds)
+	if target.Interrupted(err) {
+		out.stop, err = interruptions[err], nil
+	}
+	if err != nil || second.evidence.Sample == nil {
+		return out, err
+	}
+	second.evidence = second.evidence.HeldTo(h.problem.Stepper.Target, b.search.toReach(b.current, len(b.history.modeRounds) > 0))
+	if second.isTrusted() && second.evidence.LogZ > out.evidence.ELBO-slack {
+		return second, nil
+	}
+	return out, nil
 }
 
 // handOverModes adds the modes that ruled the coordinates out to those that b must give

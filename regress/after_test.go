@@ -126,3 +126,22 @@ func TestANewGroupsCountIsMarked(t *testing.T) {
 		}
 	}
 }
+
+// The groups' log means are all but known, so their difference d is N(0, √2·sd) and gives the sd's
+// posterior. The counts vary too much for an F test to see that difference.
+func TestTwoGroupsWithMuchDataAreTrusted(t *testing.T) {
+	spec := Spec{Formula: "y ~ (1 | g)", Family: "poisson", Priors: map[string]string{"(Intercept)": "normal(8, 100)", "sd(g)": "exponential(1)"}}
+	fit := fitted(t, spec, csv("y,g\n6000,a\n100,a\n8900,a\n9000,b\n300,b\n700,b\n"))
+	var sums [3]float64
+	for d, sd := math.Log(1.5), 0.005; sd < 20; sd += 0.01 {
+		density := math.Exp(-sd-d*d/(4*sd*sd)) / sd
+		sums = [3]float64{sums[0] + density, sums[1] + density*sd, sums[2] + density*sd*sd}
+	}
+	wantMean := sums[1] / sums[0]
+	wantSD := math.Sqrt(sums[2]/sums[0] - wantMean*wantMean)
+	mean, sd := estimate(t, fit, "sd(g)")
+	near(t, "the mean of sd(g)", mean, wantMean, 0.1*wantSD)
+	if near(t, "its sd", sd, wantSD, 0.1*wantSD); !fit.Verdict().Grade.Trustworthy() {
+		t.Error(fit.Verdict().Message)
+	}
+}

@@ -15,13 +15,18 @@ import (
 const centredAbove = 16
 
 // centre chooses the effects that are their own coordinates: those whose levels have much data, and plainly differ.
-// If they might not, their sd could be near zero, where centred effects form a funnel. The coefficients' coordinates must be set.
+// If three or more might not, their sd could be near zero, where centred effects form a funnel. The coefficients' coordinates must be set.
 func (ls *leastSquares) centre(groups []levels) {
 	var residuals []float64
 	for k, levels := range groups {
 		g, at := &ls.Regression.Groups[k], &ls.coordinates.Groups[k]
 		at.Centred = make([]bool, len(g.Effects()))
 		if count := len(levels.labels); count < 2 || !(ls.total*ls.precision*ls.Unit*ls.Unit > centredAbove*float64(count)) {
+			continue
+		}
+		if len(levels.labels) == 2 {
+			// Two levels cannot show their sd to be near zero, however alike they are.
+			at.Centred = slices.Repeat([]bool{true}, len(at.Centred))
 			continue
 		}
 		if residuals == nil {
