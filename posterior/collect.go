@@ -153,7 +153,7 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 			}
 		}
 	default:
-		p.summary, err = streamSummary(scale, p.raw, freshTiles(p.Mixture(), min(limit, streamRows)))
+		p.summary, err = p.wideSummary(scale, min(limit, streamRows))
 	}
 	if err != nil {
 		return err

@@ -31,10 +31,10 @@ func heldTiles(d *Draws, rows int) tiles {
 	}
 }
 
-func freshTiles(m *mixture.Mixture, rows int) tiles {
+func freshTiles(m *mixture.Mixture, draws, rows int) tiles {
 	return func(yield func(*mat.Dense, []float64) bool) {
 		points, src := mat.NewDense(rows, m.Dim(), nil), sourceFor(m)
-		for drawn := 0; drawn < enoughDraws; drawn += rows {
+		for drawn := 0; drawn < draws; drawn += rows {
 			if m.Sample(points, src); !yield(points, nil) {
 				return
 			}
