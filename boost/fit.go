@@ -83,6 +83,8 @@ func fit(ctx context.Context, t vi.Target, s *Settings) (*Result, error) {
 	}
 	if s.SkipVerdict {
 		result.Verdict = vi.Verdict(judge.Skipped[vi.Grade]())
+	} else if out.skipped {
+		result.Verdict = vi.Verdict(judge.TooLarge[vi.Grade](evaluator.Dim))
 	}
 	identity.Set(result, id)
 	parallel.Allow(result, evaluator.Pool)
@@ -99,6 +101,8 @@ type outcome struct {
 	search   judge.Search
 	// shoulders lists the coordinates along which a hierarchy's effects have one.
 	shoulders []int
+	// skipped says that no evidence was gathered.
+	skipped bool
 	// space is where chains would run.
 	space chains.Space
 }
@@ -157,7 +161,7 @@ func (b *booster) outcome(stop StopReason, err error) (outcome, error) {
 		search: b.search.state(last), space: chains.InMixture(b.judged.Target, last.mix),
 	}
 	v, err := judge.NoEvidence(), nil
-	if !b.settings.SkipVerdict {
+	if out.skipped = b.settings.SkipVerdict; !out.skipped {
 		v, err = b.evidence()
 	}
 	if math.IsNaN(v.ELBO) && last.pilot != nil {

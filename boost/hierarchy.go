@@ -234,15 +234,16 @@ func (s *Settings) leavesToChains(b *booster) bool {
 }
 
 // stopEarly searches for modes and, unless it finds any that matter, polishes the first component and
-// returns the reason to stop. The weights then need only give the ELBO.
+// returns the reason to stop. The weights then need only give the ELBO, and if no chains will follow, the verdict is skipped.
 func (b *booster) stopEarly() (stop StopReason, err error) {
-	if !b.search.finished {
+	few := *b.settings
+	few.SkipVerdict = few.SkipVerdict || b.problem.Stepper.Target.Plan.Chains.OnlyIfAsked && few.Chains != ChainsAlways
+	if b.search.skipsScan = few.SkipVerdict; !b.search.finished {
 		err = b.searchModes()
 	}
-	if err != nil || !b.search.state(b.current).Complete() {
+	if b.search.skipsScan = false; err != nil || !b.search.state(b.current).Complete() {
 		return "", err
 	}
-	few := *b.settings
 	few.Draws, b.settings = elboDraws, &few
 	b.current.mix, err = b.problem.Stepper.Polish(b.current.mix, 6)
 	return Stalled, err

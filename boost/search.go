@@ -26,10 +26,12 @@ type candidate struct {
 
 // modeSearch looks for the modes and shoulders that a mixture lacks.
 type modeSearch struct {
-	stepper *step.Stepper
-	region  modes.Region
-	finder  *modes.Finder
-	family  family.Family
+	// skipsScan leaves out the scan for shoulders, where neither a round nor a verdict would use it.
+	skipsScan bool
+	stepper   *step.Stepper
+	region    modes.Region
+	finder    *modes.Finder
+	family    family.Family
 	// limit is the most components that the fit may have.
 	limit int
 	// onSubsample is set if the climbs are to run on a part of the rows. Once they do, floor
@@ -101,7 +103,7 @@ func (s *modeSearch) run(now assessed) error {
 	if err != nil || !complete {
 		return err
 	}
-	if first {
+	if first && !s.skipsScan {
 		cores := append([]candidate{{now.mix.Heaviest(), now.estimate.ELBO.Mean + math.Log(slices.Max(now.mix.Weights))}}, s.pending...)
 		sortHeaviestFirst(cores)
 		for _, core := range cores[:min(len(cores), mostScans)] {

@@ -97,6 +97,8 @@ func (s *Settings) wantsChains(out outcome, t *target.Evaluator) bool {
 		return false
 	case s.Chains == ChainsAlways:
 		return true
+	case t.Plan.Chains.OnlyIfAsked:
+		return false
 	}
 	limited := s.Draws > 0 && v.ShortOfDraws() || s.MaxComponents > 0 && out.stop == ComponentLimit && (!t.Plan.WeightsMayCollapse || s.Family != vi.Family{})
 	return s.Published == nil && !limited && v.ChainsCanHelp() && out.search.Complete()

@@ -1,6 +1,7 @@
 package boost_test
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -23,5 +24,35 @@ func TestSkipVerdictKeepsTheMixtureAndVouchesForNothing(t *testing.T) {
 	wantGrade(t, fit(t, targets.Funnel().Target(), &boost.Settings{SkipVerdict: true}), vi.Unverified)
 	if _, err := boost.Fit(t.Context(), target, &boost.Settings{SkipVerdict: true, Chains: boost.ChainsAlways}); err == nil {
 		t.Error("chains were allowed without a verdict")
+	}
+}
+
+// manyRows claims enough rows for chains to be run only on request.
+type manyRows struct{ vi.Target }
+
+func (manyRows) Rows() int                   { return 200_000 }
+func (m manyRows) Subsample([]int) vi.Target { return m.Target }
+
+// The best normal for each coordinate's exp(−x²/2 − x⁴/40) has 1/s² = 1 + 0.3·s², so s = 0.8974.
+func TestVastFitIsDiagonalAndLeavesChainsToTheUser(t *testing.T) {
+	const dim = 1 << 15
+	result := fit(t, manyRows{vi.Func(dim, func(grad, z []float64) (logp float64) {
+		for j, x := range z {
+			if logp -= x * x * (0.5 + 0.025*x*x); grad != nil {
+				grad[j] = -x * (1 + 0.1*x*x)
+			}
+		}
+		return logp
+	})}, nil)
+	wantGrade(t, result, vi.Unverified)
+	if !strings.Contains(result.Verdict.Message, "ChainsAlways") || result.Family != vi.DiagNormal() || result.Counts.Gradients > 2000 {
+		t.Errorf("the family is %v after %+v: %s", result.Family, result.Counts, result.Verdict.Message)
+	}
+	var squares float64
+	for _, variance := range result.Mixture.Variance(nil) {
+		squares += math.Pow(math.Log(math.Sqrt(variance)/0.8974), 2) / dim
+	}
+	if !(math.Sqrt(squares) < 0.05) {
+		t.Errorf("the sds are off by %v", math.Sqrt(squares))
 	}
 }

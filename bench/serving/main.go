@@ -69,8 +69,8 @@ func main() {
 // buildAgainst builds this program in another checkout, without writing there, and returns its path in dir.
 func buildAgainst(checkout, dir string) string {
 	files := map[string]string{}
-	for _, file := range []string{"main.go", "work.go", "first.go"} {
-		files[filepath.Join(checkout, "bench/serving", file)] = must(filepath.Abs(filepath.Join("bench/serving", file)))
+	for _, file := range append(must(filepath.Glob("bench/internal/usage/*.go")), "bench/serving/main.go", "bench/serving/work.go", "bench/serving/first.go") {
+		files[filepath.Join(checkout, file)] = must(filepath.Abs(file))
 	}
 	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "release")
 	must(0, os.WriteFile(overlay, must(json.Marshal(map[string]any{"Replace": files})), 0o600))

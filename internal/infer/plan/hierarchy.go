@@ -36,6 +36,8 @@ type Chains struct {
 	// BeyondReach is the KL divergence of a first component from which rounds would not
 	// bring the mixture near enough for its weights to judge it, so that chains are run at once.
 	BeyondReach float64
+	// OnlyIfAsked is set where chains would take hundreds of times as long as a fit that is already large.
+	OnlyIfAsked bool
 	// MostGradients bounds the work.
 	MostGradients int
 }
@@ -57,6 +59,7 @@ func chainsFor(s Size) Chains {
 	return Chains{
 		MostLeading:   choose(s.Dim <= moderate, moderate, 16),
 		BeyondReach:   choose(s.Dim >= collapsing, 2, choose(s.Dim > tiny, 4, math.Inf(1))),
+		OnlyIfAsked:   s.Dim >= vast && s.Dim+s.Rows >= 200_000,
 		MostGradients: int(min(max(2e10/float64(s.Dim+s.Rows), 2e5), 4e6)),
 	}
 }

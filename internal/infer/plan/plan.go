@@ -28,6 +28,8 @@ const (
 	collapsing = 50
 	// From huge dimensions a batch of draws no longer fits in the cache.
 	huge = 8193
+	// From vast dimensions a low-rank step takes over 100 MB, and a few directions seldom repay it.
+	vast = 1 << 15
 )
 
 // Plan is how much effort each stage spends on a target of one size.
@@ -54,6 +56,13 @@ type Plan struct {
 	// low rank that fits badly. Otherwise the rank doubles, up to MostRank.
 	FullByDefault, FullIfNeeded bool
 	MostRank                    int
+	// DiagonalFirst starts with no directions, and adds some only if so few could explain the misfit.
+	DiagonalFirst bool
+	// DiagonalPairs, unless it is 0, replaces the antithetic pairs in a diagonal component's step. The coordinates
+	// step apart, so each needs no more draws for there being many.
+	DiagonalPairs int
+	// Window is the number of steps between tests of convergence, for a component without a full covariance.
+	Window int
 	// MostFullSteps bounds the steps of a first component with a full covariance.
 	MostFullSteps int
 	// TryWider looks for one component that spans several modes.
@@ -64,6 +73,8 @@ type Plan struct {
 	ELBOPairs int
 	// ProbeAxes looks along every axis for a density that does not fall away.
 	ProbeAxes bool
+	// MayCollapse looks for a funnel whose density rises without end.
+	MayCollapse bool
 
 	// The search for modes.
 
@@ -145,10 +156,14 @@ func For(s Size) Plan {
 		FullByDefault: dim <= choose(s.HasGradient, moderate, small),
 		FullIfNeeded:  dim <= large,
 		MostRank:      1 << 19 / dim,
+		DiagonalFirst: dim >= vast && s.HasGradient,
+		DiagonalPairs: choose(dim >= vast && s.HasGradient, 4, 0),
+		Window:        choose(dim >= vast && s.HasGradient && s.LogConcave, 4, 12),
 		MostFullSteps: min(max(24000/dim, 32), 600),
 		TryWider:      dim <= tiny && !long,
 		CentreExactly: dim <= tiny && !long && s.HasGradient,
 		ELBOPairs:     choose(long, 4, 16),
+		MayCollapse:   !s.LogConcave,
 		ProbeAxes:     dim <= moderate && !long,
 
 		Wave:              choose(dim > choose(s.HasGradient, large, small), 2, choose(dim > small || long, 8, 32)),
@@ -168,7 +183,7 @@ func For(s Size) Plan {
 		MostComponents:   min(max(2048/dim, 4), 64),
 		EnoughComponents: min(max(768/dim, 2), 40),
 		Tolerance:        min(0.01*math.Sqrt(float64(dim)), 0.15),
-		PilotDraws:       choose(long || dim > large, 96, 1024),
+		PilotDraws:       choose(dim >= vast, 32, choose(long || dim > large, 96, 1024)),
 
 		ProbeTails:         dim <= moderate,
 		DrawsPerTask:       min(choose(long, 64, 256), max(1<<16/dim, 1)*16),

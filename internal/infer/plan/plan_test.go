@@ -26,17 +26,21 @@ func changes(a, b any) []string {
 // TestSteps is the whole list of dimensions at which a fit changes its behaviour.
 func TestSteps(t *testing.T) {
 	want := map[int]string{
-		5:    "EvenDraws",
-		6:    "Try",
-		13:   "EvenDraws",
-		33:   "TryWider CentreExactly EvenDraws First BeyondReach",
-		50:   "WeightsMayCollapse BeyondReach",
-		65:   "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws FarClimbs",
-		257:  "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
-		1025: "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws PolishBends FarClimbs",
-		8193: "MostChunkRows",
+		5:     "EvenDraws",
+		6:     "Try",
+		13:    "EvenDraws",
+		33:    "TryWider CentreExactly EvenDraws First BeyondReach",
+		50:    "WeightsMayCollapse BeyondReach",
+		65:    "Wave ClimbFreely ClimbFromHeaviest Images MostRunaways SubsampleWave MostRidges FirstDraws FarClimbs",
+		257:   "SlowAlgebra FullByDefault ProbeAxes ProbeTails SparseFirst MostLeading",
+		1025:  "LeastStarts RandomStarts FullIfNeeded Wave Images ScreenedImages ScanAxes OppositeSpheres MostLines PilotDraws FirstDraws RationDraws PolishBends FarClimbs",
+		8193:  "MostChunkRows",
+		32768: "DiagonalFirst DiagonalPairs PilotDraws",
 	}
-	for dim := 2; dim < 10000; dim++ {
+	for dim := 2; dim < 40000; dim++ {
+		if dim > 10000 && want[dim] == "" && dim%64 != 0 {
+			continue
+		}
 		before, after := For(Size{Dim: dim - 1, HasGradient: true}), For(Size{Dim: dim, HasGradient: true})
 		if got := strings.Join(changes(before, after), " "); got != want[dim] {
 			t.Errorf("at %d dimensions the plan changes in %q, want %q", dim, got, want[dim])

@@ -31,7 +31,9 @@ func chooseFamily(t *target.Evaluator, o Options) (familyChoice, error) {
 		hasGradient: t.HasGradient, memory: float64(cmp.Or(o.MaxMemory, DefaultMemory)),
 	}
 	candidates := []family.Family{family.Normal{}, family.LowRank{Rank: family.DefaultRank}, family.Diagonal{}}
-	if !t.Plan.FullByDefault {
+	if t.Plan.DiagonalFirst {
+		candidates = candidates[2:]
+	} else if !t.Plan.FullByDefault {
 		candidates = candidates[1:]
 	}
 	var fitting family.Family
@@ -66,15 +68,19 @@ func enrich(p Problem, best optimum) (optimum, error) {
 	t := p.Stepper.Target
 	for p.families.asked == nil && t.HasGradient && best.elbo.Variance/2 > closeEnough {
 		low, ok := best.component.Family().(family.LowRank)
-		if !ok {
+		raised := family.LowRank{Rank: 2 * low.Rank}
+		// A direction that a diagonal misses adds at most a quarter of a nat to this estimate.
+		if !ok && t.Plan.DiagonalFirst && best.elbo.Variance/2 < float64(max(t.Plan.MostRank, family.DefaultRank)) {
+			raised.Rank = family.DefaultRank
+		} else if !ok {
 			break
 		}
 		var next family.Component
 		var err error
-		if raised := (family.LowRank{Rank: 2 * low.Rank}); t.Plan.FullIfNeeded && p.families.affords(family.Normal{}) {
+		if t.Plan.FullIfNeeded && p.families.affords(family.Normal{}) {
 			next, err = fullStart(p.Stepper, best.component)
-		} else if raised.Rank <= t.Plan.MostRank && p.families.affords(raised) {
-			next, err = family.Convert(best.component, raised)
+		} else if raised.Rank <= max(t.Plan.MostRank, family.DefaultRank) && p.families.affords(raised) {
+			next, err = raise(t, best.component, raised)
 		}
 		if next == nil {
 			return best, err
@@ -89,6 +95,14 @@ func enrich(p Problem, best optimum) (optimum, error) {
 		}
 	}
 	return best, nil
+}
+
+// raise returns c, which is diagonal or of a lower rank, as a component of f.
+func raise(t *target.Evaluator, c family.Component, f family.LowRank) (family.Component, error) {
+	if _, ok := c.Family().(family.Diagonal); ok {
+		return f.Start(t.Ops, family.Guess{Location: c.Location(), Scale: c.Scale()})
+	}
+	return family.Convert(c, f)
 }
 
 // fullStart returns the better of two full-covariance starts: c's scales, and the

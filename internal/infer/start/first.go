@@ -81,7 +81,7 @@ func findFaults(p Problem, source target.Source, found []*modes.Mode, best optim
 	}
 	exact := err == nil && s.Exact(best.elbo)
 	// A density that rises until it overflows leaves a component with no valid draws.
-	if !exact && best.component != nil && !target.Interrupted(err) && (err == nil || improper || best.elbo.Valid == 0) {
+	if !exact && (err != nil || t.Plan.MayCollapse) && best.component != nil && !target.Interrupted(err) && (err == nil || improper || best.elbo.Valid == 0) {
 		err = cmp.Or(vet.Collapse(t, s.Rand, found, best.component), err)
 	}
 	if err != nil {

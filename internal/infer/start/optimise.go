@@ -25,7 +25,7 @@ type optimum struct {
 func optimise(p Problem, c family.Component, draws int) (optimum, error) {
 	t := p.Stepper.Target
 	// Families without a full covariance take many cheap steps, and the others few dear ones.
-	window, mostSteps := 12, 600
+	window, mostSteps := t.Plan.Window, 600
 	if c.Family().Dense() {
 		window, mostSteps = 4, t.Plan.MostFullSteps
 	}

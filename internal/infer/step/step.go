@@ -80,6 +80,9 @@ type workspace struct {
 // returns each one's average, from before its step.
 func (st *Stepper) Step(components []family.Component, o Objective, stride Stride) ([]family.Component, []Average, error) {
 	_, pairs := components[0].Family().Numbers(st.Target.Dim, st.Target.HasGradient)
+	if _, ok := components[0].Family().(family.Diagonal); ok && st.Target.Plan.DiagonalPairs > 0 {
+		pairs = st.Target.Plan.DiagonalPairs
+	}
 	pairs *= max(stride.Draws, 1)
 	if err := st.Target.Budget.Allow(2 * pairs * len(components)); err != nil {
 		return nil, nil, err

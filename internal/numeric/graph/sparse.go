@@ -12,7 +12,7 @@ type Sparse struct {
 	starts  []int // of each row among the entries, and then their number
 	columns []int32
 	values  []float64
-	ones    bool // whether every value is 1
+	ones    bool // whether every value is 1; values is then only as long as the longest row
 	// scattered means that most entries lie outside the columns that lanes could keep in cache.
 	scattered bool
 }
@@ -33,6 +33,13 @@ func NewSparse(rows, cols int, i, j []int, values []float64) *Sparse {
 		s.starts[row+1] = len(s.columns)
 	}
 	s.ones = !slices.ContainsFunc(s.values, func(c float64) bool { return c != 1 })
+	if s.ones {
+		longest := 0
+		for row := range rows {
+			longest = max(longest, s.starts[row+1]-s.starts[row])
+		}
+		s.values = slices.Clone(s.values[:longest])
+	}
 	counts, cached := make([]int, cols), 0
 	for _, column := range s.columns {
 		counts[column]++
@@ -48,6 +55,14 @@ func NewSparse(rows, cols int, i, j []int, values []float64) *Sparse {
 // Times returns s·x, for a vector x.
 func (s *Sparse) Times(x *Node) *Node {
 	return dataProduct{data: simd.Matrix{Rows: len(s.starts) - 1, Cols: s.cols}, sparse: s, cols: 1}.apply(x)
+}
+
+// valuesOf returns the values of some entries of one row.
+func (s *Sparse) valuesOf(from, to int) []float64 {
+	if s.ones {
+		return s.values[:to-from]
+	}
+	return s.values[from:to]
 }
 
 func (s *Sparse) entries() int { return s.starts[len(s.starts)-1] - s.starts[0] }
@@ -71,7 +86,7 @@ func (s *Sparse) rowsAt(index []int) *Sparse {
 	part.starts, part.columns, part.values = make([]int, len(index)+1), nil, nil
 	for i, row := range index {
 		from, to := s.starts[row], s.starts[row+1]
-		part.columns, part.values = append(part.columns, s.columns[from:to]...), append(part.values, s.values[from:to]...)
+		part.columns, part.values = append(part.columns, s.columns[from:to]...), append(part.values, s.valuesOf(from, to)...)
 		part.starts[i+1] = len(part.columns)
 	}
 	return &part
@@ -106,14 +121,14 @@ func (b *binder) sparseEntries(back bool, dst []float64, s *Sparse, src []float6
 	switch {
 	case b.width == 1 && back:
 		return func(i, from, to int) {
-			values, adjoint := s.values[from:to], src[i]
+			values, adjoint := s.valuesOf(from, to), src[i]
 			for k, column := range s.columns[from:to] {
 				dst[column] += values[k] * adjoint
 			}
 		}, func() {}
 	case b.width == 1:
 		return func(i, from, to int) {
-			values, sum := s.values[from:to], 0.0
+			values, sum := s.valuesOf(from, to), 0.0
 			for k, column := range s.columns[from:to] {
 				sum += values[k] * src[column]
 			}
@@ -121,7 +136,7 @@ func (b *binder) sparseEntries(back bool, dst []float64, s *Sparse, src []float6
 		}, func() {}
 	case b.width == scatteredLanes && back:
 		return func(i, from, to int) {
-			values, a := s.values[from:to], *fourAt(src, i)
+			values, a := s.valuesOf(from, to), *fourAt(src, i)
 			for k, column := range s.columns[from:to] {
 				value, sum := values[k], fourAt(dst, int(column))
 				sum[0], sum[1], sum[2], sum[3] = sum[0]+value*a[0], sum[1]+value*a[1], sum[2]+value*a[2], sum[3]+value*a[3]
@@ -130,7 +145,7 @@ func (b *binder) sparseEntries(back bool, dst []float64, s *Sparse, src []float6
 	case b.width == scatteredLanes:
 		return func(i, from, to int) {
 			var a, b, c, d float64
-			values := s.values[from:to]
+			values := s.valuesOf(from, to)
 			for k, column := range s.columns[from:to] {
 				value, x := values[k], fourAt(src, int(column))
 				a, b, c, d = a+value*x[0], b+value*x[1], c+value*x[2], d+value*x[3]
@@ -159,8 +174,8 @@ func (b *binder) sparseEntries(back bool, dst []float64, s *Sparse, src []float6
 		queued = 0
 	}
 	return func(i, from, to int) {
-		for k := from; k < to; k++ {
-			rows[queued], columns[queued], values[queued] = i, int(s.columns[k]), s.values[k]
+		for k, value := range s.valuesOf(from, to) {
+			rows[queued], columns[queued], values[queued] = i, int(s.columns[from+k]), value
 			if queued++; queued == room {
 				flush()
 			}
