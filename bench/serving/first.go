@@ -24,7 +24,7 @@ func init() {
 
 func predictByTable(levels int, seed uint64) {
 	data := users(levels, seed)
-	p := fit(must(glm.New(glm.Bernoulli, data, nil)), boost.Settings{Seed: seed})
+	p := fit(must(glm.New(glm.Bernoulli, data, nil)), settingsFor(levels, seed))
 	saved(p.Save)
 	timeCalls("interval", func(i int) {
 		i %= len(data.Y)

@@ -29,7 +29,7 @@ func init() {
 func predictByRow(levels int, seed uint64) {
 	data := users(levels, seed)
 	m := must(glm.New(glm.Bernoulli, data, nil))
-	compact := must(m.Compact(fit(m, boost.Settings{Seed: seed}), 0))
+	compact := must(m.Compact(fit(m, settingsFor(levels, seed)), 0))
 	report("draws", float64(compact.Draws().Len()))
 	file := saved(compact.Save)
 	began := usage.CPUSeconds()

@@ -76,6 +76,14 @@ func bernoulli(rng *rand.Rand, logit float64) float64 {
 
 var levelCounts = []int{0, 200, 10_000}
 
+// settingsFor cuts the largest fit short. A prediction's cost depends on the number of draws, and not on their quality.
+func settingsFor(levels int, seed uint64) boost.Settings {
+	if levels > 1000 {
+		return boost.Settings{Seed: seed, MaxEvaluations: 1000}
+	}
+	return boost.Settings{Seed: seed}
+}
+
 // users returns the rows of a logistic regression on 20 columns and, unless levels is zero, a group. Any
 // run of as many rows as levels visits them all in a random order, so that a large fit's draws are not in the cache.
 func users(levels int, seed uint64) glm.Data {
