@@ -43,7 +43,7 @@ func (p *Posterior) wideSummary(whole scale, tileRows int) (*Summary, error) {
 	}
 	pilot := &Draws{Values: mat.NewDense(p.raw.Len(), len(rest.columns), nil)}
 	rest.copy(pilot.Values, p.raw.Values)
-	streamed, err := streamSummary(scale{rest.Names(), rest}, pilot, freshTiles(m, draws, tileRows))
+	streamed, err := streamSummary(scale{rest.Names(), rest, whole.pool}, pilot, freshTiles(m, draws, tileRows))
 	if err != nil {
 		return nil, err
 	}
