@@ -19,7 +19,7 @@ func plain(text string) string {
 
 func TestPagesMatchTheExamples(t *testing.T) {
 	fenced := regexp.MustCompile("(?s)```(?:go|text)\r?\n(.*?)\r?\n```")
-	for _, page := range []string{"guide", "regression"} {
+	for _, page := range []string{"guide", "regression", "service"} {
 		examples := plain(string(must(os.ReadFile(page + "_test.go"))))
 		blocks := fenced.FindAllStringSubmatch(string(must(os.ReadFile(page+".md"))), -1)
 		if len(blocks) == 0 {
