@@ -17,11 +17,9 @@ func init() {
 		jobs[fmt.Sprint("predict ", levels, " levels")] = func(seed uint64) { predictByRow(levels, seed) }
 	}
 	for name, build := range map[string]func(tags) vi.Target{"sparse, model": tags.model, "sparse, glm": tags.glm} {
-		for ending, skip := range map[string]bool{"": false, ", no verdict": true} {
-			jobs[name+ending] = func(seed uint64) {
-				t := newTags(seed)
-				t.measure(func() vi.Target { return build(t) }, boost.Settings{Seed: seed, SkipVerdict: skip})
-			}
+		jobs[name] = func(seed uint64) {
+			t := newTags(seed)
+			t.measure(func() vi.Target { return build(t) }, boost.Settings{Seed: seed})
 		}
 	}
 }
