@@ -174,18 +174,19 @@ func (r stoppingRule) polishBeforeCheck(h history, p position) int {
 }
 
 // stalled reports whether the rounds since the last new mode have stopped gaining. One
-// round's gain is lost in noise, so it compares medians over the last third of them
-// and the third before:
+// round's gain is lost in noise, so it compares medians over the last third of all
+// the rounds and the third before:
 //
 //	ELBO gain + 2·noise < share·min(KL, 1)  and  KL fall < share·KL
 //
 // Only differences of the ELBO count, so a constant in log p changes nothing.
 func (r stoppingRule) stalled(h history) bool {
+	// The rounds that added modes count towards the span, since each round of a larger mixture gains less.
 	rounds := h.rounds[h.begun-1:]
+	span := max(len(rounds)/3, 6)
 	if n := len(h.modeRounds); n > 0 {
 		rounds = h.rounds[h.modeRounds[n-1]:]
 	}
-	span := max(len(rounds)/3, 6)
 	if len(rounds) < 2*span {
 		return false
 	}

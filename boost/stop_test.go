@@ -62,6 +62,16 @@ func TestImpatientFitGivesUpOnAHopelessDivergence(t *testing.T) {
 	}
 }
 
+func TestAFewRoundsAfterManyModesAreNoStall(t *testing.T) {
+	rule, h := stoppingRule{limit: 300, tolerance: 0.01}, climbing(36, 0, 1)
+	if !rule.stalled(h) {
+		t.Error("36 rounds without gain are no stall")
+	}
+	if h.modeRounds = []int{23}; rule.stalled(h) {
+		t.Error("12 rounds since the last mode are a stall")
+	}
+}
+
 func TestEachModeRaisesTheLimitUpToTheCeiling(t *testing.T) {
 	rule := stoppingRule{limit: 5, perMode: 5, ceiling: 12}
 	once, fixed := rule.withAnotherMode(), stoppingRule{limit: 5}.withAnotherMode()

@@ -165,7 +165,7 @@ func (t table) print(w io.Writer, o options) (ok bool, count int, err error) {
 		fmt.Fprintf(w, "| %s | %s | %s | %g%s | %.0f | %.0f | %.0f | %.3f | %s |", r.name, nats(middle(out.loss)), nats(slices.Max(out.loss)),
 			r.bar, mark(met), middle(out.components), middle(out.gradients), middle(out.values), middle(out.seconds), out.verdicts())
 		if t.withRivals {
-			for _, rival := range []boost.Settings{{MaxComponents: 1}, {Published: new(boost.Published)}} {
+			for _, rival := range []boost.Settings{{MaxComponents: 1, Family: vi.Normal()}, {Published: new(boost.Published)}} {
 				if out, err = r.run(rival, seeds); err != nil {
 					return false, count, err
 				}

@@ -82,8 +82,11 @@ func centred(p Problem, o optimum) (optimum, error) {
 	stream := st.Rand
 	st.Rand = rand.New(rand.NewPCG(stream.Uint64(), st.Target.Quantities().Fingerprint(o.component.Location())))
 	defer func() { st.Rand = stream }()
-	m, _, err := st.Refine(step.Single(st.Target.Backend, o.component), step.Stride{Rate: 0.8, Draws: 3})
-	o.component = m.Components[0]
+	m, average, err := st.Refine(step.Single(st.Target.Backend, o.component), step.Stride{Rate: 0.8, Draws: 3})
+	// If these further draws show it to be far from exact, they have met other mass, which the rounds will see to.
+	if average.Variance < 4*o.elbo.Variance || st.Exact(average) {
+		o.component = m.Components[0]
+	}
 	return o, err
 }
 
