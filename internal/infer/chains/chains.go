@@ -13,13 +13,14 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
 // Count is the number of chains.
 const Count = 32
 
-// Space is a target in the coordinates of a fit, with the fit.
+// Space is a target in the coordinates of a fit, with the fit. It is safe for concurrent use.
 type Space interface {
 	target.Source
 	// Frame returns a normal approximation of the fit: its mean, and its covariance among
@@ -52,6 +53,8 @@ type Sampler struct {
 
 	now, trial        state
 	momentum, x, lead simd.Matrix
+
+	evaluatePace, naturalPace parallel.Pace
 }
 
 // Start draws the chains' first points from the fit, and warms them up. It returns nil if
@@ -182,8 +185,12 @@ func (c *Sampler) Sample(d *Draws, each int) (bool, error) {
 			d.Cautious, d.CautiousDivergent = d.Cautious+out.cautious, d.CautiousDivergent+out.cautiousDivergent
 		}
 		z := c.momentum
-		c.metric.forward(c.x, c.now.y, c.lead)
-		c.space.Natural(z, logJacobian, logq, c.x)
+		_ = c.t.Chunks(&c.naturalPace, Count, func(lo, hi int) error {
+			x := dense.Rows(c.x, lo, hi)
+			c.metric.forward(x, dense.Rows(c.now.y, lo, hi), dense.Rows(c.lead, lo, hi))
+			c.space.Natural(dense.Rows(z, lo, hi), logJacobian[lo:hi], logq[lo:hi], x)
+			return nil
+		})
 		d.add(z, floats.SubTo(logJacobian, c.now.logp, logJacobian), logq)
 	}
 	return true, nil

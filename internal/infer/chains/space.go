@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -62,11 +63,12 @@ func (s plain) Natural(z simd.Matrix, logJacobian, logq []float64, x simd.Matrix
 
 // whitened has the points m + L·x of a component. The constant Jacobian is left out.
 type whitened struct {
-	t       *target.Evaluator
-	q       *mixture.Mixture
-	frame   family.Component
-	z, grad dense.Buffer
+	t     *target.Evaluator
+	q     *mixture.Mixture
+	frame family.Component
 }
+
+var buffers = sync.Pool{New: func() any { return new([2]dense.Buffer) }}
 
 func (s *whitened) point(z, x simd.Matrix) {
 	s.frame.Forward(z, x)
@@ -76,7 +78,9 @@ func (s *whitened) point(z, x simd.Matrix) {
 }
 
 func (s *whitened) Eval(logp []float64, grad, x simd.Matrix) error {
-	z, gradZ := s.z.Matrix(x.Rows, x.Cols), s.grad.Matrix(x.Rows, x.Cols)
+	space := buffers.Get().(*[2]dense.Buffer)
+	defer buffers.Put(space)
+	z, gradZ := space[0].Matrix(x.Rows, x.Cols), space[1].Matrix(x.Rows, x.Cols)
 	s.point(z, x)
 	err := s.t.Eval(logp, gradZ, z)
 	s.frame.Pullback(grad, gradZ)

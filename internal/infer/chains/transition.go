@@ -34,16 +34,22 @@ func (c *Sampler) evaluate(s state) error {
 	if err := c.t.Budget.Allow(Count); err != nil {
 		return err
 	}
-	c.metric.forward(c.x, s.y, c.lead)
-	if err := c.space.Eval(s.logp, s.grad, c.x); err != nil {
-		return err
+	err := c.t.Chunks(&c.evaluatePace, Count, func(lo, hi int) error {
+		x, grad, lead := dense.Rows(c.x, lo, hi), dense.Rows(s.grad, lo, hi), dense.Rows(c.lead, lo, hi)
+		c.metric.forward(x, dense.Rows(s.y, lo, hi), lead)
+		if err := c.space.Eval(s.logp[lo:hi], grad, x); err != nil {
+			return err
+		}
+		for i := lo; i < hi; i++ {
+			s.remote[i] = c.space.Remote(dense.Row(c.x, i))
+		}
+		c.metric.pullback(grad, lead)
+		return nil
+	})
+	if err == nil {
+		c.gradients += Count
 	}
-	for i := range s.remote {
-		s.remote[i] = c.space.Remote(dense.Row(c.x, i))
-	}
-	c.metric.pullback(s.grad, c.lead)
-	c.gradients += Count
-	return nil
+	return err
 }
 
 // transition moves each chain by one Metropolis-adjusted Hamiltonian trajectory. Afterwards

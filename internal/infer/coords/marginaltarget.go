@@ -12,6 +12,7 @@ import (
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/numeric/transport"
+	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -47,6 +48,9 @@ func (w *Working) Random() *NamedScales {
 	}
 	if namer, ok := w.t.Target.(target.Namer); ok {
 		if s.names = namer.Names(); len(s.names) > 0 {
+			if shared, ok := target.SharedAmong(w.t.Target, w.t.Pool).(target.Namer); ok {
+				namer = shared
+			}
 			s.namer = namer
 			return s
 		}
@@ -64,6 +68,7 @@ type NamedScales struct {
 	// namer is nil if the quantities are the target's coordinates.
 	namer target.Namer
 	kept  keptPoints
+	pace  parallel.Pace
 }
 
 func (s *NamedScales) keep(points, z simd.Matrix, logJacobians []float64) {
@@ -80,14 +85,23 @@ func (s *NamedScales) Names() []string { return s.names }
 // Values implements target.Namer.
 func (s *NamedScales) Values(dst, theta *mat.Dense) error {
 	if s.namer == nil {
-		s.Natural(dst.RawMatrix(), nil, theta.RawMatrix())
+		s.shareNatural(dst.RawMatrix(), theta.RawMatrix())
 		return nil
 	}
 	space := workspaces.Get().(*workspace)
 	defer workspaces.Put(space)
 	z := space.z.Matrix(theta.RawMatrix().Rows, s.w.t.Dim)
-	s.Natural(z, nil, theta.RawMatrix())
+	s.shareNatural(z, theta.RawMatrix())
 	return s.namer.Values(dst, dense.Wrap(z))
+}
+
+// shareNatural is Natural, a tile to each worker.
+func (s *NamedScales) shareNatural(z, theta simd.Matrix) {
+	_ = s.w.t.Pool.Run(&s.pace, (z.Rows+tile-1)/tile, func(k int) error {
+		lo, hi := k*tile, min((k+1)*tile, z.Rows)
+		s.Natural(dense.Rows(z, lo, hi), nil, dense.Rows(theta, lo, hi))
+		return nil
+	})
 }
 
 // Dim implements target.Target.

@@ -11,6 +11,7 @@ import (
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/sparse"
 	"github.com/boostvi/boostvi/internal/numeric/transport"
+	"github.com/boostvi/boostvi/internal/parallel"
 )
 
 // design is a set of exact Laplace approximations, to which a map's tables are fitted.
@@ -96,7 +97,9 @@ func (d *design) fit(features transport.Features, necks []ridge) (*transport.Map
 			dense.Row(phi, i)[1+neck.scale] = 0
 		}
 	}
-	for _, group := range d.groupByPrecision() {
+	groups := d.groupByPrecision()
+	_ = d.t.Pool.Run(new(parallel.Pace), len(groups), func(g int) error {
+		group := groups[g]
 		penalties := d.restingPenalties(features, necks, group.weights)
 		floats.Mul(group.weights, weights)
 		s := newSmoother(d.t.Ops, phi, group.weights, penalties)
@@ -117,7 +120,8 @@ func (d *design) fit(features transport.Features, necks []ridge) (*transport.Map
 			}
 		}
 		s.flush()
-	}
+		return nil
+	})
 	return transport.New(p)
 }
 
