@@ -1,11 +1,12 @@
 // Fitter times fits from data in memory to their summary, and prints the outcome as JSON.
 // bench/throughput builds it against two versions of the library, so it may use only
-// what the first release has.
+// what the first release has. The exception is each.go, which that build leaves out.
 //
 //	go run ./bench/throughput/fitter -target arms -fits 1000 -cpuprofile FILE
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,15 +33,20 @@ type outcome struct {
 	Trusted, Error          float64
 }
 
+// measureEach is replaced in each.go.
+var measureEach = func([]problem, int) (outcome, error) { return outcome{}, errors.ErrUnsupported }
+
 func main() {
-	name := flag.String("target", "arms", "arms, poisson, 'logistic ROWSxCOLUMNS', 'gaussian ROWSxCOLUMNS', or a posterior of posteriordb")
+	name := flag.String("target", "arms", "arms, poisson, 'logistic ROWSxCOLUMNS', 'gaussian ROWSxCOLUMNS', 'groups ROWSxLEVELS', or a posterior of posteriordb")
 	dir := flag.String("posteriordb", "", "`directory` of a clone of stan-dev/posteriordb")
 	fits := flag.Int("fits", 1, "number of fits, each with its own seed and, if they are small and generated, its own data")
-	workers := flag.Int("workers", 1, "workers in each fit, and cores for the process")
+	workers := flag.Int("workers", 1, "workers in each fit")
+	cores := flag.Int("cores", 0, "cores for the process; by default, as many as workers")
+	each := flag.Bool("each", false, "run the fits side by side through posterior.FitEach, and report only the times")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	heap := flag.String("memprofile", "", "write a profile of every allocation to this `file`")
 	flag.Parse()
-	runtime.GOMAXPROCS(*workers)
+	runtime.GOMAXPROCS(cmp.Or(*cores, *workers))
 	problems, err := load(*name, *dir, *fits)
 	if err != nil {
 		log.Fatal(err)
@@ -57,7 +63,11 @@ func main() {
 		runtime.MemProfileRate = 1
 		defer writeAllocations(*heap)
 	}
-	o, err := measure(problems, *workers)
+	run := measure
+	if *each {
+		run = measureEach
+	}
+	o, err := run(problems, *workers)
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(o)
 	}

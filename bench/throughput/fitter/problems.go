@@ -31,7 +31,7 @@ func load(name, dir string, n int) ([]problem, error) {
 		}
 		return problems, nil
 	}
-	for kind, generate := range map[string]func(*rand.Rand, int, int) problem{"logistic": logistic, "gaussian": gaussian} {
+	for kind, generate := range map[string]func(*rand.Rand, int, int) problem{"logistic": logistic, "gaussian": gaussian, "groups": groups} {
 		var rows, cols int
 		if _, err := fmt.Sscanf(name, kind+" %dx%d", &rows, &cols); err == nil {
 			return slices.Repeat([]problem{generate(rng, rows, cols)}, n), nil
@@ -125,5 +125,22 @@ func gaussian(rng *rand.Rand, rows, cols int) problem {
 	}
 	return regression(x, y, func(b *model.Builder, eta model.Expr) model.Dist {
 		return model.Normal(eta, b.Scalar("sigma", model.Normal(0, 2), model.Positive()))
+	})
+}
+
+// groups is a logistic regression on five columns, with an intercept for each level of a factor.
+func groups(rng *rand.Rand, rows, levels int) problem {
+	x, y := design(rng, rows, 5, 1)
+	effects, level := make([]float64, levels), make([]int, rows)
+	for k := range effects {
+		effects[k] = 0.7 * rng.NormFloat64()
+	}
+	for i, eta := range y {
+		level[i] = rng.IntN(levels)
+		y[i] = distuv.Bernoulli{P: 1 / (1 + math.Exp(-eta-effects[level[i]])), Src: rng}.Rand()
+	}
+	return regression(x, y, func(b *model.Builder, eta model.Expr) model.Dist {
+		intercepts := b.Vector("intercept", levels, model.Normal(0, b.Scalar("sd", model.Normal(0, 1), model.Positive())))
+		return model.BernoulliLogit(eta.Add(intercepts.Index(level)))
 	})
 }
