@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/boostvi/boostvi/bench/internal/posteriordb"
+	"github.com/boostvi/boostvi/bench/internal/runs"
 )
 
 const (
@@ -136,20 +137,20 @@ func (s *store) fit(name, method string) measurement {
 }
 
 func reportFits(r *report, s *store) {
-	t := r.table(partFits, slices.Concat([]string{"Posterior"}, shownMethods, []string{"NUTS's time over ours"})...)
-	seconds, overOurs := map[string][]float64{}, map[string][]float64{}
+	t := r.table(partFits, slices.Concat([]string{"Posterior"}, shownMethods, []string{"NUTS's time over ours (aim)"})...)
+	seconds, overOurs := map[string][]runs.Series{}, map[string][]runs.Series{}
 	accurate := map[string]int{}
 	for _, p := range posteriordb.All() {
-		ours, nuts := s.fit(p.Name, methodOurs), s.fit(p.Name, methodNUTS)
 		row := []string{p.Name}
 		for _, method := range shownMethods {
 			m := s.fit(p.Name, method)
-			if math.IsNaN(m.Seconds) {
+			times := s.times(partFits, p.Name, m.Method)
+			if times == nil {
 				row = append(row, "")
 				continue
 			}
-			row = append(row, fmt.Sprintf("%s / %s (%d)", digits(m.Error, 2), digits(m.Seconds, 2), len(s.runs(partFits, p.Name, m.Method))))
-			seconds[method], overOurs[method] = append(seconds[method], m.Seconds), append(overOurs[method], m.Seconds/ours.Seconds)
+			row = append(row, fmt.Sprintf("%s / %s (%d)", digits(m.Error, 2), digits(m.Seconds, 2), len(times)))
+			seconds[method], overOurs[method] = append(seconds[method], times), append(overOurs[method], s.overOurs(partFits, p.Name, m.Method))
 			if m.Error <= posteriordb.Bar {
 				accurate[method]++
 			}
@@ -157,25 +158,24 @@ func reportFits(r *report, s *store) {
 		if strings.Join(row[1:], "") == "" {
 			continue
 		}
+		ours := s.fit(p.Name, methodOurs)
 		r.atMost("The error on "+p.Name, ours.Error, posteriordb.Bar)
-		if nuts.Error <= posteriordb.Bar {
-			r.atLeast("The time on "+p.Name+", against NUTS's", nuts.Seconds/ours.Seconds, 1)
-		}
-		t.row(append(row, figure(nuts.Seconds/ours.Seconds))...)
+		t.row(append(row, r.atLeast("The time on "+p.Name+", against NUTS's", s.fit(p.Name, methodNUTS).Seconds/ours.Seconds, 15))...)
 	}
 
-	t = r.table("headline", "Method", fmt.Sprintf("Posteriors within %g", posteriordb.Bar), "CPU seconds", "Time over ours (aim)")
+	t = r.table("headline", "Method", fmt.Sprintf("Posteriors within %g", posteriordb.Bar), "CPU seconds", "Range", "Time over ours (aim)", "Range")
 	for _, method := range shownMethods {
 		if len(seconds[method]) == 0 {
 			continue
 		}
-		ratio := figure(geometricMean(overOurs[method]))
+		times, ratios := runs.GeometricMean(seconds[method]), runs.GeometricMean(overOurs[method])
+		ratio, spread := figure(ratios.Median()), ratios.Range()
 		switch method {
 		case methodOurs:
-			ratio = ""
+			ratio, spread = "", ""
 		case methodNUTS:
-			ratio = r.atLeast("Whole fits, times faster than NUTS", geometricMean(overOurs[method]), 50)
+			ratio = r.atLeast("Whole fits, times faster than NUTS", ratios.Median(), 50)
 		}
-		t.row(method, fmt.Sprintf("%d of %d", accurate[method], len(seconds[method])), digits(geometricMean(seconds[method]), 2), ratio)
+		t.row(method, fmt.Sprintf("%d of %d", accurate[method], len(seconds[method])), figure(times.Median()), times.Range(), ratio, spread)
 	}
 }

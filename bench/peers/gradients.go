@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/bench/internal/posteriordb"
+	"github.com/boostvi/boostvi/bench/internal/runs"
 	"github.com/boostvi/boostvi/model"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -176,19 +177,20 @@ func raceLogistic(c *config) (err error) {
 }
 
 func reportGradients(r *report, s *store) {
-	t := r.table(partGradients, "Model", "Peer", "Peer, µs", "boostvi, µs", "Times faster (aim)")
-	var ratios []float64
+	t := r.table(partGradients, "Model", "Peer", "Peer, µs", "boostvi, µs", "Times faster (aim)", "Range")
+	micro := func(name, method string) string { return figure(s.seconds(partGradients, name, method) * 1e6) }
+	var ratios []runs.Series
 	for _, p := range posteriordb.All() {
-		stan, ours := s.seconds(partGradients, p.Name, methodStan), s.seconds(partGradients, p.Name, methodOurs)
-		if !math.IsNaN(ours) {
-			ratios = append(ratios, stan/ours)
-			t.row(p.Name, methodStan, figure(stan*1e6), figure(ours*1e6), figure(stan/ours))
+		if ratio := s.overOurs(partGradients, p.Name, methodStan); ratio != nil {
+			ratios = append(ratios, ratio)
+			t.row(p.Name, methodStan, micro(p.Name, methodStan), micro(p.Name, methodOurs), figure(ratio.Median()), ratio.Range())
 		}
 	}
-	if len(ratios) > 0 {
-		t.row(fmt.Sprintf("Geometric mean of %d", len(ratios)), methodStan, "", "", r.atLeast("Gradients, times faster than Stan", geometricMean(ratios), 5))
+	if mean := runs.GeometricMean(ratios); mean != nil {
+		t.row(fmt.Sprintf("Geometric mean of %d", len(ratios)), methodStan, "", "", r.atLeast("Gradients, times faster than Stan", mean.Median(), 5), mean.Range())
 	}
-	if jax, ours := s.seconds(partGradients, logisticCase, methodJAX), s.seconds(partGradients, logisticCase, methodOurs); !math.IsNaN(ours) {
-		t.row(logisticCase, methodJAX, figure(jax*1e6), figure(ours*1e6), r.atLeast("The logistic gradient, times faster than JAX", jax/ours, 1))
+	if ratio := s.overOurs(partGradients, logisticCase, methodJAX); ratio != nil {
+		t.row(logisticCase, methodJAX, micro(logisticCase, methodJAX), micro(logisticCase, methodOurs),
+			r.atLeast("The logistic gradient, times faster than JAX", ratio.Median(), 1), ratio.Range())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -228,32 +229,31 @@ func gonumMixture(x *mat.Dense, weights, means, covariances []float64) (contende
 
 func reportKernels(r *report, s *store) {
 	peers := []string{methodLoop, methodGonum, methodScikit, methodJAX}
-	t := r.table(partKernels, "Work (dimensions x components)", "Plain Go loop", "gonum", "scikit-learn", "JAX", "boostvi", "Times faster (aim)")
+	t := r.table(partKernels, "Work (dimensions x components)", "Plain Go loop", "gonum", "scikit-learn", "JAX", "boostvi", "Times faster (aim)", "Range")
 	for _, k := range kernelCases {
 		name := k.name()
 		ours := s.seconds(partKernels, name, methodOurs)
 		if math.IsNaN(ours) {
 			continue
 		}
-		row, fastest := []string{name}, math.Inf(1)
+		row, fastest, least := []string{name}, "", math.Inf(1)
 		for _, method := range peers {
 			seconds := s.seconds(partKernels, name, method)
 			row = append(row, figure(seconds*1e9))
-			if seconds < fastest {
-				fastest = seconds
+			if seconds < least {
+				fastest, least = method, seconds
 			}
 		}
-		ratios := ""
-		for i, a := range k.aims {
-			peer := fastest
-			if a.method != fastestPeer {
-				peer = s.seconds(partKernels, name, a.method)
+		var medians, ranges []string
+		for _, a := range k.aims {
+			method := a.method
+			if method == fastestPeer {
+				method = fastest
 			}
-			if i > 0 {
-				ratios += "; "
-			}
-			ratios += r.atLeast(name+", times faster than "+a.method, peer/ours, a.times) + " " + a.method
+			ratio := s.overOurs(partKernels, name, method)
+			medians = append(medians, r.atLeast(name+", times faster than "+a.method, ratio.Median(), a.times)+" "+method)
+			ranges = append(ranges, ratio.Range())
 		}
-		t.row(append(row, figure(ours*1e9), ratios)...)
+		t.row(append(row, figure(ours*1e9), strings.Join(medians, "; "), strings.Join(ranges, "; "))...)
 	}
 }

@@ -27,7 +27,7 @@ Parts (by default kernels, gradients, scaling and fits, and hierarchies if -hier
   install     fetch the peers from conda-forge and compile the Stan programs
   kernels     log-sum-exp and mixture densities, against JAX, scikit-learn and gonum
   gradients   model gradients, against Stan and JAX
-  scaling     more workers, rows and dimensions
+  scaling     more rows and dimensions
   fits        error and CPU time of whole fits, against NUTS, Pathfinder and ADVI
   hierarchies the same for hierarchical models, against NUTS
   report      measure nothing, and print all that is stored
@@ -99,7 +99,7 @@ func parseFlags() *config {
 	flag.Func("only", "measure only the cases that match this `regexp`", pattern(&c.only))
 	flag.Func("methods", "fit only with the methods that match this `regexp`", pattern(&c.methods))
 	flag.IntVar(&c.seeds, "seeds", 5, "seeds for each fit")
-	flag.Float64Var(&c.stanBudget, "stan-budget", 2, "give a Stan method no more seeds once it has had this many CPU `seconds` on a posterior")
+	flag.Float64Var(&c.stanBudget, "stan-budget", 2, "give a Stan method no seeds beyond three once it has had this many CPU `seconds` on a posterior")
 	flag.BoolVar(&c.quick, "quick", false, "make short runs on shrunken problems, stored apart, only to see that all works")
 	flag.BoolVar(&c.fresh, "fresh", false, "measure Stan's fits again")
 	flag.Usage = func() {

@@ -90,8 +90,8 @@ func TestStoredRunsReachThePage(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"| arK | 0.020 / 0.20 (3) | 0.030 / 4.0 (1) |  |  | 3.0 / 2.0 (1) | 20.0 |",
-		"| NUTS | 1 of 1 | 4.0 | **20.0** (50) |",
+		"| arK | 0.020 / 0.20 (3) | 0.030 / 4.0 (1) |  |  | 3.0 / 2.0 (1) | 20.0 (15) |",
+		"| NUTS | 1 of 1 | 4.00 | 4.00 to 4.00 | **20.0** (50) | 8.00 to 40.0 |",
 		"- Whole fits, times faster than NUTS.",
 	} {
 		if !strings.Contains(page, want) {

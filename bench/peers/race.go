@@ -59,18 +59,30 @@ func checkAgreement(got, want []float64, tolerance float64) error {
 	return nil
 }
 
-// race checks the contenders' answers against the first's. It then times them in
-// turn, several times over so that drift touches all alike, and stores the
-// fastest form of each method.
+// raceRuns is the number of runs behind the median and the range of a race's figure.
+const raceRuns = 3
+
+// race checks the contenders' answers against the first's, and then times them.
 func (c *config) race(part, name string, tolerance float64, contenders []contender) error {
 	for _, rival := range contenders[1:] {
 		if err := checkAgreement(rival.answer, contenders[0].answer, tolerance); err != nil {
 			return fmt.Errorf("%s: %s %s disagrees with %s: %w", name, rival.method, rival.form, contenders[0].method, err)
 		}
 	}
-	rounds, budget := 5, 60*time.Millisecond
+	for run := 1; run <= raceRuns; run++ {
+		if err := c.raceOnce(part, name, run, contenders); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// raceOnce times the contenders in turn, several times over so that drift touches all alike, and
+// stores the fastest form of each method.
+func (c *config) raceOnce(part, name string, run int, contenders []contender) error {
+	rounds, budget := 3, 50*time.Millisecond
 	if c.quick {
-		rounds, budget = 2, 25*time.Millisecond
+		rounds, budget = 1, 20*time.Millisecond
 	}
 	best := map[string]measurement{}
 	for range rounds {
@@ -80,7 +92,7 @@ func (c *config) race(part, name string, tolerance float64, contenders []contend
 				return fmt.Errorf("%s: %s: %w", name, rival.method, err)
 			}
 			if m, ok := best[rival.method]; !ok || seconds < m.Seconds {
-				best[rival.method] = measurement{Part: part, Case: name, Method: rival.method, Seconds: seconds, Note: rival.form}
+				best[rival.method] = measurement{Part: part, Case: name, Method: rival.method, Seed: run, Seconds: seconds, Note: rival.form}
 			}
 		}
 	}

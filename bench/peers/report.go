@@ -6,8 +6,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
+
+	"github.com/boostvi/boostvi/bench/internal/runs"
 )
 
 // A report is a list of named Markdown blocks, and the aims that they miss.
@@ -71,8 +72,7 @@ func digits(x float64, n int) string {
 	case x == 0:
 		return "0"
 	}
-	decimals := n - 1 - int(math.Floor(math.Log10(math.Abs(x))))
-	return strconv.FormatFloat(x, 'f', max(0, decimals), 64)
+	return runs.Digits(x, n)
 }
 
 // geometricMean leaves out what was not measured.

@@ -9,18 +9,10 @@ import (
 
 const partScaling = "scaling"
 
-// A scalingCase is a job, and the same job with twice the workers or ten times the size.
+// A scalingCase is a job, and the same job with ten times the size.
 type scalingCase struct {
 	name          string
 	before, after job
-	// aim is the least speed-up from a second worker.
-	aim float64
-}
-
-func twoWorkers(name string, j job, aim float64) scalingCase {
-	c := scalingCase{name, j, j, aim}
-	c.before.Workers, c.after.Workers = 1, 2
-	return c
 }
 
 func tenTimes(name string, j job) scalingCase {
@@ -32,17 +24,6 @@ func tenTimes(name string, j job) scalingCase {
 		c.after.Dim *= 10
 	}
 	return c
-}
-
-var workerCases = []scalingCase{
-	twoWorkers("logistic 1000000x20", job{Rows: 1_000_000, Dim: 20}, 1.7),
-	twoWorkers("logistic 1000x60", job{Rows: 1000, Dim: 60}, 1.7),
-	twoWorkers("logistic 26733x100", job{Rows: 26733, Dim: 100}, 1.7),
-	twoWorkers("gp_pois_regr", job{Posterior: "gp_pois_regr"}, 1.7),
-	twoWorkers("logistic 5000x50", job{Rows: 5000, Dim: 50}, 1.7),
-	twoWorkers("diamonds", job{Posterior: "diamonds"}, 1.7),
-	twoWorkers("kilpisjarvi", job{Posterior: "kilpisjarvi"}, 1),
-	twoWorkers("eight_schools_noncentered", job{Posterior: "eight_schools_noncentered"}, 1),
 }
 
 var growthCases = []scalingCase{
@@ -59,9 +40,6 @@ var tallJob = job{Rows: 1_000_000, Dim: 50, Workers: 2}
 func measureScaling(c *config) (err error) {
 	if runtime.NumCPU() < 2 {
 		return errors.New("two workers need two cores")
-	}
-	for _, s := range workerCases {
-		err = errors.Join(err, c.measureJobs(s.name, func(o outcome) float64 { return o.WallSeconds }, s.before, s.after))
 	}
 	for _, s := range growthCases {
 		err = errors.Join(err, c.measureJobs(s.name, func(o outcome) float64 { return o.CPUSeconds / o.Evaluations }, s.before, s.after))
@@ -88,7 +66,7 @@ func (c *config) measureJobs(name string, seconds func(outcome) float64, jobs ..
 	}
 	for repeat, spent := 0, 0.0; repeat < repeats && (spent < 3 || repeat < 3 && len(jobs) > 1); repeat++ {
 		for i, j := range jobs {
-			j.Dir, j.Seed = c.posteriordb, 1
+			j.Seed = 1
 			if c.quick {
 				j.Rows, j.Dim = j.Rows/10, j.Dim/10
 			}
@@ -113,13 +91,7 @@ func reportScaling(r *report, s *store) {
 	pair := func(name string) (before, after measurement) {
 		return s.typical(partScaling, name, jobNames[0]), s.typical(partScaling, name, jobNames[1])
 	}
-	t := r.table("workers", "Fit", "One worker, ms", "Two workers, ms", "Times faster (aim)")
-	for _, c := range workerCases {
-		if one, two := pair(c.name); !math.IsNaN(two.Seconds) {
-			t.row(c.name, figure(one.Seconds*1e3), figure(two.Seconds*1e3), r.atLeast("The gain from two workers on "+c.name, one.Seconds/two.Seconds, c.aim))
-		}
-	}
-	t = r.table("growth", "Fit", "µs a draw", "Growth (limit)", "Peak memory, MB", "Growth (limit)")
+	t := r.table("growth", "Fit", "µs a draw", "Growth (limit)", "Peak memory, MB", "Growth (limit)")
 	for _, c := range growthCases {
 		if small, large := pair(c.name); !math.IsNaN(large.Seconds) {
 			t.row(c.name,

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/boostvi/boostvi/bench/internal/runs"
 )
 
 // A measurement is one method's run of one case with one seed.
@@ -103,13 +105,13 @@ func (s *store) forget(part, name, method string) (err error) {
 // typical returns the medians over seeds, which are NaN if there are no runs. A
 // failed run counts as an infinite error.
 func (s *store) typical(part, name, method string) measurement {
-	runs := s.runs(part, name, method)
+	found := s.runs(part, name, method)
 	median := func(field func(measurement) float64) float64 {
-		if len(runs) == 0 {
+		if len(found) == 0 {
 			return math.NaN()
 		}
 		var values []float64
-		for _, m := range runs {
+		for _, m := range found {
 			values = append(values, field(m))
 		}
 		slices.Sort(values)
@@ -132,4 +134,17 @@ func (m measurement) errorOrInf() float64 {
 
 func (s *store) seconds(part, name, method string) float64 {
 	return s.typical(part, name, method).Seconds
+}
+
+// times returns the seconds of each of a method's runs.
+func (s *store) times(part, name, method string) (seconds runs.Series) {
+	for _, m := range s.runs(part, name, method) {
+		seconds = append(seconds, m.Seconds)
+	}
+	return seconds
+}
+
+// overOurs returns a method's time over ours, in each run.
+func (s *store) overOurs(part, name, method string) runs.Series {
+	return s.times(part, name, method).Over(s.times(part, name, methodOurs))
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/boostvi/boostvi/bench/internal/runs"
 )
 
 const fitterPackage = "./bench/throughput/fitter"
@@ -83,7 +85,7 @@ func (b *bench) fit(c contender, target string, fits int) (o outcome, _ error) {
 // A result has one contender's time for a fit in each run. The rest of its outcome hardly varies.
 type result struct {
 	outcome
-	seconds series
+	seconds runs.Series
 }
 
 // race has the contenders take turns, each in a new process. Other work on the machine only ever adds time,
@@ -92,7 +94,7 @@ func (b *bench) race(target string, fits int, contenders ...contender) ([]result
 	const long = 2 // seconds
 	results := make([]result, len(contenders))
 	for k := range results {
-		results[k].seconds = slices.Repeat(series{math.Inf(1)}, b.runs)
+		results[k].seconds = slices.Repeat(runs.Series{math.Inf(1)}, b.runs)
 	}
 	for turn := range b.runs * b.turns {
 		for k, c := range contenders {
@@ -108,29 +110,4 @@ func (b *bench) race(target string, fits int, contenders ...contender) ([]result
 		}
 	}
 	return results, nil
-}
-
-// A series has one figure for each run.
-type series []float64
-
-// over divides run by run.
-func (s series) over(other series) series {
-	ratios := make(series, len(s))
-	for i := range s {
-		ratios[i] = s[i] / other[i]
-	}
-	return ratios
-}
-
-func (s series) median() float64 {
-	sorted := slices.Sorted(slices.Values(s))
-	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
-}
-
-// String gives the median and the range, or nothing if a fit ran past the limit.
-func (s series) String() string {
-	if !(slices.Min(s) > 0 && slices.Max(s) < math.Inf(1)) {
-		return ""
-	}
-	return fmt.Sprintf("%.2f (%.2f to %.2f)", s.median(), slices.Min(s), slices.Max(s))
 }

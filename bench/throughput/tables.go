@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/boostvi/boostvi/bench/internal/posteriordb"
+	"github.com/boostvi/boostvi/bench/internal/runs"
 )
 
 // smallFits is how many light fits one process makes, each on its own data.
@@ -31,11 +30,11 @@ func header(cells ...any) {
 }
 
 func (b *bench) milliseconds(r result) string {
-	ms := r.seconds.median() * 1e3
+	ms := r.seconds.Median() * 1e3
 	if math.IsInf(ms, 1) {
 		return fmt.Sprint("over ", b.limit.Milliseconds())
 	}
-	return strconv.FormatFloat(ms, 'f', max(2-int(math.Floor(math.Log10(ms))), 0), 64)
+	return runs.Digits(ms, 3)
 }
 
 // table races the contenders on each chosen target, and prints a row of what cells makes of that.
@@ -61,7 +60,7 @@ func (b *bench) small() error {
 	header("Fit", "Before, ms", "Now, ms", "Times faster", "KB", "Allocations")
 	return b.table(smallTargets, smallFits, b.versions(), func(r []result) []any {
 		return []any{
-			b.milliseconds(r[0]), b.milliseconds(r[1]), r[0].seconds.over(r[1].seconds),
+			b.milliseconds(r[0]), b.milliseconds(r[1]), r[0].seconds.Over(r[1].seconds),
 			fmt.Sprintf("%.0f, from %.0f", r[1].Bytes/1e3, r[0].Bytes/1e3), fmt.Sprintf("%.0f, from %.0f", r[1].Allocations, r[0].Allocations),
 		}
 	})
@@ -71,7 +70,7 @@ func (b *bench) stream() error {
 	header("Fit", "Fits a second, one core", "Two cores", "Times faster")
 	contenders := []contender{{program: b.now, workers: 1, each: true}, {program: b.now, workers: 2, each: true}}
 	return b.table(smallTargets, 2*smallFits, contenders, func(r []result) []any {
-		return []any{math.Round(1 / r[0].seconds.median()), math.Round(1 / r[1].seconds.median()), r[0].seconds.over(r[1].seconds)}
+		return []any{math.Round(1 / r[0].seconds.Median()), math.Round(1 / r[1].seconds.Median()), r[0].seconds.Over(r[1].seconds)}
 	})
 }
 
@@ -84,33 +83,22 @@ func (b *bench) posteriors() error {
 	for _, p := range posteriordb.All() {
 		names = append(names, p.Name)
 	}
-	var gains []series
+	var gains []runs.Series
 	header("Posterior", "Before, ms", "Now, ms", "Times faster", "Error")
 	err := b.table(names, seeds, b.versions(), func(r []result) []any {
-		gains = append(gains, r[0].seconds.over(r[1].seconds))
+		gains = append(gains, r[0].seconds.Over(r[1].seconds))
 		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), gains[len(gains)-1], fmt.Sprintf("%.3f, from %.3f", r[1].Error, r[0].Error)}
 	})
 	if err == nil && len(gains) > 1 {
-		row("Geometric mean", "", "", geometricMean(gains), "")
+		row("Geometric mean", "", "", runs.GeometricMean(gains), "")
 	}
 	return err
-}
-
-// geometricMean averages the series run by run.
-func geometricMean(all []series) series {
-	mean := slices.Repeat(series{1}, len(all[0]))
-	for _, s := range all {
-		for i, v := range s {
-			mean[i] *= math.Pow(v, 1/float64(len(all)))
-		}
-	}
-	return mean
 }
 
 func (b *bench) large() error {
 	header("Fit", "Before, ms", "Now, ms", "Range, s", "Trusted")
 	return b.table([]string{"gaussian 3000x1000"}, 1, b.versions(), func(r []result) []any {
-		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), fmt.Sprintf("%.2f to %.2f", slices.Min(r[1].seconds), slices.Max(r[1].seconds)), r[1].Trusted == 1}
+		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), r[1].seconds.Range(), r[1].Trusted == 1}
 	})
 }
 
@@ -122,7 +110,7 @@ func (b *bench) workers() error {
 	}
 	contenders := []contender{{program: b.now, workers: 1}, {program: b.now, workers: 2}, {program: b.before, workers: 1}, {program: b.before, workers: 2}}
 	return b.table(targets, 1, contenders, func(r []result) []any {
-		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), r[0].seconds.over(r[1].seconds), r[2].seconds.over(r[3].seconds)}
+		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), r[0].seconds.Over(r[1].seconds), r[2].seconds.Over(r[3].seconds)}
 	})
 }
 
@@ -134,7 +122,7 @@ func (b *bench) light() error {
 	header("Fit", "One worker, ms", "Two workers, ms", "Times faster")
 	contenders := []contender{{program: b.now, workers: 1, cores: 2}, {program: b.now, workers: 2}}
 	cells := func(r []result) []any {
-		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), r[0].seconds.over(r[1].seconds)}
+		return []any{b.milliseconds(r[0]), b.milliseconds(r[1]), r[0].seconds.Over(r[1].seconds)}
 	}
 	if err := b.table(smallTargets, smallFits, contenders, cells); err != nil {
 		return err
