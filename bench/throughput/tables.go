@@ -11,7 +11,7 @@ import (
 )
 
 // smallFits is how many light fits one process makes, each on its own data.
-const smallFits = 200
+const smallFits = 100
 
 var smallTargets = []string{"arms", "poisson"}
 

@@ -15,7 +15,8 @@ const (
 	// patience is how long a goroutine polls before it sleeps or exits. Waking a
 	// thread can take as long as a whole step, and steps come back to back.
 	patience = 400 * time.Microsecond
-	// A pool that is younger than lightFit wakes nobody for work that it has not timed.
+	// A pool that is younger than lightFit wakes a worker only for work that it has timed at about as long. A
+	// worker must first warm its caches and bind its own copy of a model, which a light fit never repays.
 	lightFit = 5 * time.Millisecond
 )
 
@@ -128,7 +129,11 @@ func (p *Pool) worthSharing(work time.Duration) bool {
 	switch {
 	case work < worthOffering:
 		return false
-	case work >= worthWaking || p.lingering.Load() > 0:
+	case p.lingering.Load() > 0:
+		return true
+	case work < lightFit/2 && time.Since(p.born) < lightFit:
+		return false
+	case work >= worthWaking:
 		return true
 	case p.missed.Add(int64(work)) < int64(2*worthWaking):
 		return false
