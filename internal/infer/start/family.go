@@ -31,16 +31,18 @@ func chooseFamily(t *target.Evaluator, o Options) (familyChoice, error) {
 		hasGradient: t.HasGradient, memory: float64(cmp.Or(o.MaxMemory, DefaultMemory)),
 	}
 	candidates := []family.Family{family.Normal{}, family.LowRank{Rank: family.DefaultRank}, family.Diagonal{}}
-	if t.Plan.DiagonalFirst {
-		candidates = candidates[2:]
-	} else if !t.Plan.FullByDefault {
+	if !t.Plan.FullByDefault {
 		candidates = candidates[1:]
 	}
 	var fitting family.Family
 	if i := slices.IndexFunc(candidates, c.affords); i >= 0 {
 		fitting = candidates[i]
 	}
-	c.first = cmp.Or(c.asked, fitting, family.Family(family.Diagonal{}))
+	automatic := fitting
+	if automatic == nil || t.Plan.DiagonalFirst {
+		automatic = family.Diagonal{}
+	}
+	c.first = cmp.Or(c.asked, automatic)
 	if err := c.first.Check(); err != nil || c.affords(c.first) {
 		return c, err
 	}
