@@ -63,9 +63,7 @@ func round(st *step.Stepper, now assessed, seeds []proposal) (assessed, Round, e
 	if err != nil {
 		return now, Round{}, err
 	}
-	before, after := now.estimate.ELBO, next.estimate.ELBO
-	// Noise excuses a fall, but not a large one.
-	accepted := after.Mean >= before.Mean-min(2*math.Hypot(before.StdErr(), after.StdErr()), 0.1)
+	accepted := isNoWorse(next.estimate, now.estimate)
 	if !accepted {
 		// A lucky estimate of the old ELBO must not bar the next rounds too.
 		if next, err = assess(st, now.mix); err != nil {
@@ -73,6 +71,22 @@ func round(st *step.Stepper, now assessed, seeds []proposal) (assessed, Round, e
 		}
 	}
 	return next, Round{Gap: gap, Accepted: accepted}, nil
+}
+
+// isNoWorse compares two mixtures by their ELBOs. Noise excuses a fall, but not a large one.
+func isNoWorse(after, before importance.Estimate) bool {
+	gain, noise := after.ELBO.Mean-before.ELBO.Mean, 2*math.Hypot(before.ELBO.StdErr(), after.ELBO.StdErr())
+	if (fellOverCliff(after) || fellOverCliff(before)) && math.Abs(gain) < noise {
+		// The ELBO would favour any mixture that keeps clear of the cliff, however little it covers.
+		return after.ESS >= before.ESS && after.ELBO.Valid >= before.ELBO.Valid
+	}
+	return gain >= -min(noise, 0.1)
+}
+
+// fellOverCliff reports whether an ELBO hangs on a few draws where the density is vanishingly small.
+// Its standard error is then about as large as its whole distance from log Z.
+func fellOverCliff(e importance.Estimate) bool {
+	return e.ELBO.StdErr() > max(1, (e.LogZ-e.ELBO.Mean)/4)
 }
 
 // fitResidual steps each seed c up the ELBO of the mixture of q and the seeds, and returns

@@ -156,6 +156,10 @@ func examine(q target.Quantities, s *importance.Sample, est importance.Estimate,
 		v.summary = hopeless
 		return v
 	}
+	// Where the log density falls through such numbers, its -Inf is an overflow and not the edge of a support.
+	if est.ELBO.Mean < est.LogZ-1e100 {
+		v.outside = 0
+	}
 	buffer := buffers.Get().(*dense.Buffer)
 	defer buffers.Put(buffer)
 	w, cut := newWeighting(t.Ops, est, buffer.Vector(v.kept))
