@@ -121,6 +121,8 @@ func (p *Posterior) collect(s *vi.Sample, scale scale) (err error) {
 	wanted, fresh := enoughDraws/2, min(enoughDraws, limit)
 	if useWeights {
 		wanted, fresh = fewDraws, max(min(enoughDraws, limit/8), minHeld) // nothing rests on the raw draws then
+	} else if limit < fewDraws && scale.namer != nil {
+		fresh = max(limit/2, minHeld) // too few to rest on, so points and values share one table's room
 	}
 	if all != nil && s.Unweighted >= min(wanted, limit/2) {
 		p.raw = all.head(min(s.Unweighted, limit))
