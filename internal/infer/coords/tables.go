@@ -142,24 +142,26 @@ func (d *design) restingPenalties(features transport.Features, necks []ridge, pr
 	return penalties
 }
 
-// constantBlock returns the longest run of the factor's dense columns that can be held at
-// their values at the mode, at a negligible cost in KL divergence.
+// constantBlock returns the run of the factor's dense columns that is best held at its values at the
+// mode. Holding them all would be worth a small KL divergence, and each entry is worth its share of that.
+// The last columns are short and often change the most, as a small grouping's do, so they tend to stay free.
 func (d *design) constantBlock() (b transport.Block) {
 	const worthwhile, negligible = 48, 0.1
 	s, centre, n := d.structure, d.points[0].factor, len(d.coordinates)
-	cost, end := 0.0, s.Dense
-	for ; end < n; end++ {
+	cost, end, bestGain := 0.0, s.Dense, 0.0
+	for j := s.Dense; j < n && cost < negligible; j++ {
 		for _, l := range d.points[1:] {
 			sum := 0.0
-			for e, v := range l.factor.Lower[s.Start[end]:s.Start[end+1]] {
-				change := v - centre.Lower[s.Start[end]+e]
-				sum += change * change / l.factor.Pivots[end+1+e]
+			for e, v := range l.factor.Lower[s.Start[j]:s.Start[j+1]] {
+				change := v - centre.Lower[s.Start[j]+e]
+				sum += change * change / l.factor.Pivots[j+1+e]
 			}
 			// The cost grows with the square of the distance, as the fall does, whose mean is half the number of scales.
-			cost += sum * l.factor.Pivots[end] / 2 * float64(len(d.scales)) / max(2*(d.height(d.points[0])-d.height(l)), 1) / float64(len(d.points))
+			cost += sum * l.factor.Pivots[j] / 2 * float64(len(d.scales)) / max(2*(d.height(d.points[0])-d.height(l)), 1) / float64(len(d.points))
 		}
-		if cost > negligible {
-			break
+		held := float64(s.Start[j+1]-s.Start[s.Dense]) / float64(s.Start[n]-s.Start[s.Dense])
+		if gain := negligible*held - cost; gain >= bestGain {
+			end, bestGain = j+1, gain
 		}
 	}
 	if end-s.Dense < worthwhile {
