@@ -74,6 +74,10 @@ func ForScales(whole Size, scales int) Plan {
 	p.MinibatchRows, p.Hierarchy = 0, Hierarchy{QuantileDraws: choose(whole.Rows < longData && whole.Dim <= moderate, 1<<14, 0)}
 	p.EnoughComponents = min(p.EnoughComponents, 4)
 	p.PilotDraws = min(p.PilotDraws, 512)
+	if whole.Dim > large {
+		// A round costs less than the draws, or the chains, that a thin tail of the scales would.
+		p.Tolerance, p.PilotDraws = p.Tolerance/10, 256
+	}
 	// The more quantities there are, the more precise each must be for the worst to be right.
 	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 6144), choose(whole.Dim > large, 1<<13, 1<<14), 0.014
 	p.RationDraws, p.WeightsMayCollapse = false, whole.Dim >= collapsing
