@@ -196,6 +196,9 @@ func (c *Sampler) Sample(d *Draws, each int) (bool, error) {
 	return true, nil
 }
 
+// HalveStep makes later trajectories of the same length out of twice as many steps.
+func (c *Sampler) HalveStep() { c.step = min(c.step, c.length) / 2 }
+
 // Affordable returns how many more draws of every chain the plan's gradients allow.
 func (c *Sampler) Affordable() int {
 	return (c.t.Plan.Chains.MostGradients - c.gradients) / (Count * c.stride * int(math.Ceil(c.length/c.step)))

@@ -56,15 +56,17 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 		return -1, nil
 	}
 	var rivals []int
+	var blame []float64
 	for len(rivals) < mostRivals && floats.Max(terms) > faint*top {
 		i := floats.MaxIdx(terms)
-		rivals, terms[i] = append(rivals, h.coordinates[i]), 0
+		rivals, blame, terms[i] = append(rivals, h.coordinates[i]), append(blame, terms[i]), 0
 	}
 	// A scale's term can cancel, but the direction then lies mostly along it.
 	if !h.barred[centre] && !slices.Contains(rivals, centre) {
-		rivals = append(rivals, centre)
+		rivals, blame = append(rivals, centre), append(blame, faint*top)
 	}
-	// Nor do the terms part a scale from its only effect. But the density is often quadratic along an effect.
+	// Nor do the terms part a scale from its only effect. But the density is far nearer to
+	// quadratic along an effect, so each term is weighed by the third derivative along its own coordinate.
 	bends = bends[:len(rivals)]
 	err = h.around(point, 3*len(rivals), func(k int, point []float64) {
 		point[rivals[k/3]] += float64(k%3-1) * reach * sd[rivals[k/3]]
@@ -72,12 +74,11 @@ func culprit(h *hessian, c *curvature, point, sd []float64) (int, error) {
 		bends[k/3][k%3] = grad[rivals[k/3]] * sd[rivals[k/3]]
 	})
 	own := sizes(bends)
-	least := floats.Max(own) / 100
 	if max(top, floats.Max(own)) < 1e-7*reach*reach {
 		// The density is quadratic here, and the negative curvature an error of the differences.
 		return -1, err
 	}
-	return rivals[max(slices.IndexFunc(own, func(v float64) bool { return v >= least }), 0)], err
+	return rivals[floats.MaxIdx(floats.MulTo(own, own, blame))], err
 }
 
 // secondDifference holds a slope at three evenly spaced points.

@@ -64,10 +64,11 @@ var errManyScales = errors.New("the scales are too many")
 func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements bool) (*Structure, error) {
 	const mostPasses = 4
 	p := &prober{t: t}
-	point, sd, err := gentleStart(p, rng, region)
+	first, firstSD, err := gentleStart(p, rng, region)
 	if err != nil {
 		return nil, err
 	}
+	point, sd, doubted := first, slices.Clone(firstSD), false
 	var scales []int
 	// Entries of the Hessian can be lost in rounding far from the mass, so the pattern is checked
 	// at the mode, and wherever the lack of some could pass for a scale.
@@ -76,24 +77,13 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 		for j := range point {
 			point[j] += min(sd[j], region.Scale[j]) * (2*rng.Float64() - 1)
 		}
-		form, err := findSparsity(p, rng, point, sd, t.Plan.Hierarchy.MostEntries)
-		if form == nil {
-			return nil, err
-		}
-		if barElements {
-			if form.barElements(); !slices.Contains(form.barred, true) {
-				return nil, nil
-			}
-		}
-		if scales, err = strongScales(p, form, scales, point, slices.Clone(sd), t.Plan.Hierarchy.MostScales+1); err != nil {
-			return nil, err
-		}
-		if len(scales) == 0 && form.isDense() && len(form.pattern.Index)/2 > t.Plan.Hierarchy.CheapEntries {
-			return nil, nil
-		}
-		s, err := splitAtMode(p, rng, form, scales, point, sd, region.Scale)
+		s, err := splitAround(p, rng, scales, point, sd, region.Scale, barElements)
 		if missed, ok := err.(missedEntries); ok {
-			scales, point = nil, missed.point
+			scales, point, doubted = nil, missed.point, true
+			continue
+		} else if s == nil && err == nil && doubted {
+			// The place that raised the doubt was a worse one to look from.
+			scales, point, sd, doubted = nil, first, slices.Clone(firstSD), false
 			continue
 		} else if s == nil {
 			return nil, err
@@ -105,9 +95,30 @@ func find(t *target.Evaluator, rng *rand.Rand, region modes.Region, barElements 
 		if complete, err := s.marginal.explains(c, s.mode.point, sd); complete || err != nil {
 			return s, err
 		}
-		scales, point = s.marginal.scales, s.mode.point
+		scales, point, doubted = s.marginal.scales, s.mode.point, false
 	}
 	return nil, nil
+}
+
+// splitAround finds the pattern and any further strong scales at point, and then the mode.
+func splitAround(p *prober, rng *rand.Rand, scales []int, point, sd, guess []float64, barElements bool) (*Structure, error) {
+	limits := p.t.Plan.Hierarchy
+	form, err := findSparsity(p, rng, point, sd, limits.MostEntries)
+	if form == nil {
+		return nil, err
+	}
+	if barElements {
+		if form.barElements(); !slices.Contains(form.barred, true) {
+			return nil, nil
+		}
+	}
+	if scales, err = strongScales(p, form, scales, point, slices.Clone(sd), limits.MostScales+1); err != nil {
+		return nil, err
+	}
+	if len(scales) == 0 && form.isDense() && len(form.pattern.Index)/2 > limits.CheapEntries {
+		return nil, nil
+	}
+	return splitAtMode(p, rng, form, scales, point, sd, guess)
 }
 
 // splitAtMode climbs to the mode of the scales' marginal density, adding the scales that it meets on the way.

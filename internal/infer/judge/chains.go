@@ -66,7 +66,7 @@ func (v Evidence) ChainsCanHelp() bool {
 // take so many bytes. v is of the same fit of t. If the chains converge, their draws become
 // the sample. If a budget or a cancellation cuts them short, it returns that error too.
 func (v Evidence) WithChains(t *target.Evaluator, rng *rand.Rand, space chains.Space, bytes int64) (Evidence, error) {
-	const firstSweeps, mostSweeps = 48, 2048
+	const firstSweeps, mostSweeps, mostHalvings = 48, 2048, 2
 	v.chains = new(chainCheck)
 	sampler, err := chains.Start(t, rng, space)
 	if sampler == nil {
@@ -75,7 +75,8 @@ func (v Evidence) WithChains(t *target.Evaluator, rng *rand.Rand, space chains.S
 	}
 	q, draws := t.Quantities(), chains.NewDraws(t, bytes)
 	// Even independent draws must be this many.
-	wanted, restarted := max(firstSweeps, int(1.4*math.Pow(chanceQuantile(worstRisk/float64(2*q.Len()))/aimedAt, 2))/chains.Count), false
+	least := max(firstSweeps, int(1.4*math.Pow(chanceQuantile(worstRisk/float64(2*q.Len()))/aimedAt, 2))/chains.Count)
+	wanted, restarted, halvings := least, false, 0
 	for more := true; more && wanted > draws.Sweeps(); {
 		if more, err = sampler.Sample(draws, wanted-draws.Sweeps()); err != nil && !target.Interrupted(err) {
 			return v, err
@@ -91,11 +92,17 @@ func (v Evidence) WithChains(t *target.Evaluator, rng *rand.Rand, space chains.S
 		}
 		v.chains = check
 		most := min(mostSweeps, draws.Sweeps()+sampler.Affordable())
+		// A few divergences may thin out as the chains go on.
+		diverges := check.divergent > 2*worstDivergent || check.diverges && check.wanted <= draws.Sweeps()
 		switch {
+		case diverges && halvings < mostHalvings && sampler.Affordable() > 4*least:
+			// The warm-up never came to the stiff place that these chains have found.
+			sampler.HalveStep()
+			draws, wanted, halvings, v.chains = chains.NewDraws(t, bytes), least, halvings+1, new(chainCheck)
 		case check.drifting && !restarted:
 			// Those draws were more warm-up.
 			draws, restarted, v.chains = chains.NewDraws(t, bytes), true, new(chainCheck)
-		case check.drifting || check.divergent > 2*worstDivergent || check.wanted > 4*most:
+		case check.drifting || diverges || check.wanted > 4*most:
 			more = false
 		default:
 			wanted = min(check.wanted, most, 4*draws.Sweeps())
