@@ -157,10 +157,12 @@ func (h *hierarchy) fit(s *Settings, budget budget, c *coords.Coordinates, earli
 	budget.holdBack()
 	rng := rand.New(rand.NewPCG(h.problem.Seed, 3))
 	wider, err := h.built.WithScales(rng, along)
+	before := c.Misfit
 	if c = nil; wider != nil {
 		c, err = wider.Build(rng)
 	}
-	if c != nil && err == nil {
+	// A map's own errors can pass for a shoulder. More scales then only make it worse.
+	if c != nil && err == nil && c.Misfit < 1.2*before+0.1 {
 		c.HasShoulders = true
 		var second outcome
 		if second, err = fitScales(h.problem, s, budget, c, out.rounds); err == nil && second.evidence.Sample != nil {
