@@ -20,6 +20,7 @@ import (
 	"github.com/boostvi/boostvi/internal/infer/judge"
 	"github.com/boostvi/boostvi/internal/infer/start"
 	"github.com/boostvi/boostvi/internal/infer/target"
+	"github.com/boostvi/boostvi/internal/numeric/transport"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/mixture"
@@ -105,6 +106,12 @@ type outcome struct {
 	skipped bool
 	// space is where chains would run.
 	space chains.Space
+}
+
+// inCoordinates reports whether the fit is in conditional coordinates, where chains take few gradients.
+func (o outcome) inCoordinates() bool {
+	m, _ := transport.Split(o.mixture)
+	return m != nil
 }
 
 func (o outcome) isTrusted() bool {

@@ -97,7 +97,7 @@ func (s *Settings) wantsChains(out outcome, t *target.Evaluator) bool {
 		return false
 	case s.Chains == ChainsAlways:
 		return true
-	case t.Plan.Chains.OnlyIfAsked:
+	case t.Plan.Chains.OnlyIfAsked && !out.inCoordinates():
 		return false
 	}
 	limited := s.Draws > 0 && v.ShortOfDraws() || s.MaxComponents > 0 && out.stop == ComponentLimit && (!t.Plan.WeightsMayCollapse || s.Family != vi.Family{})

@@ -133,3 +133,30 @@ func TestALargeDenseTargetIsGivenUpEarly(t *testing.T) {
 		t.Errorf("found the structure %v after %d gradients, want none after few", s, spent)
 	}
 }
+
+// A small group's effect is skewed by its few binary rows, and shares the negative curvature with its scale.
+func TestASkewedEffectIsNotTakenForItsScale(t *testing.T) {
+	trials, successes := []float64{2500, 3000, 3500, 2400, 12}, []float64{1400, 1650, 2100, 1300, 1}
+	density := vi.Func(2+len(trials), func(grad, z []float64) float64 {
+		mean, logSD := z[0], z[1]
+		logp, precision := logSD-mean*mean/200, math.Exp(-2*logSD)
+		slopes := []float64{-mean / 100, 1}
+		for i, effect := range z[2:] {
+			logit := mean + effect
+			residual := successes[i] - trials[i]/(1+math.Exp(-logit))
+			logp += successes[i]*logit - trials[i]*math.Log1p(math.Exp(logit)) - logSD - precision*effect*effect/2
+			slopes[0], slopes[1] = slopes[0]+residual, slopes[1]+precision*effect*effect-1
+			slopes = append(slopes, residual-precision*effect)
+		}
+		copy(grad, slopes)
+		return logp
+	})
+	for seed := range uint64(30) {
+		s, err := coords.Find(stage.Stepper(t, density).Target, rand.New(rand.NewPCG(seed, 1)), modes.Region{Scale: dense.Filled(density.Dim(), 1)})
+		if s == nil {
+			t.Errorf("seed %d: no structure: %v", seed, err)
+		} else if !slices.Equal(s.Scales(), []int{1}) {
+			t.Errorf("seed %d: the scales are %v", seed, s.Scales())
+		}
+	}
+}

@@ -233,8 +233,7 @@ func (v Evidence) drawsWanted(p plan.Plan) int {
 	if !(shortfall > 1.1) {
 		return 0
 	}
-	// The error of a poor sample is itself unsure, so it grows by stages.
-	return min(most, int(float64(v.draws)*min(shortfall*shortfall, 4))/256*256+256)
+	return min(most, int(float64(v.draws)*min(shortfall*shortfall, p.MostGrowth))/256*256+256)
 }
 
 // ownFirst returns the sample's stored draws, the mixture's own first. It reorders the sample.

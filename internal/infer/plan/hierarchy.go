@@ -80,6 +80,10 @@ func ForScales(whole Size, scales int) Plan {
 	}
 	// The more quantities there are, the more precise each must be for the worst to be right.
 	p.FirstDraws, p.MostDraws, p.Precision = min(p.FirstDraws, 6144), choose(whole.Dim > large, 1<<13, 1<<14), 0.014
+	if whole.Dim >= vast {
+		// Examining a sample costs more than drawing it, so it goes to its full size at once.
+		p.MostDraws, p.MostGrowth = 3<<12, 12
+	}
 	p.RationDraws, p.WeightsMayCollapse = false, whole.Dim >= collapsing
 	return p
 }

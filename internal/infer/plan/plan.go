@@ -127,6 +127,8 @@ type Plan struct {
 	// exact fit and a hopeless one from the rest.
 	FirstDraws, MostDraws int
 	Precision             float64
+	// MostGrowth bounds the factor of one stage of that, since the error of a poor sample is itself unsure.
+	MostGrowth float64
 	// EvenDraws, unless it is 0, is the size of an evenly spread sample that is tried first. For a
 	// near-normal target its means and sds are as precise as those of FirstDraws independent draws.
 	// DrawsPerTask divides it.
@@ -190,6 +192,7 @@ func For(s Size) Plan {
 		FirstDraws:         choose(long || dim > large, 1024, choose(dim > small, 4096, 9216)),
 		MostDraws:          choose(long, 1<<13, 1<<16),
 		Precision:          choose(long, 0.02, 0.011),
+		MostGrowth:         4,
 		RationDraws:        long || dim > large,
 		KeptDraws:          max(2<<20/dim, 1) * 4,
 		WeightsMayCollapse: dim >= collapsing,

@@ -58,8 +58,9 @@ var tileBuffers = sync.Pool{New: func() any { return new(dense.Buffer) }}
 func (q Quantities) EachTile(z simd.Matrix, f func(first int, values simd.Matrix)) error {
 	buffer := tileBuffers.Get().(*dense.Buffer)
 	defer tileBuffers.Put(buffer)
-	const mostNumbers = 1 << 19
-	rows := min(max(mostNumbers/q.Len(), 8), 1024)
+	// A tile should stay in the cache, but the sums over one of few rows are mostly overhead.
+	const cached, mostNumbers = 1 << 19, 1 << 23
+	rows := min(max(cached/q.Len(), min(mostNumbers/q.Len(), 64), 8), 1024)
 	for first := 0; first < z.Rows; first += rows {
 		values := dense.Rows(z, first, min(first+rows, z.Rows))
 		if q.namer != nil {
