@@ -100,6 +100,10 @@ func TestClassifyOddValues(t *testing.T) {
 	}{
 		{[]float64{0.1, 0.1, 0.1}, nil, Degenerate},
 		{[]float64{0, 0, 0}, nil, Degenerate},
+		{[]float64{1, 1, 0}, []float64{1, 1, 1e-4}, Degenerate},
+		{[]float64{5, 5, 2, 2}, []float64{1, 1, 1e-4, 1e-4}, Degenerate},
+		{[]float64{1, 1, 0.3}, []float64{1, 1, 1e-4}, Open},
+		{[]float64{1, 1, 1e-9, 0}, []float64{1, 1, 1e-4, 1e-90}, Open},
 		{[]float64{1, 2, 3, nan}, nil, Open},
 		{[]float64{1, 2, 3, inf}, nil, Open},
 		{[]float64{nan, 1, 2, 3, inf}, []float64{0, 1, 1, 1, 0}, Light},

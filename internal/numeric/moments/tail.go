@@ -48,8 +48,10 @@ func (e Estimate) IsLight() bool { return e.Kurtosis <= lightKurtosis && e.Kurto
 // IsDegenerate reports whether draws between these extremes are constant, to within
 // rounding, or all at the extremes. Only then is the variance (greatest - mean)(mean - least).
 func (e Estimate) IsDegenerate(least, greatest float64) bool {
-	return e.SD <= 1e-14*math.Abs(e.Mean) || math.Abs((greatest-e.Mean)/e.SD*(e.Mean-least)/e.SD-1) < 1e-6
+	return e.isConstant() || math.Abs((greatest-e.Mean)/e.SD*(e.Mean-least)/e.SD-1) < 1e-6
 }
+
+func (e Estimate) isConstant() bool { return e.SD <= 1e-14*math.Abs(e.Mean) }
 
 // Classify returns the estimate of [Of], and the class of the quantity's tail.
 func Classify(x, weights []float64) (Estimate, Tail) {
@@ -59,7 +61,7 @@ func Classify(x, weights []float64) (Estimate, Tail) {
 		return e, Open
 	case e.IsLight():
 		return e, Light
-	case e.IsDegenerate(span(x, weights)):
+	case e.isConstant() || isIndicator(x, weights):
 		return e, Degenerate
 	case !(e.Kurtosis <= wildKurtosis) || edgeShare(x, weights, e) > worstEdge:
 		return e, Open
@@ -67,6 +69,24 @@ func Classify(x, weights []float64) (Estimate, Tail) {
 		return e, Sparse
 	}
 	return e, Covered
+}
+
+// isIndicator reports whether the draws take exactly two values, which are 0 and 1 or both recur. A
+// parameter that is pressed against its bound comes near to that, when a draw or two see its tail.
+func isIndicator(x, weights []float64) bool {
+	least, greatest := span(x, weights)
+	var low, high int
+	for i, v := range x {
+		switch {
+		case v == least:
+			low++
+		case v == greatest:
+			high++
+		case weightAt(weights, i) > 0:
+			return false
+		}
+	}
+	return min(low, high) > 1 || least == 0 && greatest == 1
 }
 
 // span returns the least and the greatest draw of positive weight.
