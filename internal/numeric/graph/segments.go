@@ -71,8 +71,12 @@ func (s *segmentedLoop) run(task func(int) error) {
 	if s.count = s.rows; s.sampled {
 		s.count = len(w.rows)
 	}
-	if s.segments = segmentsFor(s.rowCost*float64(s.count), size); s.segments == 1 {
-		copy(s.output, s.idle[0].run(0, s.count, w.rows))
+	if s.segments = segmentsFor(s.rowCost*float64(s.count), size); s.segments == 1 || w.pool.IsSerial() {
+		// One worker adds the segments up as it goes, and need not keep them.
+		copy(s.output, s.segment(s.idle[0], 0))
+		for k := 1; k < s.segments; k++ {
+			w.table.Axpy(1, s.segment(s.idle[0], k), s.output)
+		}
 	} else {
 		partial := s.partial.Vector(s.segments * size)
 		_ = w.pool.Run(&s.pace, s.segments, task)
@@ -89,11 +93,16 @@ func (s *segmentedLoop) run(task func(int) error) {
 	}
 }
 
-func (s *segmentedLoop) runSegment(k int) error {
-	r := s.acquire()
+// segment returns the output of segment k, which lasts until r's next run.
+func (s *segmentedLoop) segment(r *runningLoop, k int) []float64 {
 	tiles := (s.count + r.tileRows - 1) / r.tileRows
 	edge := func(k int) int { return min(tiles*k/s.segments*r.tileRows, s.count) }
-	copy(s.partial[k*len(s.output):], r.run(edge(k), edge(k+1), s.workspace.rows))
+	return r.run(edge(k), edge(k+1), s.workspace.rows)
+}
+
+func (s *segmentedLoop) runSegment(k int) error {
+	r := s.acquire()
+	copy(s.partial[k*len(s.output):], s.segment(r, k))
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.idle = append(s.idle, r)
