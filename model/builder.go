@@ -19,13 +19,15 @@ type Builder struct {
 	dim          int
 	inputs       []node
 	variables    []variable
-	terms        []node // of the log density, other than the observations
+	priors       []node // the terms of the parameters' own priors
+	terms        []node // the other terms of the log density, but for the observations
 	observations []observation
 	empty        []string    // the names of Observe statements with no data
 	handWritten  atomic.Bool // whether a derivative is the user's, from Map or Op
 	addedTerms   bool
 	improper     bool
-	earlier      *Memory // from Recall
+	replaced     bool           // whether a joint prior has taken the place of some priors
+	earlier      *approximation // from Recall
 	mistakes     []error
 }
 
@@ -117,7 +119,7 @@ func (b *Builder) parameter(name string, s shape, prior Dist, constraints []Cons
 		mass, b.improper = graph.Const(0), true
 	}
 	b.dim, b.inputs = b.dim+unknowns, append(b.inputs, z)
-	b.terms = append(b.terms, graph.Sum(logPrior.node), logJacobian, graph.Neg(mass))
+	b.priors = append(b.priors, graph.Sum(logPrior.node), logJacobian, graph.Neg(mass))
 	return b.declare(variable{name: name, Expr: x, form: c.form, unknowns: unknowns})
 }
 
@@ -173,7 +175,5 @@ func (b *Builder) Build() (*Model, error) {
 	if err := b.checkElementNames(); err != nil {
 		return nil, err
 	}
-	c := compile(b)
-	c.earlier = b.earlier
-	return &Model{compiled: c}, nil
+	return &Model{compiled: compile(b)}, nil
 }

@@ -30,15 +30,15 @@ func throughJSON(memory *model.Memory) (*model.Memory, int) {
 	return loaded, strings.Count(string(file), ",")
 }
 
-// updates is a regression on some columns or, for the kind "groups", that many normal means with a common prior.
+// updates is a regression on some columns or, for the kinds "groups" and "noncentred", that many normal means with a common prior.
 type updates struct {
 	kind           string
 	columns, batch int
 }
 
 // chain fits 20 batches one after another. It returns the largest error against one fit on all
-// the rows, and the sizes of the first and the last memory.
-func (u updates) chain(t testing.TB, seed uint64) (worst float64, first, last int) {
+// the rows, the last misfit, and the sizes of the first and the last memory.
+func (u updates) chain(t testing.TB, seed uint64) (worst, misfit float64, first, last int) {
 	rng, rows := newRand(seed), 20*u.batch
 	x := mat.NewDense(rows, u.columns, generate(u.columns*rows, func(i int) float64 { return 1 + min(float64(i%u.columns), 1)*rng.NormFloat64() }))
 	groups, means := make([]int, rows), generate(u.columns, func(int) float64 { return 0.5 * rng.NormFloat64() })
@@ -57,9 +57,12 @@ func (u updates) chain(t testing.TB, seed uint64) (worst float64, first, last in
 	fit := func(from, to int, earlier *model.Memory) (*posterior.Posterior, *model.Memory) {
 		return fitAndRemember(build(t, func(b builder) {
 			var eta model.Expr
-			if u.kind == "groups" {
+			switch u.kind {
+			case "groups":
 				eta = b.Vector("mean", u.columns, model.Normal(b.Scalar("mu", model.Normal(0, 3)), b.Scalar("tau", model.Exponential(1)))).Index(groups[from:to])
-			} else {
+			case "noncentred":
+				eta = b.Scalar("tau", model.Exponential(1)).Mul(b.Vector("z", u.columns, model.Normal(0, 1))).Index(groups[from:to])
+			default:
 				eta = model.MatMul(x.Slice(from, to, 0, u.columns), b.Vector("beta", u.columns, model.Normal(0, 2.5)))
 			}
 			switch u.kind {
@@ -86,7 +89,7 @@ func (u updates) chain(t testing.TB, seed uint64) (worst float64, first, last in
 		got := p.Summary().Estimates[j]
 		worst = max(worst, math.Abs(got.Mean-want.Mean)/want.SD, math.Abs(math.Log(got.SD/want.SD)))
 	}
-	return worst, first, last
+	return worst, memory.Misfit(), first, last
 }
 
 func TestTwentyUpdates(t *testing.T) {
@@ -94,7 +97,7 @@ func TestTwentyUpdates(t *testing.T) {
 		t.Skip("many fits")
 	}
 	for _, u := range []updates{{"logistic", 3, 50}, {"normal", 3, 50}} {
-		if worst, first, last := u.chain(t, 0); !(worst < 0.1) || last > first {
+		if worst, _, first, last := u.chain(t, 0); !(worst < 0.1) || last > first {
 			t.Errorf("%v: the error is %v, and the memory has gone from %d values to %d", u, worst, first, last)
 		}
 	}
@@ -114,6 +117,52 @@ func TestRecallKeepsTheEvidence(t *testing.T) {
 	want := math.Log(715) + 10*math.Log(0.75) + 4*math.Log(0.25) // the negative binomial that Gamma(10, 3) predicts
 	if e := p.Summary().Estimates[0]; !ok || math.Abs(logZ-want) > 0.03 || math.Abs(e.Mean-3.5) > 0.06 || math.Abs(e.SD-math.Sqrt(14)/4) > 0.05 {
 		t.Errorf("the rate is %+v, and log Z %v for %v", e, logZ, want)
+	}
+}
+
+// groupMeans is a centred hierarchy of four means, each of which is observed with sd 1. The sd of the means has the given prior.
+func groupMeans(t testing.TB, tau model.Dist, earlier *model.Memory, days ...[]float64) *model.Model {
+	return build(t, func(b builder) {
+		means := b.Vector("mean", 4, model.Normal(b.Scalar("mu", model.Normal(0, 3)), b.Scalar("tau", tau)))
+		b.Recall(earlier)
+		for day, y := range days {
+			b.Observe(fmt.Sprint("day", day), y, model.Normal(means, 1))
+		}
+	})
+}
+
+// The likelihood of those means is quadratic, so its expansion is exact, even deep in the funnel.
+func TestAHierarchyKeepsItsPriors(t *testing.T) {
+	first, second, tau := []float64{0.3, -0.2, 0.1, 0.6}, []float64{1, -1, 0, 2}, model.Exponential(1)
+	p, memory := fitAndRemember(groupMeans(t, tau, nil, first), 1)
+	memory, _ = throughJSON(memory)
+	var saved model.Memory
+	must(0, json.Unmarshal(must(os.ReadFile("testdata/memory1-likelihood.json")), &saved))
+	logZ, _, _ := p.LogEvidence()
+	z := mat.NewDense(3, 6, []float64{0, 0, 1, -1, 0, 2, 0.2, -7, 0.2, 0.201, 0.199, 0.2, -5, 2, 3, 0, 1, -2})
+	at := func(m *model.Model) []float64 {
+		logp := make([]float64, 3)
+		must(0, m.LogDensity(logp, nil, z))
+		return logp
+	}
+	want := at(groupMeans(t, tau, nil, first, second))
+	for _, earlier := range []*model.Memory{memory, &saved} {
+		got := at(groupMeans(t, tau, earlier, second))
+		for i := range want {
+			if gap := want[i] - got[i]; math.Abs(gap-(want[0]-got[0])) > 1e-6 || math.Abs(gap-logZ) > 0.1 || earlier.Misfit() > 1e-6 {
+				t.Errorf("point %d: the log density is %v, want %v less the log Z of %v; the misfit is %v", i, got[i], want[i], logZ, earlier.Misfit())
+			}
+		}
+	}
+	// Other priors are replaced, whatever they are.
+	if narrow, wide := at(groupMeans(t, model.Exponential(9), memory, second)), at(groupMeans(t, model.Exponential(0.1), memory, second)); !slices.Equal(narrow, wide) {
+		t.Errorf("the log densities %v and %v depend on priors that the memory stands for", narrow, wide)
+	}
+	file := string(must(json.Marshal(memory)))
+	for _, c := range [][2]string{{`"places":[`, `"places":[0,`}, {`"places":[2`, `"places":[6`}, {`"probes":[`, `"probes":[1,`}} {
+		if err := json.Unmarshal([]byte(strings.Replace(file, c[0], c[1], 1)), new(model.Memory)); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("with %s, the error is %v", c[1], err)
+		}
 	}
 }
 
@@ -169,23 +218,26 @@ func TestSavedMemory(t *testing.T) {
 	}
 }
 
-// BenchmarkUpdating reports the errors of 6 chains of each kind.
+// BenchmarkUpdating reports the errors of 6 chains of each kind, and their largest misfit.
 func BenchmarkUpdating(b *testing.B) {
 	for _, u := range []updates{
 		{"logistic", 3, 50}, {"logistic", 3, 200}, {"normal", 3, 50}, {"normal", 3, 200},
-		{"poisson", 3, 50}, {"logistic", 20, 200}, {"normal", 20, 100}, {"groups", 8, 80},
+		{"poisson", 3, 50}, {"logistic", 20, 200}, {"normal", 20, 100}, {"groups", 8, 80}, {"noncentred", 8, 80},
 	} {
 		b.Run(fmt.Sprintf("%s/%dx%d", u.kind, u.batch, u.columns), func(b *testing.B) {
 			var errs []float64
+			var largest float64
 			for b.Loop() {
 				errs = generate(6, func(seed int) float64 {
-					worst, _, _ := u.chain(b, uint64(seed))
+					worst, misfit, _, _ := u.chain(b, uint64(seed))
+					largest = max(largest, misfit)
 					return worst
 				})
 			}
 			slices.Sort(errs)
 			b.ReportMetric((errs[2]+errs[3])/2, "median")
 			b.ReportMetric(errs[5], "worst")
+			b.ReportMetric(largest, "misfit")
 		})
 	}
 }

@@ -44,12 +44,15 @@ type compiled struct {
 	*description
 	dim, rows       int
 	improper        bool
-	earlier         *Memory
+	earlier         *approximation
 	reported        []variable
 	observations    []observation
 	empty           []string
 	full, minibatch density
 	values          func() *graph.Program
+	// priors are the terms of the parameters' own priors, and likelihood is all the rest. Neither is set if priors were replaced.
+	priors     []node
+	likelihood density
 }
 
 // description tells a fit what it cannot learn from the methods of a target.
@@ -72,7 +75,7 @@ func describe(b *Builder) *description {
 type density struct{ alone, withGradient func() *graph.Program }
 
 func compile(b *Builder) *compiled {
-	c := &compiled{dim: b.dim, improper: b.improper, observations: slices.Clone(b.observations), empty: slices.Clone(b.empty)}
+	c := &compiled{dim: b.dim, improper: b.improper, earlier: b.earlier, observations: slices.Clone(b.observations), empty: slices.Clone(b.empty)}
 	c.reported = slices.DeleteFunc(slices.Clone(b.variables), variable.hidden)
 	c.description = describe(b)
 	for _, o := range c.observations {
@@ -80,7 +83,10 @@ func compile(b *Builder) *compiled {
 			c.rows = max(c.rows, n)
 		}
 	}
-	terms, inputs := slices.Clone(b.terms), slices.Clone(b.inputs)
+	terms, inputs := slices.Concat(b.priors, b.terms), slices.Clone(b.inputs)
+	if !b.replaced {
+		c.priors, c.likelihood = terms[:len(b.priors)], c.density(terms[len(b.priors):], inputs, false)
+	}
 	c.LogConcave = sync.OnceValue(func() bool {
 		return graph.Concave(terms...) && !slices.ContainsFunc(c.observations, func(o observation) bool { return !graph.Concave(o.points) })
 	})

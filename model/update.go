@@ -78,7 +78,8 @@ func (b *Builder) replacePriors(joint Dist) error {
 	}
 	logPrior := joint.LogProb(Expr{node: graph.Concat(slices.Clone(b.inputs)...), shape: vector(b.dim), owner: b})
 	if logPrior.err == nil {
-		b.terms, b.improper, b.addedTerms = []node{graph.Sum(logPrior.node)}, joint.flat(), false
+		b.priors, b.terms, b.replaced = nil, []node{graph.Sum(logPrior.node)}, true
+		b.improper, b.addedTerms = joint.flat(), false
 	}
 	return logPrior.err
 }
