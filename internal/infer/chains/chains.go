@@ -170,6 +170,7 @@ func (c *Sampler) warmUp() error {
 // Sample adds so many draws of every chain to d. It reports false if the plan's gradients or d's memory ran out first.
 func (c *Sampler) Sample(d *Draws, each int) (bool, error) {
 	logJacobian, logq := make([]float64, Count), make([]float64, Count)
+	d.reserve(each)
 	for range each {
 		if d.full() {
 			return false, nil

@@ -1,8 +1,6 @@
 package chains
 
 import (
-	"slices"
-
 	"github.com/boostvi/boostvi/internal/infer/target"
 	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -34,11 +32,15 @@ func (d *Draws) Sweeps() int { return len(d.LogP) / Count }
 
 func (d *Draws) full() bool { return d.Sweeps() >= d.mostHeld+d.mostPacked }
 
+// reserve makes room for so many more sweeps. Unlike slices.Grow, make touches no page that it does not fill.
+func (d *Draws) reserve(sweeps int) {
+	if size := min(d.Sweeps()+sweeps, d.mostHeld) * Count * d.Held.Cols; size > cap(d.Held.Data) {
+		d.Held.Data = append(make([]float64, 0, max(size, min(2*cap(d.Held.Data), d.mostHeld*Count*d.Held.Cols))), d.Held.Data...)
+	}
+}
+
 func (d *Draws) add(z simd.Matrix, logp, logq []float64) {
 	if d.Sweeps() < d.mostHeld {
-		if len(d.Held.Data) == cap(d.Held.Data) {
-			d.Held.Data = slices.Grow(d.Held.Data, min(max(2*d.Sweeps(), 64), d.mostHeld-d.Sweeps())*len(z.Data))
-		}
 		d.Held = dense.Of(d.Held.Rows+Count, z.Cols, append(d.Held.Data, z.Data...))
 	} else {
 		sweep, origin := make([]float32, len(z.Data)), dense.Row(d.Held, 0)

@@ -48,24 +48,48 @@ func rowRoutines() {
 			})
 		})
 	})
-	indexed("Gather", "dst", "src", func(n int, own, named vec.Mem) { vec.At(named, n).Store(own) })
-	indexed("Scatter", "src", "dst", func(n int, own, named vec.Mem) { vec.At(named, n).Add(vec.At(own, n)).Store(named) })
+	const indexed = "func(dst, src []float64, index []int, width int)"
+	vec.Routine("Lanes.Gather", indexed, gather)
+	vec.Routine("Lanes.Scatter", indexed, scatter)
 	vec.Routine("Tape", "func(steps *[4]*float64, count, width int)", tape)
 	vec.Routine("Contract", "func(y, a, x *float64, rows, terms, width, yStride, aRow, aTerm, xStride int, alpha float64, keep uint64)", contract)
 	vec.Routine("SubtractProducts", "func(dst, a, b *float64, targets, ends []int32, left, right *int32, first, width int)", subtractProducts)
 	pairRoutines()
 }
 
-// indexed emits a routine that pairs each row of one argument with the row of
-// another that an index names.
-func indexed(field, inOrder, byIndex string, move func(n int, own, named vec.Mem)) {
-	vec.Routine("Lanes."+field, "func(dst, src []float64, index []int, width int)", func() {
-		own, start, index := vec.Base(inOrder), vec.Base(byIndex), vec.Base("index")
-		byWidth(widestBlock(), func(n int, width vec.R, row rowLoop) {
-			times(vec.Length("index"), func() {
-				named := nextRow(index, start, width)
-				row(func(lane vec.R) { move(n, own.At(lane), named.At(lane)) })
-				own.Advance(width)
+func gather() {
+	dst, src, index := vec.Base("dst"), vec.Base("src"), vec.Base("index")
+	byWidth(widestBlock(), func(n int, width vec.R, row rowLoop) {
+		times(vec.Length("index"), func() {
+			named := nextRow(index, src, width)
+			row(func(lane vec.R) { vec.At(named.At(lane), n).Store(dst.At(lane)) })
+			dst.Advance(width)
+		})
+	})
+}
+
+// scatter sums each run of equal indices in registers. Rows usually come sorted
+// by group, and would otherwise each wait for the store of the row before.
+func scatter() {
+	byWidth(widestBlock(), func(n int, width vec.R, row rowLoop) {
+		row(func(lane vec.R) {
+			dst, src := vec.Base("dst").Advance(lane), vec.Base("src").Advance(lane)
+			index, left := vec.Base("index"), vec.Length("index")
+			vec.If(left.Is(0).Not(), func() {
+				next := vec.LoadInt(index.At(0))
+				vec.Do(func() {
+					this, last := next.Copy(), vec.NewLabel("last")
+					named := dst.At(this.Copy().Mul(width)).Pointer()
+					sum := vec.Load(named.At(0), n)
+					vec.Do(func() {
+						sum.Accumulate(vec.At(src.At(0), n))
+						src.Advance(width)
+						last.JumpIf(left.Sub(1).Is(0))
+						next.Set(vec.LoadInt(index.Advance(1).At(0)))
+					}, next.Is(this))
+					last.Place()
+					sum.Store(named.At(0))
+				}, left.Is(0).Not())
 			})
 		})
 	})

@@ -11925,101 +11925,140 @@ done1:
 
 // func avx2LanesScatter(dst, src []float64, index []int, width int)
 TEXT ·avx2LanesScatter(SB), NOSPLIT, $0-80
-	MOVQ src_base+24(FP), AX
-	MOVQ dst_base+0(FP), CX
-	MOVQ index_base+48(FP), DX
-	MOVQ width+72(FP), BX
-	MOVQ BX, SI
-	ANDQ $15, SI
-	CMPQ SI, $0
+	MOVQ width+72(FP), AX
+	MOVQ AX, CX
+	ANDQ $15, CX
+	CMPQ CX, $0
 	JNE skip2
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done3
-loop4:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ $0, CX
+loop3:
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip4
+	MOVQ 0(SI), R8
 loop5:
-	VMOVUPD 0(DI)(R8*8), Y0
-	VADDPD 0(AX)(R8*8), Y0, Y0
-	VMOVUPD 32(DI)(R8*8), Y1
-	VADDPD 32(AX)(R8*8), Y1, Y1
-	VMOVUPD 64(DI)(R8*8), Y2
-	VADDPD 64(AX)(R8*8), Y2, Y2
-	VMOVUPD 96(DI)(R8*8), Y3
-	VADDPD 96(AX)(R8*8), Y3, Y3
-	VMOVUPD Y0, 0(DI)(R8*8)
-	VMOVUPD Y1, 32(DI)(R8*8)
-	VMOVUPD Y2, 64(DI)(R8*8)
-	VMOVUPD Y3, 96(DI)(R8*8)
-	ADDQ $16, R8
-	CMPQ R8, BX
-	JLT loop5
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop4
-done3:
-	ADDQ $1, SI
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVUPD 0(R10), Y0
+	VMOVUPD 32(R10), Y1
+	VMOVUPD 64(R10), Y2
+	VMOVUPD 96(R10), Y3
+loop7:
+	VADDPD 0(BX), Y0, Y0
+	VADDPD 32(BX), Y1, Y1
+	VADDPD 64(BX), Y2, Y2
+	VADDPD 96(BX), Y3, Y3
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last6
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop7
+last6:
+	VMOVUPD Y0, 0(R10)
+	VMOVUPD Y1, 32(R10)
+	VMOVUPD Y2, 64(R10)
+	VMOVUPD Y3, 96(R10)
+	CMPQ DI, $0
+	JNE loop5
+skip4:
+	ADDQ $16, CX
+	CMPQ CX, AX
+	JLT loop3
 	JMP done1
 skip2:
-	MOVQ BX, SI
-	ANDQ $3, SI
-	CMPQ SI, $0
-	JNE skip6
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done7
-loop8:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ AX, CX
+	ANDQ $3, CX
+	CMPQ CX, $0
+	JNE skip8
+	MOVQ $0, CX
 loop9:
-	VMOVUPD 0(DI)(R8*8), Y0
-	VADDPD 0(AX)(R8*8), Y0, Y0
-	VMOVUPD Y0, 0(DI)(R8*8)
-	ADDQ $4, R8
-	CMPQ R8, BX
-	JLT loop9
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop8
-done7:
-	ADDQ $1, SI
-	JMP done1
-skip6:
-	MOVQ BX, SI
-	ANDQ $0, SI
-	CMPQ SI, $0
-	JNE skip10
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done11
-loop12:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip10
+	MOVQ 0(SI), R8
+loop11:
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVUPD 0(R10), Y0
 loop13:
-	VMOVSD 0(DI)(R8*8), X0
-	VMOVSD 0(AX)(R8*8), X1
-	VADDPD X1, X0, X1
-	VMOVSD X1, 0(DI)(R8*8)
-	ADDQ $1, R8
-	CMPQ R8, BX
-	JLT loop13
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop12
-done11:
-	ADDQ $1, SI
-	JMP done1
+	VADDPD 0(BX), Y0, Y0
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last12
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop13
+last12:
+	VMOVUPD Y0, 0(R10)
+	CMPQ DI, $0
+	JNE loop11
 skip10:
+	ADDQ $4, CX
+	CMPQ CX, AX
+	JLT loop9
+	JMP done1
+skip8:
+	MOVQ AX, CX
+	ANDQ $0, CX
+	CMPQ CX, $0
+	JNE skip14
+	MOVQ $0, CX
+loop15:
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip16
+	MOVQ 0(SI), R8
+loop17:
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVSD 0(R10), X0
+loop19:
+	VMOVSD 0(BX), X1
+	VADDPD X1, X0, X0
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last18
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop19
+last18:
+	VMOVSD X0, 0(R10)
+	CMPQ DI, $0
+	JNE loop17
+skip16:
+	ADDQ $1, CX
+	CMPQ CX, AX
+	JLT loop15
+	JMP done1
+skip14:
 done1:
 	VZEROUPPER
 	RET

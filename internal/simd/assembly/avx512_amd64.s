@@ -21445,158 +21445,225 @@ done1:
 
 // func avx512LanesScatter(dst, src []float64, index []int, width int)
 TEXT ·avx512LanesScatter(SB), NOSPLIT, $0-80
-	MOVQ src_base+24(FP), AX
-	MOVQ dst_base+0(FP), CX
-	MOVQ index_base+48(FP), DX
-	MOVQ width+72(FP), BX
-	MOVQ BX, SI
-	ANDQ $31, SI
-	CMPQ SI, $0
+	MOVQ width+72(FP), AX
+	MOVQ AX, CX
+	ANDQ $31, CX
+	CMPQ CX, $0
 	JNE skip2
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done3
-loop4:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ $0, CX
+loop3:
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip4
+	MOVQ 0(SI), R8
 loop5:
-	VMOVUPD 0(DI)(R8*8), Z0
-	VADDPD 0(AX)(R8*8), Z0, Z0
-	VMOVUPD 64(DI)(R8*8), Z1
-	VADDPD 64(AX)(R8*8), Z1, Z1
-	VMOVUPD 128(DI)(R8*8), Z2
-	VADDPD 128(AX)(R8*8), Z2, Z2
-	VMOVUPD 192(DI)(R8*8), Z3
-	VADDPD 192(AX)(R8*8), Z3, Z3
-	VMOVUPD Z0, 0(DI)(R8*8)
-	VMOVUPD Z1, 64(DI)(R8*8)
-	VMOVUPD Z2, 128(DI)(R8*8)
-	VMOVUPD Z3, 192(DI)(R8*8)
-	ADDQ $32, R8
-	CMPQ R8, BX
-	JLT loop5
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop4
-done3:
-	ADDQ $1, SI
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVUPD 0(R10), Z0
+	VMOVUPD 64(R10), Z1
+	VMOVUPD 128(R10), Z2
+	VMOVUPD 192(R10), Z3
+loop7:
+	VADDPD 0(BX), Z0, Z0
+	VADDPD 64(BX), Z1, Z1
+	VADDPD 128(BX), Z2, Z2
+	VADDPD 192(BX), Z3, Z3
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last6
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop7
+last6:
+	VMOVUPD Z0, 0(R10)
+	VMOVUPD Z1, 64(R10)
+	VMOVUPD Z2, 128(R10)
+	VMOVUPD Z3, 192(R10)
+	CMPQ DI, $0
+	JNE loop5
+skip4:
+	ADDQ $32, CX
+	CMPQ CX, AX
+	JLT loop3
 	JMP done1
 skip2:
-	MOVQ BX, SI
-	ANDQ $15, SI
-	CMPQ SI, $0
-	JNE skip6
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done7
-loop8:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ AX, CX
+	ANDQ $15, CX
+	CMPQ CX, $0
+	JNE skip8
+	MOVQ $0, CX
 loop9:
-	VMOVUPD 0(DI)(R8*8), Z0
-	VADDPD 0(AX)(R8*8), Z0, Z0
-	VMOVUPD 64(DI)(R8*8), Z1
-	VADDPD 64(AX)(R8*8), Z1, Z1
-	VMOVUPD Z0, 0(DI)(R8*8)
-	VMOVUPD Z1, 64(DI)(R8*8)
-	ADDQ $16, R8
-	CMPQ R8, BX
-	JLT loop9
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop8
-done7:
-	ADDQ $1, SI
-	JMP done1
-skip6:
-	MOVQ BX, SI
-	ANDQ $7, SI
-	CMPQ SI, $0
-	JNE skip10
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done11
-loop12:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip10
+	MOVQ 0(SI), R8
+loop11:
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVUPD 0(R10), Z0
+	VMOVUPD 64(R10), Z1
 loop13:
-	VMOVUPD 0(DI)(R8*8), Z0
-	VADDPD 0(AX)(R8*8), Z0, Z0
-	VMOVUPD Z0, 0(DI)(R8*8)
-	ADDQ $8, R8
-	CMPQ R8, BX
-	JLT loop13
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop12
-done11:
-	ADDQ $1, SI
-	JMP done1
+	VADDPD 0(BX), Z0, Z0
+	VADDPD 64(BX), Z1, Z1
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last12
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop13
+last12:
+	VMOVUPD Z0, 0(R10)
+	VMOVUPD Z1, 64(R10)
+	CMPQ DI, $0
+	JNE loop11
 skip10:
-	MOVQ BX, SI
-	ANDQ $3, SI
-	CMPQ SI, $0
+	ADDQ $16, CX
+	CMPQ CX, AX
+	JLT loop9
+	JMP done1
+skip8:
+	MOVQ AX, CX
+	ANDQ $7, CX
+	CMPQ CX, $0
 	JNE skip14
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done15
-loop16:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ $0, CX
+loop15:
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip16
+	MOVQ 0(SI), R8
 loop17:
-	VMOVUPD 0(DI)(R8*8), Y0
-	VADDPD 0(AX)(R8*8), Y0, Y0
-	VMOVUPD Y0, 0(DI)(R8*8)
-	ADDQ $4, R8
-	CMPQ R8, BX
-	JLT loop17
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop16
-done15:
-	ADDQ $1, SI
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVUPD 0(R10), Z0
+loop19:
+	VADDPD 0(BX), Z0, Z0
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last18
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop19
+last18:
+	VMOVUPD Z0, 0(R10)
+	CMPQ DI, $0
+	JNE loop17
+skip16:
+	ADDQ $8, CX
+	CMPQ CX, AX
+	JLT loop15
 	JMP done1
 skip14:
-	MOVQ BX, SI
-	ANDQ $0, SI
-	CMPQ SI, $0
-	JNE skip18
-	MOVQ index_len+56(FP), SI
-	SUBQ $1, SI
-	JLT done19
-loop20:
-	MOVQ 0(DX), DI
-	IMULQ BX, DI
-	LEAQ 0(CX)(DI*8), DI
-	ADDQ $8, DX
-	MOVQ $0, R8
+	MOVQ AX, CX
+	ANDQ $3, CX
+	CMPQ CX, $0
+	JNE skip20
+	MOVQ $0, CX
 loop21:
-	VMOVSD 0(DI)(R8*8), X0
-	VMOVSD 0(AX)(R8*8), X1
-	VADDPD X1, X0, X1
-	VMOVSD X1, 0(DI)(R8*8)
-	ADDQ $1, R8
-	CMPQ R8, BX
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip22
+	MOVQ 0(SI), R8
+loop23:
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVUPD 0(R10), Y0
+loop25:
+	VADDPD 0(BX), Y0, Y0
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last24
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop25
+last24:
+	VMOVUPD Y0, 0(R10)
+	CMPQ DI, $0
+	JNE loop23
+skip22:
+	ADDQ $4, CX
+	CMPQ CX, AX
 	JLT loop21
-	LEAQ 0(AX)(BX*8), AX
-	SUBQ $1, SI
-	JGE loop20
-done19:
-	ADDQ $1, SI
 	JMP done1
-skip18:
+skip20:
+	MOVQ AX, CX
+	ANDQ $0, CX
+	CMPQ CX, $0
+	JNE skip26
+	MOVQ $0, CX
+loop27:
+	MOVQ dst_base+0(FP), DX
+	LEAQ 0(DX)(CX*8), DX
+	MOVQ src_base+24(FP), BX
+	LEAQ 0(BX)(CX*8), BX
+	MOVQ index_base+48(FP), SI
+	MOVQ index_len+56(FP), DI
+	CMPQ DI, $0
+	JEQ skip28
+	MOVQ 0(SI), R8
+loop29:
+	MOVQ R8, R9
+	MOVQ R9, R10
+	IMULQ AX, R10
+	LEAQ 0(DX)(R10*8), R10
+	VMOVSD 0(R10), X0
+loop31:
+	VMOVSD 0(BX), X1
+	VADDPD X1, X0, X0
+	LEAQ 0(BX)(AX*8), BX
+	SUBQ $1, DI
+	CMPQ DI, $0
+	JEQ last30
+	ADDQ $8, SI
+	MOVQ 0(SI), R8
+	CMPQ R8, R9
+	JEQ loop31
+last30:
+	VMOVSD X0, 0(R10)
+	CMPQ DI, $0
+	JNE loop29
+skip28:
+	ADDQ $1, CX
+	CMPQ CX, AX
+	JLT loop27
+	JMP done1
+skip26:
 done1:
 	VZEROUPPER
 	RET

@@ -22607,34 +22607,36 @@ done1:
 
 // func neonLanesScatter(dst, src []float64, index []int, width int)
 TEXT ·neonLanesScatter(SB), NOSPLIT, $0-80
-	MOVD src_base+24(FP), R0
-	MOVD dst_base+0(FP), R1
-	MOVD index_base+48(FP), R2
-	MOVD width+72(FP), R3
-	MOVD R3, R4
-	AND $15, R4
-	CMP $0, R4
+	MOVD width+72(FP), R0
+	MOVD R0, R1
+	AND $15, R1
+	CMP $0, R1
 	BNE skip2
-	MOVD index_len+56(FP), R4
-	SUBS $1, R4
-	BLT done3
-loop4:
-	MOVD 0(R2), R5
-	MUL R3, R5
-	ADD R5<<3, R1, R5
-	ADD $8, R2
-	MOVD $0, R6
+	MOVD $0, R1
+loop3:
+	MOVD dst_base+0(FP), R2
+	ADD R1<<3, R2, R2
+	MOVD src_base+24(FP), R3
+	ADD R1<<3, R3, R3
+	MOVD index_base+48(FP), R4
+	MOVD index_len+56(FP), R5
+	CMP $0, R5
+	BEQ skip4
+	MOVD 0(R4), R6
 loop5:
-	ADD R6<<3, R5, R7
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	ADD R6<<3, R0, R7
-	FLDPQ 0(R7), (F8, F9)
-	FLDPQ 32(R7), (F10, F11)
-	FLDPQ 64(R7), (F12, F13)
-	FLDPQ 96(R7), (F14, F15)
+	MOVD R6, R7
+	MOVD R7, R8
+	MUL R0, R8
+	ADD R8<<3, R2, R8
+	FLDPQ 0(R8), (F0, F1)
+	FLDPQ 32(R8), (F2, F3)
+	FLDPQ 64(R8), (F4, F5)
+	FLDPQ 96(R8), (F6, F7)
+loop7:
+	FLDPQ 0(R3), (F8, F9)
+	FLDPQ 32(R3), (F10, F11)
+	FLDPQ 64(R3), (F12, F13)
+	FLDPQ 96(R3), (F14, F15)
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
 	WORD $0x4e6ad442 // fadd v2.2d, v2.2d, v10.2d
@@ -22643,81 +22645,112 @@ loop5:
 	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	ADD R6<<3, R5, R7
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	ADD $16, R6
-	CMP R3, R6
-	BLT loop5
-	ADD R3<<3, R0, R0
-	SUBS $1, R4
-	BGE loop4
-done3:
-	ADD $1, R4
+	ADD R0<<3, R3, R3
+	SUBS $1, R5
+	CMP $0, R5
+	BEQ last6
+	ADD $8, R4
+	MOVD 0(R4), R6
+	CMP R7, R6
+	BEQ loop7
+last6:
+	FSTPQ (F0, F1), 0(R8)
+	FSTPQ (F2, F3), 32(R8)
+	FSTPQ (F4, F5), 64(R8)
+	FSTPQ (F6, F7), 96(R8)
+	CMP $0, R5
+	BNE loop5
+skip4:
+	ADD $16, R1
+	CMP R0, R1
+	BLT loop3
 	B done1
 skip2:
-	MOVD R3, R4
-	AND $3, R4
-	CMP $0, R4
-	BNE skip6
-	MOVD index_len+56(FP), R4
-	SUBS $1, R4
-	BLT done7
-loop8:
-	MOVD 0(R2), R5
-	MUL R3, R5
-	ADD R5<<3, R1, R5
-	ADD $8, R2
-	MOVD $0, R6
+	MOVD R0, R1
+	AND $3, R1
+	CMP $0, R1
+	BNE skip8
+	MOVD $0, R1
 loop9:
-	ADD R6<<3, R5, R7
-	FLDPQ 0(R7), (F0, F1)
-	ADD R6<<3, R0, R7
-	FLDPQ 0(R7), (F2, F3)
+	MOVD dst_base+0(FP), R2
+	ADD R1<<3, R2, R2
+	MOVD src_base+24(FP), R3
+	ADD R1<<3, R3, R3
+	MOVD index_base+48(FP), R4
+	MOVD index_len+56(FP), R5
+	CMP $0, R5
+	BEQ skip10
+	MOVD 0(R4), R6
+loop11:
+	MOVD R6, R7
+	MOVD R7, R8
+	MUL R0, R8
+	ADD R8<<3, R2, R8
+	FLDPQ 0(R8), (F0, F1)
+loop13:
+	FLDPQ 0(R3), (F2, F3)
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	ADD R6<<3, R5, R7
-	FSTPQ (F0, F1), 0(R7)
-	ADD $4, R6
-	CMP R3, R6
-	BLT loop9
-	ADD R3<<3, R0, R0
-	SUBS $1, R4
-	BGE loop8
-done7:
-	ADD $1, R4
-	B done1
-skip6:
-	MOVD R3, R4
-	AND $0, R4
-	CMP $0, R4
-	BNE skip10
-	MOVD index_len+56(FP), R4
-	SUBS $1, R4
-	BLT done11
-loop12:
-	MOVD 0(R2), R5
-	MUL R3, R5
-	ADD R5<<3, R1, R5
-	ADD $8, R2
-	MOVD $0, R6
-loop13:
-	FMOVD (R5)(R6<<3), F0
-	FMOVD (R0)(R6<<3), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, (R5)(R6<<3)
-	ADD $1, R6
-	CMP R3, R6
-	BLT loop13
-	ADD R3<<3, R0, R0
-	SUBS $1, R4
-	BGE loop12
-done11:
-	ADD $1, R4
-	B done1
+	ADD R0<<3, R3, R3
+	SUBS $1, R5
+	CMP $0, R5
+	BEQ last12
+	ADD $8, R4
+	MOVD 0(R4), R6
+	CMP R7, R6
+	BEQ loop13
+last12:
+	FSTPQ (F0, F1), 0(R8)
+	CMP $0, R5
+	BNE loop11
 skip10:
+	ADD $4, R1
+	CMP R0, R1
+	BLT loop9
+	B done1
+skip8:
+	MOVD R0, R1
+	AND $0, R1
+	CMP $0, R1
+	BNE skip14
+	MOVD $0, R1
+loop15:
+	MOVD dst_base+0(FP), R2
+	ADD R1<<3, R2, R2
+	MOVD src_base+24(FP), R3
+	ADD R1<<3, R3, R3
+	MOVD index_base+48(FP), R4
+	MOVD index_len+56(FP), R5
+	CMP $0, R5
+	BEQ skip16
+	MOVD 0(R4), R6
+loop17:
+	MOVD R6, R7
+	MOVD R7, R8
+	MUL R0, R8
+	ADD R8<<3, R2, R8
+	FMOVD 0(R8), F0
+loop19:
+	FMOVD 0(R3), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	ADD R0<<3, R3, R3
+	SUBS $1, R5
+	CMP $0, R5
+	BEQ last18
+	ADD $8, R4
+	MOVD 0(R4), R6
+	CMP R7, R6
+	BEQ loop19
+last18:
+	FMOVD F0, 0(R8)
+	CMP $0, R5
+	BNE loop17
+skip16:
+	ADD $1, R1
+	CMP R0, R1
+	BLT loop15
+	B done1
+skip14:
 done1:
 	RET
 
