@@ -75,6 +75,19 @@ func eachLane(rows, width int, f func(i, j int)) {
 	}
 }
 
+func TestScatterSumsRuns(t *testing.T) {
+	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
+		for _, w := range []int{1, 2, 4, 8, 12, 16, 32, 48, 64} {
+			for _, index := range [][]int{nil, {1}, {2, 2, 2}, {0, 0, 1, 0, 2, 2, 2, 1}} {
+				rows := randomSlice(rng, len(index)*w)
+				checkLanes(t, "Scatter", randomSlice(rng, 3*w), func(d []float64) { k.Lanes.Scatter(d, rows, index, w) }, func(d []float64) {
+					eachLane(len(index), w, func(i, j int) { d[index[i]*w+j] += rows[i*w+j] })
+				})
+			}
+		}
+	})
+}
+
 func TestLanesByRows(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, k *simd.Table, rng *rand.Rand) {
 		l := &k.Lanes
