@@ -7,17 +7,16 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
-
-func finite(x float64) bool { return x-x == 0 }
 
 func checkLocation(location []float64) error {
 	if len(location) == 0 {
 		return errors.New("mixture: a component needs at least one dimension")
 	}
 	for i, v := range location {
-		if !finite(v) {
+		if !dense.Finite(v) {
 			return fmt.Errorf("mixture: location[%d] is %v, and must be finite", i, v)
 		}
 	}

@@ -155,7 +155,7 @@ func (c *conditional) Mean(dst []float64) []float64     { return copyVector(dst,
 func (c *conditional) Variance(dst []float64) []float64 { return copyVector(dst, c.moments().variance) }
 
 func (c *conditional) Covariance(dst *mat.SymDense) *mat.SymDense {
-	mean, sum := c.moments().mean, dense(c.Dim(), c.Dim(), make([]float64, c.Dim()*c.Dim()))
+	mean, sum := c.moments().mean, asDense(c.Dim(), c.Dim(), make([]float64, c.Dim()*c.Dim()))
 	for z := range c.momentTiles {
 		for i := range z.Rows {
 			smallmat.Axpy(-1, mean, row(z, i))

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -28,7 +29,7 @@ func newAxes(location, scale []float64) (axes, error) {
 	copy(a.location, location)
 	for i, s := range scale {
 		a.scale[i], a.inverse[i] = s, 1/s
-		if !(s > 0 && finite(s) && finite(a.inverse[i])) {
+		if !(s > 0 && dense.Finite(s) && dense.Finite(a.inverse[i])) {
 			return axes{}, fmt.Errorf("mixture: scale[%d] is %v, and must be positive and finite, with a finite inverse", i, s)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -44,10 +45,10 @@ func NewLowRankNormal(mean, sd []float64, factor *mat.Dense) (*LowRankNormal, er
 		return nil, fmt.Errorf("mixture: a %d×%d factor for %d dimensions", dim, rank, len(mean))
 	}
 	data := make([]float64, rank*(2*dim+rank))
-	n := &LowRankNormal{axes: a, columns: dense(rank, dim, data[:rank*dim]), basis: dense(rank, dim+rank, data[rank*dim:])}
+	n := &LowRankNormal{axes: a, columns: asDense(rank, dim, data[:rank*dim]), basis: asDense(rank, dim+rank, data[rank*dim:])}
 	for i := range dim {
 		for k, v := range factor.RawRowView(i) {
-			if !finite(v) {
+			if !dense.Finite(v) {
 				return nil, fmt.Errorf("mixture: the factor has %v at (%d, %d)", v, i, k)
 			}
 			n.columns.Data[k*dim+i], n.basis.Data[k*(dim+rank)+i] = v, v*a.inverse[i]
@@ -57,7 +58,7 @@ func NewLowRankNormal(mean, sd []float64, factor *mat.Dense) (*LowRankNormal, er
 		row(n.basis, k)[dim+k] = 1
 	}
 	n.logNormaliser = -orthonormalise(n.basis) - logProduct(sd, 1) - float64(dim)*halfLog2Pi
-	if !finite(n.logNormaliser) {
+	if !dense.Finite(n.logNormaliser) {
 		return nil, errors.New("mixture: the factor is too large beside the standard deviations")
 	}
 	return n, nil

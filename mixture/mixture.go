@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/kernels"
@@ -77,7 +78,7 @@ func New(weights []float64, components ...Component) (*Mixture, error) {
 func normalise(weights []float64) error {
 	sum := 0.0
 	for k, w := range weights {
-		if !(w >= 0 && finite(w)) {
+		if !(w >= 0 && dense.Finite(w)) {
 			return fmt.Errorf("mixture: weight %d is %v, and must be finite and not negative", k, w)
 		}
 		sum += w

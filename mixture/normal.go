@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -52,14 +53,14 @@ func (f *frame) invert() error {
 	n := len(f.location)
 	for i := range n {
 		for j, v := range f.factorRow(i) {
-			if !finite(v) || j == i && v <= 0 {
+			if !dense.Finite(v) || j == i && v <= 0 {
 				return fmt.Errorf("mixture: the Cholesky factor has %v at (%d, %d), and must be finite with a positive diagonal", v, i, j)
 			}
 		}
 	}
 	smallmat.InvertLower(f.inverse, f.lower, n)
 	for _, v := range f.inverse {
-		if !finite(v) {
+		if !dense.Finite(v) {
 			return errors.New("mixture: the Cholesky factor is too near singular to invert")
 		}
 	}
@@ -110,7 +111,7 @@ func (f *frame) drawMapped(t *simd.Table, dst simd.Matrix, src rand.Source, w *w
 		out := tile(dst, first, step)
 		e := w.matrix(0, out.Rows, n)
 		t.Normals(e.Data, src.Uint64())
-		t.TriMul(true, e, dense(n, n, f.lower), out)
+		t.TriMul(true, e, asDense(n, n, f.lower), out)
 		for i := range out.Rows {
 			s := 1.0
 			if stretch != nil {
@@ -145,7 +146,7 @@ func NewNormal(mean []float64, cov mat.Symmetric) (*Normal, error) {
 	for i := range n {
 		for j := range i + 1 {
 			v := cov.At(i, j)
-			if !finite(v) {
+			if !dense.Finite(v) {
 				return nil, fmt.Errorf("mixture: the covariance has %v at (%d, %d)", v, i, j)
 			}
 			f.lower[i*n+j] = v

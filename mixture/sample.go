@@ -18,7 +18,7 @@ func (m *Mixture) Rand(dst []float64) []float64 { return m.drawOne(dst, globalSo
 
 func (m *Mixture) drawOne(dst []float64, src rand.Source) []float64 {
 	dst = useVector(dst, m.dim)
-	m.live[m.choose(src.Uint64())].draw(m.table(), dense(1, m.dim, dst), src)
+	m.live[m.choose(src.Uint64())].draw(m.table(), asDense(1, m.dim, dst), src)
 	return dst
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -29,7 +30,7 @@ func NewStudentT(location []float64, lower *mat.TriDense, nu float64) (*StudentT
 }
 
 func studentOf(f frame, nu float64) (*StudentT, error) {
-	if !(nu > 0 && finite(nu) && finite(1/nu)) {
+	if !(nu > 0 && dense.Finite(nu) && dense.Finite(1/nu)) {
 		return nil, fmt.Errorf("mixture: the degrees of freedom are %v, and must be positive and finite", nu)
 	}
 	dim := float64(len(f.location))

@@ -40,7 +40,7 @@ func (w *workspace) vector(slot, n int) []float64 {
 }
 
 func (w *workspace) matrix(slot, rows, cols int) simd.Matrix {
-	return dense(rows, cols, w.vector(slot, rows*cols))
+	return asDense(rows, cols, w.vector(slot, rows*cols))
 }
 
 func (w *workspace) indices(n int) []int {
@@ -62,7 +62,7 @@ func (w *workspace) seed(src rand.Source) { w.pcg.Seed(src.Uint64(), src.Uint64(
 // cache, yet several in high dimension, so that a matrix product reuses its operands.
 func tileRows(dim int) int { return min(512, max(8, 16384/dim&^7)) }
 
-func dense(rows, cols int, data []float64) simd.Matrix {
+func asDense(rows, cols int, data []float64) simd.Matrix {
 	return simd.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: data}
 }
 

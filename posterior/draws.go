@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/psis"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -233,5 +234,5 @@ func validWeights(weights []float64) bool {
 		}
 		total += w
 	}
-	return total > 0 && total-total == 0
+	return total > 0 && dense.Finite(total)
 }

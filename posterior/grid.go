@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/numeric/condense"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/order"
 )
 
@@ -39,7 +40,7 @@ func stepFor(parameters [][]float64) float64 {
 // whole numbers, largely one value, or not all finite.
 func newGrid(draws []float64, step float64) grid {
 	g := grid{Step: step, Min: slices.Min(draws), Max: slices.Max(draws)}
-	if width := g.Max - g.Min; width-width != 0 || !slices.ContainsFunc(draws, func(x float64) bool { return x != math.Floor(x) }) {
+	if width := g.Max - g.Min; !dense.Finite(width) || !slices.ContainsFunc(draws, func(x float64) bool { return x != math.Floor(x) }) {
 		return grid{}
 	}
 	x, n := slices.Clone(draws), len(draws)
@@ -52,7 +53,7 @@ func newGrid(draws []float64, step float64) grid {
 	} else if gap := g.Max - upper; gap < crowded*step*g.Scale {
 		g.Centre, g.Scale = g.Max, gap
 	}
-	if reach := (g.Max - g.Min) / g.Scale; reach-reach != 0 {
+	if reach := (g.Max - g.Min) / g.Scale; !dense.Finite(reach) {
 		return grid{}
 	}
 	return g

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -24,7 +25,7 @@ func identify(target vi.Target, d *Draws) (*identity.Identity, error) {
 	}
 	var rows []int
 	for i := 0; i < len(d.LogP) && len(rows) < maxProbes; i++ {
-		if d.LogP[i]-d.LogP[i] == 0 {
+		if dense.Finite(d.LogP[i]) {
 			rows = append(rows, i)
 		}
 	}

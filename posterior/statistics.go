@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -145,7 +146,7 @@ func bulk(values simd.Matrix, j int, weights []float64) (low, middle, high float
 	var storage [41]float64
 	pilot := storage[:0]
 	for i := 0; i < values.Rows && len(pilot) < cap(pilot); i++ {
-		if v := values.Data[i*values.Stride+j]; v-v == 0 && (weights == nil || weights[i] > 0) {
+		if v := values.Data[i*values.Stride+j]; dense.Finite(v) && (weights == nil || weights[i] > 0) {
 			pilot = append(pilot, v)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/vi"
 )
 
@@ -104,7 +105,7 @@ func (s *Summary) unstable() (names []string) {
 
 // formatBeside formats v down to the third significant digit of spread.
 func formatBeside(v, spread float64) string {
-	if !(spread > 0) || math.IsInf(spread, 0) || v == 0 || v-v != 0 {
+	if !(spread > 0) || math.IsInf(spread, 0) || v == 0 || !dense.Finite(v) {
 		return strconv.FormatFloat(v, 'g', 6, 64)
 	}
 	last := int(math.Floor(math.Log10(spread))) - 2

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/regress/internal/formula"
 	"github.com/boostvi/boostvi/regress/internal/table"
@@ -110,7 +111,7 @@ func (a *axis) choose(given []string, points int) error {
 		a.values = nil
 		for _, value := range given {
 			value = text.Clean(value)
-			if x, err := strconv.ParseFloat(value, 64); a.numeric && (err != nil || x-x != 0) {
+			if x, err := strconv.ParseFloat(value, 64); a.numeric && (err != nil || !dense.Finite(x)) {
 				return fmt.Errorf("the column %q holds numbers, and %q is not one", a.column, text.Shorten(value))
 			}
 			a.values = append(a.values, value)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/boostvi/boostvi/internal/glmm"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/regress/internal/formula"
@@ -114,7 +115,7 @@ func (p *Predictor) ReadRow(row *Row, cell func(column string) string) error {
 
 func readNumber(written string) (float64, bool) {
 	if value, err := strconv.ParseFloat(written, 64); err == nil {
-		return value, value-value == 0
+		return value, dense.Finite(value)
 	}
 	value, ok := table.Value(written)
 	return value, ok && !strings.Contains(written, ",")

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -64,7 +65,7 @@ func measure(rows, width int, centred bool, weight func(i int) float64, row func
 func (r *Regression) scalingOf(x *mat.Dense, names []string, centred bool) (scaling, error) {
 	s := measure(len(r.Y), len(names), centred, r.size, x.RawRowView)
 	for j, name := range names {
-		if !isFinite(s.Spread[j]) {
+		if !dense.Finite(s.Spread[j]) {
 			return s, fmt.Errorf("the values of %s are too large to square; rescale them", name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/boostvi/boostvi/internal/glmm/prior"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/model"
 	"github.com/boostvi/boostvi/posterior"
@@ -142,7 +143,7 @@ func (c *conflicts) testCoefficients() {
 		floats.AddScaled(centre, 1.0/conflictDraws, c.points.RawRowView(i))
 	}
 	slope, curvature := c.marginalQuadratic(centre)
-	if !isFinite(floats.Sum(slope) + mat.Sum(curvature)) {
+	if !dense.Finite(floats.Sum(slope) + mat.Sum(curvature)) {
 		return
 	}
 	for j := range count { // beyond the differences' precision, the data say nothing

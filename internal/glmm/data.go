@@ -9,6 +9,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
 	"github.com/boostvi/boostvi/internal/glmm/prior"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // Intercept is the name of the intercept.
@@ -91,8 +92,6 @@ const (
 // Error implements the error interface.
 func (e *DataError) Error() string { return fmt.Sprintf("%s, row %d: %s", e.Column, e.Row, e.Reason) }
 
-func isFinite(v float64) bool { return v-v == 0 }
-
 func columnsOf(x *mat.Dense) int {
 	if x == nil || x.IsEmpty() {
 		return 0
@@ -133,14 +132,14 @@ func (r *Regression) checkPredictors() (rows int, err error) {
 	}
 	for i := range rows {
 		for j, name := range r.Names {
-			if v := r.X.RawRowView(i)[j]; !isFinite(v) {
+			if v := r.X.RawRowView(i)[j]; !dense.Finite(v) {
 				return 0, &DataError{i, name, false, fmt.Sprintf("%g is not a finite number", v)}
 			}
 		}
-		if v := r.offset(i); !isFinite(v) {
+		if v := r.offset(i); !dense.Finite(v) {
 			return 0, &DataError{i, Offset, true, fmt.Sprintf("%g is not a finite number", v)}
 		}
-		if v := r.trials(i); !isFinite(v) || !family.IsCount(v) {
+		if v := r.trials(i); !dense.Finite(v) || !family.IsCount(v) {
 			return 0, &DataError{i, Trials, true, fmt.Sprintf("%g is not a count", v)}
 		}
 	}
@@ -190,10 +189,10 @@ func (r *Regression) checkForFitting() error {
 	var total float64
 	for i, y := range r.Y {
 		w, most := r.weight(i), r.trials(i)
-		if !isFinite(w) || w < 0 {
+		if !dense.Finite(w) || w < 0 {
 			return &DataError{i, Weights, true, fmt.Sprintf("%g is not a finite number of at least 0", w)}
 		}
-		if !isFinite(y) {
+		if !dense.Finite(y) {
 			return &DataError{i, Response, true, fmt.Sprintf("%g is not a finite number", y)}
 		}
 		if r.Family.Support.HasClasses() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
 	"github.com/boostvi/boostvi/internal/glmm/prior"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -194,7 +195,7 @@ func (ls *leastSquares) whiten(priors []NamedPrior) error {
 	for j := range ls.width {
 		ls.Whitening = append(ls.Whitening, inverse.RawTriangular().Data[j*ls.width+j:(j+1)*ls.width]...)
 	}
-	if !isFinite(floats.Sum(ls.Shift) + floats.Sum(ls.Whitening) + ls.LogDet) {
+	if !dense.Finite(floats.Sum(ls.Shift) + floats.Sum(ls.Whitening) + ls.LogDet) {
 		return errors.New("the data or the priors are too extreme to work with; rescale the response and the columns")
 	}
 	if ls.Family.HasSigma() && len(ls.Regression.Groups)+len(ls.Smooths) == 0 && ls.Regression.Sparse == nil && priors[ls.width].Prior.Kind != prior.Fixed {

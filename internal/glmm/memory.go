@@ -15,6 +15,7 @@ import (
 	"github.com/boostvi/boostvi/internal/glmm/family"
 	"github.com/boostvi/boostvi/internal/glmm/prior"
 	"github.com/boostvi/boostvi/internal/numeric/cubic"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/store/identity"
 	"github.com/boostvi/boostvi/model"
 	"github.com/boostvi/boostvi/posterior"
@@ -272,7 +273,7 @@ func (s *statement) expand(m *Memory, draws *mat.Dense) error {
 	expanded := make([]float64, len(exact))
 	m.expansion.LogDensity(expanded, nil, at)
 	m.Terms, m.Misfit = m.expansion.Terms, math.Hypot(min(strain*m.Misfit, cubic.Hopeless), cubic.Misfit(exact, expanded))
-	if m.Constant = (floats.Sum(exact) - floats.Sum(expanded)) / float64(len(exact)); !isFinite(m.Constant + m.Misfit) {
+	if m.Constant = (floats.Sum(exact) - floats.Sum(expanded)) / float64(len(exact)); !dense.Finite(m.Constant + m.Misfit) {
 		return cubic.ErrRough
 	}
 	return nil

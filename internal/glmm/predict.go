@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/order"
 	"github.com/boostvi/boostvi/internal/parallel"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -68,7 +69,7 @@ func (p *Predictor) summarise(dst []Prediction, i int, level float64, noise *fam
 	lower, upper, zeroOrOne := p.observed(noise, values, scratch, p.trials(i), level)
 	p.expect(values, i)
 	for k, draws := range values {
-		if dst[k] = p.Describe(draws, scratch, level); !isFinite(dst[k].Median) {
+		if dst[k] = p.Describe(draws, scratch, level); !dense.Finite(dst[k].Median) {
 			return false
 		}
 		if zeroOrOne {

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/moments"
 	"github.com/boostvi/boostvi/internal/simd"
 	"github.com/boostvi/boostvi/posterior"
@@ -207,7 +208,7 @@ func (p *Predictor) addNewLevel(eta []float64, g *Group, prefix, label string, x
 }
 
 func isUnstable(draws []float64) bool {
-	if !isFinite(simd.Automatic.Dot(draws, draws)) {
+	if !dense.Finite(simd.Automatic.Dot(draws, draws)) {
 		return true
 	}
 	_, tail := moments.Classify(draws, nil)

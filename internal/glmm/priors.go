@@ -10,6 +10,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
 	"github.com/boostvi/boostvi/internal/glmm/prior"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // NamedPrior is the prior that a model gave to a parameter.
@@ -72,7 +73,7 @@ func (r *Regression) responseScale() (level, unit float64, err error) {
 	if r.NoIntercept {
 		level = 0
 	}
-	if !isFinite(level + unit) {
+	if !dense.Finite(level + unit) {
 		return 0, 0, errors.New("the response or the offset is too large; rescale it")
 	}
 	return level, unit, nil

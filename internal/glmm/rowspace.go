@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/glmm/prior"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/model"
 )
 
@@ -58,7 +59,7 @@ func (ls *leastSquares) spanRows(priors []NamedPrior) bool {
 		}
 	}
 	var eigen mat.EigenSym
-	if outer := product(a, a); !isFinite(mat.Sum(outer)) || !eigen.Factorize(mat.NewSymDense(n, outer.RawMatrix().Data), true) {
+	if outer := product(a, a); !dense.Finite(mat.Sum(outer)) || !eigen.Factorize(mat.NewSymDense(n, outer.RawMatrix().Data), true) {
 		return false
 	}
 	var u mat.Dense

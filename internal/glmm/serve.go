@@ -12,6 +12,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
 	"github.com/boostvi/boostvi/internal/numeric/condense"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/order"
 	"github.com/boostvi/boostvi/internal/simd"
 )
@@ -172,7 +173,7 @@ func (s *Server) Mean(p *Point) (mean float64, unstable bool, err error) {
 	}
 	s.invert(p, at)
 	draws := s.expect(p, at)
-	if mean = simd.Automatic.Sum(draws) / float64(len(draws)); math.IsNaN(mean) || math.IsInf(mean, 0) && !isFinite(order.Select(draws, len(draws)/2)) {
+	if mean = simd.Automatic.Sum(draws) / float64(len(draws)); math.IsNaN(mean) || math.IsInf(mean, 0) && !dense.Finite(order.Select(draws, len(draws)/2)) {
 		return math.NaN(), false, ErrOverflow
 	}
 	if s.Link == family.Log && !unstable && at.count == s.all.draws {
@@ -201,7 +202,7 @@ func (s *Server) Predict(p *Point) (Prediction, error) {
 	spare := p.spare[:at.count]
 	lower, upper, zeroOrOne := s.observed(s.noise, p.values, spare, p.Trials, s.level)
 	prediction := s.Describe(s.expect(p, at), spare, s.level)
-	if !isFinite(prediction.Median) {
+	if !dense.Finite(prediction.Median) {
 		return prediction, ErrOverflow
 	}
 	if zeroOrOne {
@@ -220,7 +221,7 @@ func (s *Server) Draw(p *Point, decision uint64) (float64, error) {
 	s.linear(p, at, &decision)
 	s.invert(p, at)
 	value := s.expect(p, at)[0]
-	if !isFinite(value) {
+	if !dense.Finite(value) {
 		return math.NaN(), ErrOverflow
 	}
 	return value, nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm/family"
 	"github.com/boostvi/boostvi/internal/numeric/condense"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/posterior"
 )
 
@@ -205,7 +206,7 @@ func (p *preparation) check(names []string, population bool) error {
 // all or none, so that the errors of correlated parameters go on cancelling.
 func (p *preparation) centre() {
 	for j, mean := range p.means {
-		if p.unstable[j] || !isFinite(mean) {
+		if p.unstable[j] || !dense.Finite(mean) {
 			return
 		}
 	}

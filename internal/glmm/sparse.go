@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/boostvi/boostvi/internal/glmm/prior"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/model"
 )
 
@@ -43,7 +44,7 @@ func (s *Sparse) check() error {
 	for k, i := range s.I {
 		if j := s.J[k]; i < 0 || i >= s.Rows || j < 0 || j >= s.Cols {
 			return fmt.Errorf("entry %d of the sparse matrix is at (%d, %d), outside its %d rows and %d columns; all count from 0", k, i, j, s.Rows, s.Cols)
-		} else if !isFinite(s.value(k)) {
+		} else if !dense.Finite(s.value(k)) {
 			return &DataError{i, s.Names[j], false, fmt.Sprintf("%g is not a finite number", s.value(k))}
 		}
 	}
@@ -81,7 +82,7 @@ func (r *Regression) measureSparse(unit float64) (*sparseCoordinates, error) {
 	perRow := max(entries/cmp.Or(rows, 1), 1)
 	for j := range c.Widths {
 		size := cmp.Or(math.Sqrt(perRow*squares[j]/cmp.Or(counts[j], 1)), math.Sqrt(perRow))
-		if c.Widths[j] = prior.Rounded(priorWidth*unit/size, 3); !(c.Widths[j] > 0 && isFinite(c.Widths[j])) {
+		if c.Widths[j] = prior.Rounded(priorWidth*unit/size, 3); !(c.Widths[j] > 0 && dense.Finite(c.Widths[j])) {
 			return nil, fmt.Errorf("the values of %s are too extreme to square; rescale them", s.Names[j])
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm"
 	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/posterior"
 )
 
@@ -88,7 +89,7 @@ func (b *batch) correction(certain, chosen *result) (_ correction, ok bool) {
 	ofRows := mat.NewDense(count, dim, floats.SubTo(make([]float64, count*dim), b.all.Gradients, certain.Gradients))
 	ofChosen, weights := mat.NewDense(count, dim, chosen.Gradients), slices.Clone(b.weights)
 	for k := range weights {
-		if !isFinite(floats.Sum(ofRows.RawRowView(k)) + floats.Sum(ofChosen.RawRowView(k))) {
+		if !dense.Finite(floats.Sum(ofRows.RawRowView(k)) + floats.Sum(ofChosen.RawRowView(k))) {
 			weights[k] = 0
 			clear(ofRows.RawRowView(k))
 			clear(ofChosen.RawRowView(k))
@@ -135,7 +136,7 @@ func influence(coding Coding, rows []Row, names []string, probes *mat.Dense) ([]
 	err = likelihood.LogLikelihood(each, probes, 0)
 	for k := 0; k < probes.RawMatrix().Rows; k += 3 {
 		for i := range bends {
-			if bend := each.At(k, i) + each.At(k+1, i) - 2*each.At(k+2, i); isFinite(bend) {
+			if bend := each.At(k, i) + each.At(k+1, i) - 2*each.At(k+2, i); dense.Finite(bend) {
 				bends[i] += min(math.Abs(bend), 1) // so that no row takes up the whole sample
 			}
 		}

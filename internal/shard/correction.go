@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/model"
 )
 
@@ -54,8 +55,6 @@ const grid = 0x1p-14
 
 func snap(x float64) float64 { return math.Round(x/grid) * grid }
 
-func isFinite(x float64) bool { return x-x == 0 }
-
 // frame is the coordinates u = whiten·(θ − centre) in which some weighted draws have the mean 0 and the covariance I.
 type frame struct {
 	centre []float64
@@ -82,7 +81,7 @@ func newFrame(draws *mat.Dense, weights []float64, at []int) *frame {
 		}
 	}
 	var svd mat.SVD
-	if !isFinite(mat.Sum(standardised)) || !svd.Factorize(standardised, mat.SVDThin) {
+	if !dense.Finite(mat.Sum(standardised)) || !svd.Factorize(standardised, mat.SVDThin) {
 		return nil
 	}
 	var p, v mat.Dense
@@ -127,7 +126,7 @@ func fitCorrection(f *frame, at []int, ofRows, ofPart *mat.Dense) (correction, b
 	slope, hessian := f.quadratic(ofRows)
 	partSlope, partHessian := f.quadratic(ofPart)
 	var eigen mat.EigenSym
-	if !isFinite(floats.Sum(slope)+floats.Sum(partSlope)+mat.Sum(hessian)+mat.Sum(partHessian)) || !eigen.Factorize(hessian, false) {
+	if !dense.Finite(floats.Sum(slope)+floats.Sum(partSlope)+mat.Sum(hessian)+mat.Sum(partHessian)) || !eigen.Factorize(hessian, false) {
 		return correction{}, false
 	}
 	// Where the rows say nothing, their curvature is noise of either sign. So much convexity is cut off.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 )
 
@@ -124,7 +125,7 @@ type sum struct{ High, Low float64 }
 // add is Knuth's two-sum.
 func (s *sum) add(x float64) {
 	total := s.High + x
-	if part := total - s.High; total-total == 0 {
+	if part := total - s.High; dense.Finite(total) {
 		s.Low += (s.High - (total - part)) + (x - part)
 	}
 	s.High = total

@@ -11,6 +11,7 @@ import (
 	"github.com/boostvi/boostvi/boost"
 	"github.com/boostvi/boostvi/internal/glmm"
 	"github.com/boostvi/boostvi/internal/infer/judge"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"
 )
@@ -125,7 +126,7 @@ func (d *driver) finish(s *standIn) (*posterior.Posterior, error) {
 	r.Verdict = vi.Verdict(judge.DecideByStandIn(judge.Verdict[vi.Grade](r.Verdict), m))
 	r.LogZ, r.ELBO = r.LogZ+m.LogRatio, r.ELBO+m.MeanLogRatio
 	r.LogZStdErr, r.ELBOStdErr = math.Hypot(r.LogZStdErr, m.StdErr), math.Hypot(r.ELBOStdErr, m.StdErr)
-	if r.Sample != nil && isFinite(m.MeanLogRatio) {
+	if r.Sample != nil && dense.Finite(m.MeanLogRatio) {
 		s.correction.level += m.MeanLogRatio
 		floats.AddConst(m.MeanLogRatio, r.Sample.LogP)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm"
 	"github.com/boostvi/boostvi/internal/glmm/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/posterior"
 	"github.com/boostvi/boostvi/vi"
@@ -169,7 +170,7 @@ func (p *Predictor) code(point *glmm.Point, row *Row) error {
 		return fmt.Errorf("trials are for the binomial family, not the %s", p.server.Family.Name)
 	case !family.IsCount(row.Trials) || math.IsInf(row.Trials, 0):
 		return &glmm.DataError{Column: glmm.Trials, Reason: fmt.Sprintf("%g is not a count", row.Trials)}
-	case row.Offset-row.Offset != 0:
+	case !dense.Finite(row.Offset):
 		return notFinite(glmm.Offset, row.Offset)
 	}
 	for j, value := range row.X {
@@ -185,7 +186,7 @@ func (p *Predictor) code(point *glmm.Point, row *Row) error {
 		point.Entries = append(point.Entries, entry)
 	}
 	for _, e := range point.Entries {
-		if e.Value-e.Value != 0 {
+		if !dense.Finite(e.Value) {
 			return notFinite(names[e.Column], e.Value)
 		}
 	}

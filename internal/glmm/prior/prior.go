@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/model"
 )
 
@@ -203,7 +204,7 @@ func (p Prior) suited() Domain {
 func (p Prior) Check(domain Domain) error {
 	switch sum := p.Shape + p.Location + p.Scale; {
 	case p.Kind == Default:
-	case sum-sum != 0 || p.Shape <= 0 || p.Scale <= 0:
+	case !dense.Finite(sum) || p.Shape <= 0 || p.Scale <= 0:
 		return fmt.Errorf("the prior %v needs finite arguments, and positive ones for all but a mean or location", p)
 	case !p.Suits(domain) && domain == Probability:
 		return fmt.Errorf("the prior %v does not suit a probability, which takes beta(a, b) or fixed(value)", p)

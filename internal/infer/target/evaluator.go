@@ -190,7 +190,7 @@ func (e *Evaluator) screen(logp []float64, grad simd.Matrix) {
 	}
 	for i, v := range logp {
 		switch {
-		case v-v == 0 && !suspect:
+		case dense.Finite(v) && !suspect:
 		case math.IsInf(v, -1):
 			e.Budget.outside.Add(1)
 		case !dense.Finite(v) || suspect && dense.FirstNonFinite(dense.Row(grad, i)) >= 0:

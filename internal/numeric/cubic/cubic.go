@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -64,7 +65,7 @@ func New(t Terms) (*Expansion, error) {
 		len(t.Third) != 0 && len(t.Third) != triples(n) {
 		return nil, errors.New("the sizes of its terms do not match")
 	}
-	if sum := floats.Sum(slices.Concat(t.Centre, t.Whitening, t.Slope, t.Curvature, t.Third)); sum-sum != 0 {
+	if sum := floats.Sum(slices.Concat(t.Centre, t.Whitening, t.Slope, t.Curvature, t.Third)); !dense.Finite(sum) {
 		return nil, errors.New("its terms are not finite")
 	}
 	e := &Expansion{Terms: t, whitening: mat.NewDense(n, n, nil), curvature: mat.NewDense(n, n, nil)}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -140,7 +141,7 @@ func (s *sampler) at(u *mat.Dense) (values []float64, gradients *mat.Dense) {
 	if values = make([]float64, count); s.err == nil {
 		s.err = s.f(values, byX, x)
 	}
-	if sum := floats.Sum(values); sum-sum != 0 {
+	if sum := floats.Sum(values); !dense.Finite(sum) {
 		s.outside = true
 	}
 	simd.Automatic.TriMul(false, byX.RawMatrix(), s.lower.RawMatrix(), x.RawMatrix())
@@ -229,7 +230,7 @@ func concave(a *mat.Dense) []float64 {
 		symmetric.SetSym(i, i, a.At(i, i)+rounding)
 	}
 	var eigen mat.EigenSym
-	if sum := mat.Sum(symmetric); sum-sum == 0 && !new(mat.Cholesky).Factorize(symmetric) && eigen.Factorize(symmetric, true) {
+	if sum := mat.Sum(symmetric); dense.Finite(sum) && !new(mat.Cholesky).Factorize(symmetric) && eigen.Factorize(symmetric, true) {
 		var vectors mat.Dense
 		eigen.VectorsTo(&vectors)
 		for k, value := range eigen.Values(nil) {

@@ -3,6 +3,8 @@
 package dense
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/boostvi/boostvi/internal/simd"
@@ -61,8 +63,9 @@ func Filled(n int, v float64) []float64 {
 	return x
 }
 
-// Finite reports whether v is neither NaN nor infinite.
-func Finite(v float64) bool { return v-v == 0 }
+// Finite reports whether v is neither NaN nor infinite. The test v-v == 0 would not do: if v is
+// a product, arm64 fuses that with the subtraction, and the difference is its rounding error.
+func Finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 // FirstNonFinite returns the index of the first NaN or infinity in x, or -1.
 func FirstNonFinite(x []float64) int {

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/store/jsonform"
 )
 
@@ -123,7 +124,7 @@ func (p *pilot) newBasis() basis {
 func (p *pilot) inverseCholesky() (v *mat.Dense, logDet float64) {
 	// With crossed terms the integration is approximate, and may take away too much.
 	for k := range len(p.outer) + 1 {
-		if factor, ok := p.marginalCurvature(p.outer[k:]...); ok && isFinite(factor.LogDet()) {
+		if factor, ok := p.marginalCurvature(p.outer[k:]...); ok && dense.Finite(factor.LogDet()) {
 			var inverse mat.TriDense
 			_ = inverse.InverseTri(factor.RawU()) // poor conditioning leaves the determinant exact
 			return mat.DenseCopyOf(&inverse), -factor.LogDet() / 2
@@ -157,7 +158,7 @@ func (p *pilot) separate(v *mat.Dense, inner, outer []*mat.Dense) *mat.Dense {
 		whitened.Data[j*n+j] += 1e-3 * arbitrary[j]
 	}
 	var eigen mat.EigenSym
-	if !isFinite(p.ops.sum(whitened.Data)) || !eigen.Factorize(mat.NewSymDense(n, whitened.Data), true) {
+	if !dense.Finite(p.ops.sum(whitened.Data)) || !eigen.Factorize(mat.NewSymDense(n, whitened.Data), true) {
 		return v
 	}
 	var rotation mat.Dense

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // step takes a Newton step, shortened until it improves on objective, and returns the gain.
@@ -112,7 +114,7 @@ func (p *pilot) blockStep(e *effect, levelStep []float64) []float64 {
 // τ² = Σ û² / Σ c/(c + 1/τ²), for the levels' curvatures c.
 func (p *pilot) updateScales() (change float64) {
 	move := func(scale *float64, prior Prior, to float64) {
-		if to = prior.clamp(to); to > 0 && isFinite(to) {
+		if to = prior.clamp(to); to > 0 && dense.Finite(to) {
 			change, *scale = max(change, math.Abs(math.Log(to / *scale))), to
 		}
 	}

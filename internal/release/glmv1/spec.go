@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 const intercept = "(Intercept)"
@@ -43,11 +45,11 @@ func newSpec(r Regression) (*spec, error) {
 	s.measureColumns()
 	s.measureResponse()
 	for j, name := range s.Names {
-		if !isFinite(s.spread[j]) {
+		if !dense.Finite(s.spread[j]) {
 			return nil, fmt.Errorf("the values of %s are too large to square; rescale them", name)
 		}
 	}
-	if !isFinite(s.level + s.unit) {
+	if !dense.Finite(s.level + s.unit) {
 		return nil, errors.New("the response or the offset is too large; rescale it")
 	}
 	s.setDefaultPriors()
@@ -87,8 +89,6 @@ func valueAt(x []float64, i int, absent float64) float64 {
 	}
 	return x[i]
 }
-
-func isFinite(v float64) bool { return v-v == 0 }
 
 // firstSlope is the place of the first column's coefficient among the parameters.
 func (s *spec) firstSlope() int {

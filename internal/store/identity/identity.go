@@ -19,6 +19,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 )
 
 // Target is vi.Target.
@@ -164,8 +166,8 @@ func (id *Identity) firstDifference(logp []float64, allowance float64) int {
 }
 
 func sameLogDensity(now, was, allowance float64) bool {
-	if was-was != 0 {
-		return now-now != 0
+	if !dense.Finite(was) {
+		return !dense.Finite(now)
 	}
 	return math.Abs(now-was) <= allowance+1e-10*math.Abs(was)
 }

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/regress/internal/table"
 )
@@ -201,7 +202,7 @@ func (f *frame) matrix(terms []Term) (*mat.Dense, error) {
 				product, wider, width = wider, product, width*widths[k][j]
 			}
 			for _, e := range product {
-				if rest[e.column] = e.value; !isFinite(e.value) {
+				if rest[e.column] = e.value; !dense.Finite(e.value) {
 					return nil, f.table.Errorf(row, -1, "the product %s is too large a number", f.encoding.termName(term))
 				}
 			}

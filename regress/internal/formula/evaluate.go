@@ -7,10 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 )
-
-func isFinite(x float64) bool { return x-x == 0 }
 
 // evaluate sets a column's values and, while learning, what its variable takes from the data.
 func (f *frame) evaluate(c *column) (err error) {
@@ -46,7 +45,7 @@ func (f *frame) evaluate(c *column) (err error) {
 			}
 		}
 		c.values = expand(b, c.values)
-		if i := slices.IndexFunc(c.values, func(v float64) bool { return !isFinite(v) }); i >= 0 {
+		if i := slices.IndexFunc(c.values, func(v float64) bool { return !dense.Finite(v) }); i >= 0 {
 			return f.table.Errorf(f.rows[i/b.width()], c.position, "%s is too large a number", c.Name())
 		}
 	}
@@ -98,7 +97,7 @@ func (f *frame) compute(c *column, x *Expr) ([]float64, error) {
 		if f.learning {
 			counted := f.counted(values)
 			mean, sd := stat.MeanStdDev(counted, nil)
-			if x.learnScale(mean, sd, float64(len(counted))); !(x.Scale > 0 && isFinite(x.Scale)) {
+			if x.learnScale(mean, sd, float64(len(counted))); !(x.Scale > 0 && dense.Finite(x.Scale)) {
 				return nil, fmt.Errorf("%s needs values that differ, and are not too large to square", text.Shorten(x.String()))
 			}
 		}
@@ -110,7 +109,7 @@ func (f *frame) compute(c *column, x *Expr) ([]float64, error) {
 		apply = func(int) float64 { return x.Centre }
 	}
 	for i, value := range values {
-		if values[i] = apply(i); isFinite(values[i]) {
+		if values[i] = apply(i); dense.Finite(values[i]) {
 			continue
 		}
 		row, name := f.rows[i], text.Shorten(x.String())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/boostvi/boostvi/internal/glmm"
 	"github.com/boostvi/boostvi/internal/glmm/family"
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/text"
 	"github.com/boostvi/boostvi/regress/internal/table"
 )
@@ -167,7 +168,7 @@ func (c *RowCoder) Code(p *glmm.Point, numbers []float64, labels []string) (err 
 			text.Count(len(numbers), "number"), text.Count(len(labels), "label"), c.Numbers, c.Labels)
 	}
 	for j, value := range numbers {
-		if !isFinite(value) && (j != c.Trials || !math.IsNaN(value)) {
+		if !dense.Finite(value) && (j != c.Trials || !math.IsNaN(value)) {
 			return faultIn(c.Numbers[j], "%v is not a finite number", value)
 		}
 	}
@@ -270,7 +271,7 @@ func (s *rowScratch) appendTerms(dst []glmm.Entry, terms []rowTerm, r row) ([]gl
 			s.product, s.wider, stride = s.wider, s.product, stride*t.widths[j]
 		}
 		for _, e := range s.product {
-			if dst = append(dst, e); !isFinite(e.Value) {
+			if dst = append(dst, e); !dense.Finite(e.Value) {
 				return dst, fmt.Errorf("%s is too large a number", t.name)
 			}
 		}
@@ -335,7 +336,7 @@ func (x *rowExpr) evaluate(r row) (float64, error) {
 	default:
 		value = x.function(first)
 	}
-	if err != nil || isFinite(value) {
+	if err != nil || dense.Finite(value) {
 		return value, err
 	}
 	fault := table.Remarkf("%s is not a finite number", text.Shorten(x.String()))
