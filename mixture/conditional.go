@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/numeric/smallmat"
 	"github.com/boostvi/boostvi/internal/numeric/transport"
 	"github.com/boostvi/boostvi/internal/simd"
@@ -155,7 +156,7 @@ func (c *conditional) Mean(dst []float64) []float64     { return copyVector(dst,
 func (c *conditional) Variance(dst []float64) []float64 { return copyVector(dst, c.moments().variance) }
 
 func (c *conditional) Covariance(dst *mat.SymDense) *mat.SymDense {
-	mean, sum := c.moments().mean, asDense(c.Dim(), c.Dim(), make([]float64, c.Dim()*c.Dim()))
+	mean, sum := c.moments().mean, dense.Of(c.Dim(), c.Dim(), make([]float64, c.Dim()*c.Dim()))
 	for z := range c.momentTiles {
 		for i := range z.Rows {
 			smallmat.Axpy(-1, mean, row(z, i))

@@ -45,7 +45,7 @@ func NewLowRankNormal(mean, sd []float64, factor *mat.Dense) (*LowRankNormal, er
 		return nil, fmt.Errorf("mixture: a %d×%d factor for %d dimensions", dim, rank, len(mean))
 	}
 	data := make([]float64, rank*(2*dim+rank))
-	n := &LowRankNormal{axes: a, columns: asDense(rank, dim, data[:rank*dim]), basis: asDense(rank, dim+rank, data[rank*dim:])}
+	n := &LowRankNormal{axes: a, columns: dense.Of(rank, dim, data[:rank*dim]), basis: dense.Of(rank, dim+rank, data[rank*dim:])}
 	for i := range dim {
 		for k, v := range factor.RawRowView(i) {
 			if !dense.Finite(v) {

@@ -111,7 +111,7 @@ func (f *frame) drawMapped(t *simd.Table, dst simd.Matrix, src rand.Source, w *w
 		out := tile(dst, first, step)
 		e := w.matrix(0, out.Rows, n)
 		t.Normals(e.Data, src.Uint64())
-		t.TriMul(true, e, asDense(n, n, f.lower), out)
+		t.TriMul(true, e, dense.Of(n, n, f.lower), out)
 		for i := range out.Rows {
 			s := 1.0
 			if stretch != nil {

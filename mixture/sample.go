@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -18,7 +19,7 @@ func (m *Mixture) Rand(dst []float64) []float64 { return m.drawOne(dst, globalSo
 
 func (m *Mixture) drawOne(dst []float64, src rand.Source) []float64 {
 	dst = useVector(dst, m.dim)
-	m.live[m.choose(src.Uint64())].draw(m.table(), asDense(1, m.dim, dst), src)
+	m.live[m.choose(src.Uint64())].draw(m.table(), dense.Of(1, m.dim, dst), src)
 	return dst
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/boostvi/boostvi/internal/numeric/dense"
 	"github.com/boostvi/boostvi/internal/simd"
 )
 
@@ -40,7 +41,7 @@ func (w *workspace) vector(slot, n int) []float64 {
 }
 
 func (w *workspace) matrix(slot, rows, cols int) simd.Matrix {
-	return asDense(rows, cols, w.vector(slot, rows*cols))
+	return dense.Of(rows, cols, w.vector(slot, rows*cols))
 }
 
 func (w *workspace) indices(n int) []int {
@@ -61,10 +62,6 @@ func (w *workspace) seed(src rand.Source) { w.pcg.Seed(src.Uint64(), src.Uint64(
 // tileRows returns how many points to handle at once: few enough to stay in the
 // cache, yet several in high dimension, so that a matrix product reuses its operands.
 func tileRows(dim int) int { return min(512, max(8, 16384/dim&^7)) }
-
-func asDense(rows, cols int, data []float64) simd.Matrix {
-	return simd.Matrix{Rows: rows, Cols: cols, Stride: cols, Data: data}
-}
 
 func row(m simd.Matrix, i int) []float64 { return m.Data[i*m.Stride:][:m.Cols] }
 
