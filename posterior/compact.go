@@ -29,8 +29,8 @@ const (
 	compactDraws  = 1000
 	// The draws are balanced in the moments of balancedMoments quantities, and in the quantiles of balancedQuantiles.
 	balancedMoments, balancedQuantiles = 32, 16
-	// maxHalvings bounds the draws that they are chosen from.
-	maxHalvings = 3
+	// maxHalvings bounds the resample that they are chosen from, whose own error no balancing removes.
+	maxHalvings = 4
 )
 
 // Compact returns the posterior with at most the given number of draws. Zero means 1,000, or 2,000 for more
