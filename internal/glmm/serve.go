@@ -160,8 +160,9 @@ func (s *Server) Return(p *Point) { s.scratch.Put(p) }
 var ErrOverflow = errors.New("the prediction overflows; the row is far outside the fitted data")
 
 // narrow is the variance of a log mean up to which the few draws serve. The kurtosis of a log-normal
-// quantity reaches that of an unstable one at 0.42.
-const narrow = 0.3
+// quantity reaches that of an unstable one at 0.42, but that of 1,000 draws is noisy: at 0.2 one draw
+// 4 sds out takes it there, and [Server.Predict] then marks the row. At 0.1 it takes one 5 sds out.
+const narrow = 0.1
 
 // Mean returns the posterior mean of the expected outcome, and whether it hangs on a far tail.
 func (s *Server) Mean(p *Point) (mean float64, unstable bool, err error) {
