@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/boostvi/boostvi v0.0.0-20261231024749-70d9f5227f74
+	github.com/boostvi/boostvi v0.0.0-20261231042611-05d003abf15c
 	gonum.org/v1/gonum v0.17.0
 )
 
