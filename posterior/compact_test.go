@@ -57,6 +57,23 @@ func TestCompactDrawsStandForTheWeightedOnes(t *testing.T) {
 	}
 }
 
+// The second quantity is log-normal. A random thousand would have these quantiles of the first off by
+// 0.043 sd, and 90 errors give a root mean square to about 8%.
+func TestAHeavyTailLeavesOtherQuantilesBalanced(t *testing.T) {
+	const seeds = 30
+	probabilities, squares := []float64{0.3, 0.4, 0.85}, 0.0
+	for seed := range uint64(seeds) {
+		p := must(New(roughFit(20_000, seed), logNormal(1)))
+		got, want := must(p.Compact(0)).Summary(probabilities...).Estimates[0], p.Summary(probabilities...).Estimates[0]
+		for k, q := range got.Quantiles {
+			squares += math.Pow((q-want.Quantiles[k])/want.SD, 2)
+		}
+	}
+	if rms := math.Sqrt(squares / float64(seeds*len(probabilities))); rms > 0.033 {
+		t.Errorf("the quantiles are off by %.3f sd", rms)
+	}
+}
+
 func TestCompactLoadsAsItWasSaved(t *testing.T) {
 	p := must(New(roughFit(4000, 2), logNormal(1))).WithExtra([]byte(`{"test":"<b>"}`))
 	c := must(p.Compact(0))

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/boostvi/boostvi/boost"
+	"github.com/boostvi/boostvi/internal/numeric/order"
 	"github.com/boostvi/boostvi/mixture"
 	"github.com/boostvi/boostvi/posterior"
 )
@@ -72,6 +73,22 @@ func throughFile(fit *Fit) *posterior.Compact {
 	return must(posterior.LoadCompact(&file))
 }
 
+// steadyPredictions returns the table's predictions for the new visits. An observation's bounds are the
+// medians of five seeds, since one seed's noise moves a skewed family's by 3%.
+func steadyPredictions(t *testing.T, fit *Fit, options PredictOptions) []Prediction {
+	steady := predictions(t, fit, newVisits, &options)
+	lower, upper := make([][]float64, len(steady)), make([][]float64, len(steady))
+	for options.Seed = range 5 {
+		for i, p := range predictions(t, fit, newVisits, &options) {
+			lower[i], upper[i] = append(lower[i], p.PredictiveLower), append(upper[i], p.PredictiveUpper)
+		}
+	}
+	for i := range steady {
+		steady[i].PredictiveLower, steady[i].PredictiveUpper = order.Select(lower[i], 2), order.Select(upper[i], 2)
+	}
+	return steady
+}
+
 // The table's predictions have errors of 0.016 sd in a mean and 0.033 sd in a bound, and the predictor's up to 0.06 in a bound.
 func TestPredictorAgreesWithTables(t *testing.T) {
 	table := visits(60)
@@ -89,7 +106,7 @@ func TestPredictorAgreesWithTables(t *testing.T) {
 		fit := unfitted(spec, table, 0.2)
 		options := &PredictOptions{NewGroups: true, Population: spec.Link == "probit", Level: 0.8}
 		p := must(NewPredictor(throughFile(fit), options))
-		wanted := predictions(t, fit, newVisits, options)
+		wanted := steadyPredictions(t, fit, *options)
 		for i, row := range rowsOf(p, newVisits) {
 			what, want, got := fmt.Sprintf("%s, %v:", spec.Formula, row), wanted[i], must(p.Predict(row))
 			near(t, what+" the mean", got.Mean, want.Mean, 0.07*want.SD)

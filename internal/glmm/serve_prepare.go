@@ -217,7 +217,8 @@ func (p *preparation) centre() {
 	}
 }
 
-// condense sets the few draws that give a mean. Every column keeps its covariance with the first shared ones.
+// condense sets the few draws that give a mean. Every column keeps its covariance with the first shared ones
+// and the mean factor, and a level's effects keep theirs with one another.
 func (p *preparation) condense(shared int) {
 	const least, perAnchor = 128, 3
 	if p.Link == family.Identity || len(p.all.columns) == 0 {
@@ -228,15 +229,30 @@ func (p *preparation) condense(shared int) {
 		return
 	}
 	anchors := slices.Clone(p.all.columns[:max(shared, 1)])
-	n := max(least, perAnchor*len(anchors)+7) &^ 7
+	if p.meanFactor != absent {
+		anchors = append(anchors, p.all.columns[p.meanFactor])
+	}
+	groups, slopes := slices.Concat(p.groups...), 0
+	for _, g := range groups {
+		slopes = max(slopes, g.effects-1) // which act as further anchors
+	}
+	n := max(least, perAnchor*(len(anchors)+slopes)+7) &^ 7
 	if p.few = p.all; 4*n > 3*p.all.draws {
 		return
 	}
 	matcher := condense.NewMatcher(anchors, n)
 	p.few = table{draws: n}
 	storage := make([]float64, 0, n*len(p.all.columns)) // in one piece, for the cache
-	for _, column := range p.all.columns {
-		storage = append(storage, matcher.Match(column)...)
-		p.few.columns = append(p.few.columns, storage[len(storage)-n:])
+	for j := 0; j < len(p.all.columns); j = len(p.few.columns) {
+		together := 1
+		for _, g := range groups {
+			if g.first-g.effects <= j && j != p.meanFactor {
+				together = g.effects
+			}
+		}
+		for _, few := range matcher.Match(p.all.columns[j:][:together]) {
+			storage = append(storage, few...)
+			p.few.columns = append(p.few.columns, storage[len(storage)-n:])
+		}
 	}
 }

@@ -87,10 +87,16 @@ func Halve(features [][]float64, draws, n int) (picked []int) {
 	return picked
 }
 
-// Moments returns the columns and their squares, as features for [Halve].
+// Moments returns the columns and their squares, as features for [Halve]. The squares stop growing at 6 sds:
+// making up for one draw far in a heavy tail would distort the bulk of every column.
 func (b Basis) Moments() (features [][]float64) {
+	const farthest = 6
 	for _, q := range b {
-		features = append(features, q, floats.MulTo(make([]float64, len(q)), q, q))
+		squares := make([]float64, len(q))
+		for i, v := range q {
+			squares[i] = min(v*v, farthest*farthest)
+		}
+		features = append(features, q, squares)
 	}
 	return features
 }
@@ -127,22 +133,29 @@ func (m *Matcher) pick(column []float64) []float64 {
 	return few
 }
 
-// Match returns the few draws of a column.
-func (m *Matcher) Match(column []float64) []float64 {
-	rest := slices.Clone(column)
-	mean := centre(rest)
-	slopes := m.many.remove(rest, make([]float64, 0, len(m.many)))
-	few := m.pick(rest)
-	centre(few)
-	m.few.remove(few, nil)
-	if sd := rootMeanSquare(few); sd > 0 {
-		floats.Scale(rootMeanSquare(rest)/sd, few)
+// Match returns the few draws of some columns, which keep their covariances with one another too.
+func (m *Matcher) Match(columns [][]float64) (matched [][]float64) {
+	manyBasis, fewBasis := slices.Clip(m.many), slices.Clip(m.few)
+	for _, column := range columns {
+		rest := slices.Clone(column)
+		mean := centre(rest)
+		sd := rootMeanSquare(rest)
+		slopes := manyBasis.remove(rest, make([]float64, 0, len(manyBasis)))
+		fewRest := m.pick(rest)
+		centre(fewRest)
+		fewBasis.remove(fewRest, nil)
+		if left, fewLeft := rootMeanSquare(rest), rootMeanSquare(fewRest); min(left, fewLeft) > dependent*sd {
+			floats.Scale(1/left, rest)
+			floats.Scale(1/fewLeft, fewRest)
+			manyBasis, fewBasis, slopes = append(manyBasis, rest), append(fewBasis, fewRest), append(slopes, left)
+		}
+		few := slices.Repeat([]float64{mean}, len(m.picked))
+		for k, q := range fewBasis {
+			simd.Automatic.Axpy(slopes[k], q, few)
+		}
+		matched = append(matched, few)
 	}
-	for k, q := range m.few {
-		simd.Automatic.Axpy(slopes[k], q, few)
-	}
-	floats.AddConst(mean, few)
-	return few
+	return matched
 }
 
 // Pick returns the one of n draws that goes with a decision. Consecutive decisions get unrelated draws.
