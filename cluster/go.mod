@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/boostvi/boostvi v0.0.0-20261231042611-05d003abf15c
+	github.com/boostvi/boostvi v0.0.0-20261231044334-9cbb36402b29
 	gonum.org/v1/gonum v0.17.0
 )
 
