@@ -38,7 +38,7 @@ func Stream[In, Out any](ctx context.Context, workers int, inputs iter.Seq[In], 
 		ahead := aheadPerWorker * workers
 		s := &stream[In, Out]{
 			ctx: ctx, work: work, room: make(chan struct{}, ahead), sourceEnded: make(chan struct{}), closed: make(chan struct{}),
-			todo: make(chan *job[In, Out], ahead), inOrder: make(chan *job[In, Out], ahead),
+			unclaimed: make(chan *job[In, Out], ahead), inOrder: make(chan *job[In, Out], ahead),
 		}
 		defer s.close(cancel)
 		go s.read(inputs)
@@ -63,9 +63,9 @@ type stream[In, Out any] struct {
 	ctx  context.Context
 	work func(context.Context, In) (Out, error)
 	// room holds a token for each input that has been asked for and not yet answered.
-	room          chan struct{}
-	todo, inOrder chan *job[In, Out]
-	workers       sync.WaitGroup
+	room               chan struct{}
+	unclaimed, inOrder chan *job[In, Out]
+	workers            sync.WaitGroup
 
 	// sourcePanic may be read once sourceEnded is closed.
 	sourceEnded, closed chan struct{}
@@ -82,7 +82,7 @@ func (s *stream[In, Out]) read(inputs iter.Seq[In]) {
 	}
 	for input := range inputs {
 		j := &job[In, Out]{Answer[In, Out]{Input: input}, make(chan struct{})}
-		s.todo <- j
+		s.unclaimed <- j
 		if s.inOrder <- j; !s.awaitRoom() {
 			return
 		}
@@ -132,7 +132,7 @@ func (s *stream[In, Out]) serve() {
 	defer s.workers.Done()
 	for {
 		select {
-		case j := <-s.todo:
+		case j := <-s.unclaimed:
 			s.answer(j)
 		case <-s.closed:
 			return
