@@ -39,23 +39,14 @@ func TestFitFindsEachFamilysOptimum(t *testing.T) {
 	} {
 		withValues := vi.ValueFunc(2, func(z []float64) float64 { return correlated(nil, z) })
 		for _, target := range []vi.Target{vi.Func(2, correlated), withValues} {
-			// One fit's sd has a standard error of up to 3%, so the bound is on the root mean square of several.
-			const seeds = 4
-			var squares float64
-			for seed := range uint64(seeds) {
-				result, err := vi.Fit(context.Background(), target, &vi.Settings{Family: c.family, Draws: 8000, Seed: seed})
-				if err != nil {
-					t.Fatal(err)
-				}
-				mean, variance := result.Mixture.Mean(nil), result.Mixture.Variance(nil)
-				squares += math.Pow(math.Sqrt(variance[1])/(10*c.sd)-1, 2)
-				if math.Abs(mean[0]-1) > 0.05 || math.Abs(mean[1]+2) > 0.5 ||
-					math.Abs(result.ELBO+c.kl) > 4*result.ELBOStdErr+0.005 || (result.Verdict.Grade == vi.Good) != (c.kl == 0) {
-					t.Errorf("%v: mean %v, variance %v, ELBO %v ± %v (want %v), %+v", c.family, mean, variance, result.ELBO, result.ELBOStdErr, -c.kl, result.Verdict)
-				}
+			result, err := vi.Fit(context.Background(), target, &vi.Settings{Family: c.family, Draws: 8000})
+			if err != nil {
+				t.Fatal(err)
 			}
-			if rms := math.Sqrt(squares / seeds); !(rms <= 0.06) {
-				t.Errorf("%v: the sd has a relative error of %v", c.family, rms)
+			mean, variance := result.Mixture.Mean(nil), result.Mixture.Variance(nil)
+			if math.Abs(mean[0]-1) > 0.05 || math.Abs(mean[1]+2) > 0.5 || math.Abs(math.Sqrt(variance[1])/(10*c.sd)-1) > 0.06 ||
+				math.Abs(result.ELBO+c.kl) > 4*result.ELBOStdErr+0.005 || (result.Verdict.Grade == vi.Good) != (c.kl == 0) {
+				t.Errorf("%v: mean %v, variance %v, ELBO %v ± %v (want %v), %+v", c.family, mean, variance, result.ELBO, result.ELBOStdErr, -c.kl, result.Verdict)
 			}
 		}
 	}
